@@ -1,0 +1,32 @@
+"""Writing a file so that a failure leaves nothing half-written."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from lite.errors import LiteError
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """The file appears whole or not at all. A process that maps the old one keeps its bytes."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise LiteError(f"cannot write {os.fspath(path)!r}: it is not a regular file")
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        raise LiteError(f"cannot write {os.fspath(path)!r}: {error.strerror}") from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()

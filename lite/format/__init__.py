@@ -1,0 +1,1 @@
+"""The `.lite` file: its schema, writer and reader."""

@@ -1,0 +1,1 @@
+"""The core graph: symbolic dimensions, tensor types, values and nodes."""

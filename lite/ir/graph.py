@@ -1,0 +1,157 @@
+"""Values, nodes and graphs. A graph's nodes are always in an order that can be run."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from lite.ir.conditions import Condition, collecting
+from lite.ir.dims import Symbol
+from lite.ir.op import OpDef, op_of
+from lite.ir.types import Array, DType, Shape, TensorType
+
+
+@dataclass(eq=False, repr=False)
+class Value:
+    """A tensor: a graph input, a constant (it has `data`) or a node's output."""
+
+    type: TensorType
+    name: str = ""
+    data: Array | None = None
+    producer: Node | None = None
+    users: dict[Node, None] = field(default_factory=dict)
+    is_output: bool = False
+
+    @property
+    def shape(self) -> Shape:
+        return self.type.shape
+
+    @property
+    def dtype(self) -> DType:
+        return self.type.dtype
+
+    @property
+    def rank(self) -> int:
+        return self.type.rank
+
+    @property
+    def is_private(self) -> bool:
+        """Whether a single node needs it, so that a rewrite of that node may absorb it."""
+        return len(self.users) == 1 and not self.is_output
+
+    def __repr__(self) -> str:
+        return f"{self.name or '_'}: {self.type}"
+
+
+def constant(data: Array, name: str = "") -> Value:
+    # Read-only, since any number of nodes may share it.
+    view = np.asarray(data).view()
+    view.flags.writeable = False
+    return Value(TensorType.of(view), name, view)
+
+
+@dataclass(eq=False, repr=False)
+class Node:
+    op: OpDef
+    param: Any
+    inputs: list[Value]
+    outputs: list[Value]
+    name: str
+    branches: tuple[Graph, ...] = ()
+    binds: tuple[Symbol, ...] = ()
+    removed: bool = False
+
+    @property
+    def output(self) -> Value:
+        (only,) = self.outputs
+        return only
+
+    @property
+    def is_needed(self) -> bool:
+        return bool(self.binds) or any(out.users or out.is_output for out in self.outputs)
+
+    def __repr__(self) -> str:
+        return f"{self.outputs} = {self.op.name}({self.inputs})"
+
+
+class Graph:
+    """A model, or one branch of an `if`. A branch's inputs stand for the values it captures."""
+
+    def __init__(self, parent: Graph | None = None) -> None:
+        self.inputs: list[Value] = []
+        self.outputs: list[Value] = []
+        self.nodes: list[Node] = []
+        self.conditions: dict[Condition, None] = {}
+        self.output_names: list[str] = []
+        self.metadata: dict[str, str] = {}
+        self._symbol_ids: Iterator[int] = parent._symbol_ids if parent else itertools.count()
+
+    def new_symbol(self, label: str = "", typical: int = 1, signed: bool = False) -> Symbol:
+        return Symbol(next(self._symbol_ids), label, typical, signed)
+
+    def add_input(self, name: str, type: TensorType) -> Value:
+        self.inputs.append(Value(type, name))
+        return self.inputs[-1]
+
+    def add_output(self, name: str, value: Value) -> None:
+        value.is_output = True
+        self.outputs.append(value)
+        self.output_names.append(name)
+
+    def add(self, param: object, inputs: Sequence[Value], name: str = "") -> Node:
+        """Appends the op that `param` belongs to, with the types that its shape rule gives."""
+        op = op_of(param)
+        name = name or op.name
+        with collecting(self.conditions, name):
+            types = op.infer(param, *(value.type for value in inputs))
+        return self.add_typed(param, inputs, types, name)
+
+    def add_typed(
+        self, param: object, inputs: Sequence[Value], types: Sequence[TensorType], name: str
+    ) -> Node:
+        node = Node(op_of(param), param, list(inputs), [], name)
+        node.outputs = [Value(type, producer=node) for type in types]
+        for value in inputs:
+            value.users[node] = None
+        self.nodes.append(node)
+        return node
+
+    def replace(self, old: Value, new: Value) -> None:
+        """Makes everything that reads `old` read `new`."""
+        for user in old.users:
+            user.inputs = [new if value is old else value for value in user.inputs]
+            new.users[user] = None
+        old.users = {}
+        new.name = new.name or old.name
+        if old.is_output:
+            self.outputs = [new if value is old else value for value in self.outputs]
+            old.is_output, new.is_output = False, True
+
+    def release(self, node: Node) -> None:
+        """Marks `node` removed if nothing needs it, and so on up through its inputs."""
+        pending = [node]
+        while pending:
+            node = pending.pop()
+            if node.removed or node.is_needed:
+                continue
+            node.removed = True
+            for value in node.inputs:
+                value.users.pop(node, None)
+                if value.producer:
+                    pending.append(value.producer)
+
+    def remove_dead_nodes(self) -> None:
+        for node in reversed(self.nodes):
+            self.release(node)
+        self.nodes = [node for node in self.nodes if not node.removed]
+
+    def walk(self) -> Iterator[Graph]:
+        """This graph, then every branch below it."""
+        yield self
+        for node in self.nodes:
+            for branch in node.branches:
+                yield from branch.walk()

@@ -1,0 +1,84 @@
+"""Declaring an op: a name, a frozen param dataclass and a shape rule."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from lite.errors import LiteError, UnsupportedError
+from lite.ir.conditions import require_at_most
+from lite.ir.dims import Dim, Expr, as_size
+from lite.ir.types import MAX_RANK, TensorType
+
+ShapeRule = Callable[..., TensorType | tuple[TensorType, ...]]
+Rule = TypeVar("Rule", bound=ShapeRule)
+Param = TypeVar("Param")
+
+
+@dataclass(frozen=True)
+class OpDef:
+    name: str
+    param_type: type
+    rule: ShapeRule
+    in_place: bool
+
+    def infer(self, param: object, *inputs: TensorType) -> tuple[TensorType, ...]:
+        result = self.rule(param, *inputs)
+        outputs = (result,) if isinstance(result, TensorType) else result
+        for output in outputs:
+            if output.rank > MAX_RANK:
+                raise UnsupportedError(f"tensors of rank {output.rank} (the limit is {MAX_RANK})")
+            for size in output.shape:
+                require_at_most(0, size, "an output size is negative")
+        return tuple(output.with_shape(map(as_size, output.shape)) for output in outputs)
+
+
+OPS: dict[str, OpDef] = {}
+_BY_PARAM: dict[type, OpDef] = {}
+
+
+def op(name: str, param_type: type, *, in_place: bool = False) -> Callable[[Rule], Rule]:
+    """Declares an op by its shape rule. An `in_place` op may write over an input of its own type."""
+
+    def declare(rule: Rule) -> Rule:
+        if name in OPS or param_type in _BY_PARAM:
+            raise LiteError(f"op {name!r}: its name or its param class is already declared")
+        OPS[name] = _BY_PARAM[param_type] = OpDef(name, param_type, rule, in_place)
+        return rule
+
+    return declare
+
+
+def op_of(param: object) -> OpDef:
+    if type(param) not in _BY_PARAM:
+        raise LiteError(f"{type(param).__name__} is not the param struct of any op")
+    return _BY_PARAM[type(param)]
+
+
+def map_dims(param: Param, convert: Callable[[Expr], Dim]) -> Param:
+    """`param` with each symbolic dimension in it converted."""
+
+    def visit(part: Any) -> Any:
+        if isinstance(part, Expr):
+            return convert(part)
+        if isinstance(part, tuple):
+            return tuple(map(visit, part))
+        if dataclasses.is_dataclass(part):
+            return type(part)(*(visit(getattr(part, f.name)) for f in dataclasses.fields(part)))
+        return part
+
+    converted: Param = visit(param)
+    return converted
+
+
+def symbolic_dims(param: object) -> list[Dim]:
+    found: list[Dim] = []
+
+    def note(dim: Expr) -> Dim:
+        found.append(dim)
+        return dim
+
+    map_dims(param, note)
+    return found

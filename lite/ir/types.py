@@ -1,0 +1,93 @@
+"""Element types and tensor types."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from lite.errors import UnsupportedError
+from lite.ir.dims import Dim, product
+
+MAX_RANK = 8
+
+Array = NDArray[Any]
+Shape = tuple[Dim, ...]
+
+
+class DType(IntEnum):
+    FLOAT32 = 0
+    INT64 = 1
+    INT32 = 2
+    BOOL = 3
+    UINT8 = 4
+    INT8 = 5
+    FLOAT64 = 6
+
+    @classmethod
+    def of(cls, dtype: DTypeLike) -> DType:
+        name = np.dtype(dtype).name
+        if name.upper() not in cls.__members__:
+            raise UnsupportedError(f"{name} tensors")
+        return cls[name.upper()]
+
+    @property
+    def numpy(self) -> np.dtype[Any]:
+        return np.dtype(self.name.lower())
+
+    @property
+    def is_float(self) -> bool:
+        return self in (DType.FLOAT32, DType.FLOAT64)
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+    def __format__(self, spec: str) -> str:
+        return format(str(self), spec)
+
+
+@dataclass(frozen=True)
+class TensorType:
+    dtype: DType
+    shape: Shape
+
+    @classmethod
+    def of(cls, array: Array) -> TensorType:
+        return cls(DType.of(array.dtype), array.shape)
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> Dim:
+        return product(self.shape)
+
+    @property
+    def nbytes(self) -> Dim:
+        return self.size * self.dtype.numpy.itemsize
+
+    def with_shape(self, shape: Iterable[Dim]) -> TensorType:
+        return TensorType(self.dtype, tuple(shape))
+
+    def __str__(self) -> str:
+        return f"{self.dtype}[{', '.join(map(str, self.shape))}]"
+
+
+def fixed(shape: Iterable[Dim]) -> tuple[int, ...]:
+    """`shape` as plain integers, for what cannot follow the input's size."""
+    sizes = tuple(shape)
+    known = tuple(size for size in sizes if isinstance(size, int))
+    if len(known) != len(sizes):
+        raise UnsupportedError("a size that must be fixed depends on the input (try --input-shape)")
+    return known
+
+
+def replaced(shape: Iterable[Dim], axis: int, *sizes: Dim) -> Shape:
+    """`shape` with `sizes` in place of one axis."""
+    old = tuple(shape)
+    return old[:axis] + sizes + old[axis + 1 :]

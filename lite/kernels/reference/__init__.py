@@ -1,0 +1,11 @@
+"""The `reference` target: each op in plain NumPy, as its readable definition.
+
+It is also the constant folder and the oracle that every other kernel is tested against.
+"""
+
+from lite.kernels.reference import creation, elementwise, image, movement, products, reductions
+from lite.kernels.reference.table import DEFINITIONS, definition, evaluate
+
+__all__ = [
+    "DEFINITIONS", "creation", "definition", "elementwise", "evaluate", "image", "movement", "products", "reductions",
+]

@@ -1,0 +1,98 @@
+"""Element-wise programs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from lite.errors import LiteError
+from lite.ir.types import Array
+from lite.kernels.reference.table import definition
+from lite.ops.elementwise import ElementwiseParam, Fn, Program
+
+_erfc = np.vectorize(math.erfc, otypes=[np.float64])
+
+
+def _sigmoid(x: Array) -> Any:
+    return 1 / (1 + np.exp(-x.astype(np.float64)))
+
+
+def _divisor(b: Array) -> Array:
+    if b.dtype.kind != "f" and not b.all():
+        raise LiteError("integer division by zero")
+    return b
+
+
+def _divide(a: Array, b: Array) -> Any:
+    """Integers round toward zero."""
+    return a / b if a.dtype.kind == "f" else (a - np.fmod(a, _divisor(b))) // b
+
+
+def _power(a: Array, b: Array) -> Any:
+    if a.dtype.kind == "f":
+        return np.power(a, b)
+    # A negative power of an integer rounds to zero unless the base is 1 or -1.
+    return np.where(b >= 0, np.power(a, np.maximum(b, 0)), (abs(a) == 1) * np.power(a, b & 1))
+
+
+FUNCTIONS: dict[Fn, Callable[..., Any]] = {
+    Fn.CAST: lambda x: x,
+    Fn.NEG: np.negative,
+    Fn.ABS: np.abs,
+    Fn.SIGN: np.sign,
+    Fn.FLOOR: np.floor,
+    Fn.CEIL: np.ceil,
+    Fn.ROUND: np.rint,
+    Fn.SQRT: np.sqrt,
+    Fn.EXP: np.exp,
+    Fn.LOG: np.log,
+    Fn.SIN: np.sin,
+    Fn.COS: np.cos,
+    Fn.TANH: np.tanh,
+    Fn.ERF: np.vectorize(math.erf, otypes=[np.float64]),
+    Fn.SIGMOID: _sigmoid,
+    Fn.SOFTPLUS: lambda x: np.logaddexp(x, 0),
+    Fn.SILU: lambda x: x * _sigmoid(x),
+    Fn.HARD_SWISH: lambda x: x * np.clip(x / 6 + 0.5, 0, 1),
+    Fn.GELU: lambda x: 0.5 * x * _erfc(-x.astype(np.float64) / math.sqrt(2)),
+    Fn.GELU_TANH: lambda x: x * _sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3)),
+    Fn.NOT: np.logical_not,
+    Fn.ADD: np.add,
+    Fn.SUB: np.subtract,
+    Fn.MUL: np.multiply,
+    Fn.DIV: _divide,
+    Fn.MOD: lambda a, b: np.mod(a, _divisor(b)),
+    Fn.FMOD: lambda a, b: np.fmod(a, _divisor(b)),
+    Fn.POW: _power,
+    Fn.MIN: np.minimum,
+    Fn.MAX: np.maximum,
+    Fn.PRELU: lambda x, slope: np.where(x < 0, x * slope, x),
+    Fn.EQUAL: np.equal,
+    Fn.LESS: np.less,
+    Fn.LESS_EQUAL: np.less_equal,
+    Fn.AND: np.logical_and,
+    Fn.OR: np.logical_or,
+    Fn.CLIP: lambda x, low, high: np.where(np.fmax(x, low) > high, high, np.where(x < low, low, x)),
+    Fn.WHERE: np.where,
+}
+
+
+def run_program(program: Program, operands: Sequence[Array]) -> Array:
+    values = list(np.broadcast_arrays(*operands))
+    for step in program:
+        result = FUNCTIONS[step.fn](*(values[arg] for arg in step.args))
+        values.append(np.asarray(result).astype(step.dtype.numpy))
+    return values[-1]
+
+
+def finish(result: Array, epilogue: Program, extras: Sequence[Array]) -> Array:
+    """Rounds an op's float64 result to float32 and applies its epilogue."""
+    return run_program(epilogue, [result.astype(np.float32), *extras])
+
+
+@definition("elementwise")
+def elementwise(param: ElementwiseParam, *operands: Array) -> Array:
+    return run_program(param.program, operands)

@@ -1,0 +1,21 @@
+"""Matrix products, summed in float64."""
+
+import numpy as np
+
+from lite.ir.types import Array
+from lite.kernels.reference.elementwise import finish
+from lite.kernels.reference.table import definition
+from lite.ops import DenseParam, MatMulParam
+from lite.ops.panels import unpack
+
+
+@definition("dense")
+def dense(param: DenseParam, x: Array, weights: Array, *extras: Array) -> Array:
+    matrix = unpack(weights, param.channels).astype(np.float64)
+    return finish(x.astype(np.float64) @ matrix, param.epilogue, extras)
+
+
+@definition("matmul")
+def matmul(param: MatMulParam, a: Array, b: Array, *extras: Array) -> Array:
+    b = b.swapaxes(-1, -2) if param.transpose_b else b
+    return finish(a.astype(np.float64) @ b.astype(np.float64), param.epilogue, extras)

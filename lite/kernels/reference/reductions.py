@@ -1,0 +1,53 @@
+"""Ops that combine the elements along axes."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from lite.ir.types import Array
+from lite.kernels.reference.elementwise import FUNCTIONS, finish
+from lite.kernels.reference.table import definition
+from lite.ops import Fn, LayerNormParam, ReduceKind, ReduceParam, SoftmaxParam
+
+
+@definition("reduce")
+def reduce(param: ReduceParam, x: Array) -> Array:
+    before, after = x.shape[: param.axes[0]], x.shape[param.axes[-1] + 1 :]
+    length = math.prod(x.shape[axis] for axis in param.axes)
+    shape = before + (1,) * len(param.axes) + after
+    is_float = x.dtype.kind == "f"
+    wide = x.reshape(math.prod(before), length, math.prod(after)).astype("f8" if is_float else "i8")
+    low, high = (-np.inf, np.inf) if is_float else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+    result: Any
+    match param.kind:
+        case ReduceKind.ARG_MAX:
+            return np.asarray(wide.argmax(1), np.int64).reshape(shape)
+        case ReduceKind.ARG_MIN:
+            return np.asarray(wide.argmin(1), np.int64).reshape(shape)
+        case ReduceKind.SUM:
+            result = wide.sum(1)
+        case ReduceKind.MEAN:
+            result = FUNCTIONS[Fn.DIV](wide.sum(1), np.array(length if is_float else length or 1))
+        case ReduceKind.MAX:
+            result = wide.max(1, initial=low)
+        case ReduceKind.MIN:
+            result = wide.min(1, initial=high)
+        case ReduceKind.PROD:
+            result = wide.prod(1)
+    return np.asarray(result).astype(x.dtype).reshape(shape)
+
+
+@definition("softmax")
+def softmax(param: SoftmaxParam, x: Array) -> Array:
+    powers = np.exp(x.astype(np.float64) - x.max(param.axis, keepdims=True, initial=-np.inf))
+    return np.asarray(powers / powers.sum(param.axis, keepdims=True), np.float32)
+
+
+@definition("layer_norm")
+def layer_norm(param: LayerNormParam, x: Array, *extras: Array) -> Array:
+    centred = x - x.sum(-1, np.float64, keepdims=True) / x.shape[-1]
+    variance = (centred**2).sum(-1, keepdims=True) / x.shape[-1]
+    return finish(centred / np.sqrt(variance + param.epsilon), param.epilogue, extras)

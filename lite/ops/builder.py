@@ -1,0 +1,122 @@
+"""Appends core ops to a graph. Importers and passes both build with it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from lite.errors import UnsupportedError
+from lite.ir import dims
+from lite.ir.conditions import require
+from lite.ir.dims import Dim
+from lite.ir.graph import Graph, Value, constant
+from lite.ir.types import Array, DType, TensorType, fixed, replaced
+from lite.ops.control import IfParam, ReadDimsParam
+from lite.ops.creation import DimsValueParam
+from lite.ops.elementwise import ElementwiseParam, Fn, Step, result_dtype
+from lite.ops.movement import ConcatParam, ExpandParam, ReshapeParam, SliceParam, TransposeParam
+from lite.ops.reductions import ReduceKind, ReduceParam
+
+# Data-dependent sizes have no typical value; this one only orders their buffers.
+_TYPICAL_DATA_SIZE = 16
+
+
+class Builder:
+    def __init__(self, graph: Graph, name: str = "") -> None:
+        self.graph = graph
+        self.name = name
+
+    def add(self, param: object, *inputs: Value) -> Value:
+        return self.graph.add(param, inputs, self.name).output
+
+    def apply(self, fn: Fn, *operands: Value | float) -> Value:
+        """One element-wise function. Plain numbers take the type of the tensors beside them."""
+        dtype = [operand.dtype for operand in operands if isinstance(operand, Value)][-1]
+        values = [
+            operand if isinstance(operand, Value) else constant(np.array(operand, dtype.numpy))
+            for operand in operands
+        ]
+        step = Step(fn, tuple(range(len(values))), result_dtype(fn, [v.dtype for v in values]))
+        return self.add(ElementwiseParam((step,)), *values)
+
+    def cast(self, x: Value, dtype: DType) -> Value:
+        if x.dtype == dtype:
+            return x
+        return self.add(ElementwiseParam((Step(Fn.CAST, (0,), dtype),)), x)
+
+    def reshape(self, x: Value, shape: Iterable[Dim]) -> Value:
+        shape = tuple(shape)
+        return x if shape == x.shape else self.add(ReshapeParam(shape), x)
+
+    def with_rank(self, x: Value, rank: int) -> Value:
+        return self.reshape(x, (1,) * (rank - x.rank) + x.shape)
+
+    def transpose(self, x: Value, perm: Iterable[int]) -> Value:
+        perm = tuple(perm)
+        return x if perm == tuple(range(x.rank)) else self.add(TransposeParam(perm), x)
+
+    def channels_last(self, x: Value) -> Value:
+        return self.transpose(x, (0, *range(2, x.rank), 1))
+
+    def channels_first(self, x: Value) -> Value:
+        return self.transpose(x, (0, x.rank - 1, *range(1, x.rank - 1)))
+
+    def expand(self, x: Value, shape: Iterable[Dim]) -> Value:
+        shape = tuple(shape)
+        return x if shape == x.shape else self.add(ExpandParam(shape), x)
+
+    def concat(self, parts: Sequence[Value], axis: int) -> Value:
+        return self.add(ConcatParam(axis), *parts)
+
+    def narrow(self, x: Value, axis: int, start: Dim, size: Dim) -> Value:
+        starts = replaced((0,) * x.rank, axis, start)
+        return self.add(SliceParam(starts, (1,) * x.rank, replaced(x.shape, axis, size)), x)
+
+    def reduce(self, kind: ReduceKind, x: Value, axes: Iterable[int]) -> Value:
+        """Reduces any axes, one adjacent run at a time, and keeps them as size 1."""
+        runs: list[list[int]] = []
+        for axis in sorted(axes):
+            if runs and runs[-1][-1] == axis - 1:
+                runs[-1].append(axis)
+            else:
+                runs.append([axis])
+        for run in reversed(runs):
+            x = self.add(ReduceParam(kind, tuple(run)), x)
+        return x
+
+    def literal(self, data: Array, dtype: DType) -> Value:
+        """A tensor of numbers, or of dimensions that may be symbolic."""
+        if data.dtype != object or not dims.symbols_of(data.flat):
+            return constant(data.astype(dtype.numpy, copy=False))
+        return self.cast(self.add(DimsValueParam(data.shape, tuple(data.flat))), dtype)
+
+    def read_dims(self, x: Value) -> list[Dim]:
+        """A symbol for each element of an integer tensor, bound when the model runs."""
+        (count,) = fixed([x.type.size])
+        node = self.graph.add(ReadDimsParam(), [self.cast(x, DType.INT64)], self.name)
+        node.binds = tuple(
+            self.graph.new_symbol(typical=_TYPICAL_DATA_SIZE, signed=True) for _ in range(count)
+        )
+        return [symbol.dim for symbol in node.binds]
+
+    def branch(
+        self, condition: Value, captured: Sequence[Value], then: Graph, otherwise: Graph
+    ) -> list[Value]:
+        """An `if`. Each branch's inputs stand for `captured`. Sizes that differ become symbols."""
+        require(condition.dtype == DType.BOOL, f"the condition must be bool, got {condition.dtype}")
+        require(len(then.outputs) == len(otherwise.outputs), "the branches' output counts differ")
+        binds, types = [], []
+        for a, b in zip(then.outputs, otherwise.outputs, strict=True):
+            require(a.dtype == b.dtype, f"the branches give {a.dtype} and {b.dtype}")
+            if a.rank != b.rank:
+                raise UnsupportedError("branches whose results differ in rank (try --input-shape)")
+            shape = list(a.shape)
+            for axis in range(a.rank):
+                if a.shape[axis] != b.shape[axis]:
+                    binds.append(self.graph.new_symbol(typical=max(dims.typical(shape[axis]), 1)))
+                    shape[axis] = binds[-1].dim
+            types.append(TensorType(a.dtype, tuple(shape)))
+        node = self.graph.add_typed(IfParam(), [condition, *captured], types, self.name)
+        node.branches, node.binds = (then, otherwise), tuple(binds)
+        return node.outputs

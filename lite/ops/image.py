@@ -1,0 +1,197 @@
+"""Ops on channels-last images, [N, H, W, C], and signals, [N, W, C]."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+
+from lite.errors import UnsupportedError
+from lite.ir import dims
+from lite.ir.conditions import require, require_at_most, require_equal
+from lite.ir.dims import Dim
+from lite.ir.op import op
+from lite.ir.types import TensorType
+from lite.ops.checks import require_float32
+from lite.ops.elementwise import Step, with_epilogue
+from lite.ops.panels import require_panels
+
+
+@dataclass(frozen=True)
+class Window:
+    """A sliding window. Each field has one entry per spatial axis."""
+
+    kernel: tuple[int, ...]
+    strides: tuple[int, ...]
+    dilations: tuple[int, ...]
+    pad_before: tuple[Dim, ...]
+    pad_after: tuple[Dim, ...]
+
+    @property
+    def taps(self) -> int:
+        return math.prod(self.kernel)
+
+    def extent(self, axis: int) -> int:
+        return (self.kernel[axis] - 1) * self.dilations[axis] + 1
+
+
+def _check_window(window: Window, x: TensorType) -> None:
+    require_float32(x)
+    count = len(window.kernel)
+    if count not in (1, 2):
+        raise UnsupportedError(f"{count}-D windows")
+    require(x.rank == count + 2, f"a {count}-D window needs rank {count + 2}, got {x.rank}")
+    fields = (window.strides, window.dilations, window.pad_before, window.pad_after)
+    require(all(len(field) == count for field in fields), f"the window is not all {count}-D")
+    positive = min(window.kernel + window.strides + window.dilations) > 0
+    require(positive, "kernel sizes, strides and dilations must be positive")
+
+
+def _positions(window: Window, x: TensorType, ceil_mode: bool = False) -> list[Dim]:
+    _check_window(window, x)
+    counts = []
+    for axis, size in enumerate(x.shape[1:-1]):
+        before, after, stride = window.pad_before[axis], window.pad_after[axis], window.strides[axis]
+        require_at_most(0, dims.minimum(before, after), "padding is negative")
+        slack = before + size + after - window.extent(axis) + (stride - 1 if ceil_mode else 0)
+        require_at_most(0, slack, "the input is smaller than the window")
+        count = dims.as_size(slack) // stride + 1
+        if ceil_mode:
+            # A last window that starts in the trailing padding is dropped.
+            count = count - dims.is_less(before + size - 1, (count - 1) * stride)
+        counts.append(count)
+    return counts
+
+
+def _split_channels(x: TensorType, channels: int, groups: int) -> tuple[Dim, int]:
+    require(groups > 0 and channels % groups == 0, f"{groups} groups do not divide {channels}")
+    inputs = x.shape[-1] // groups
+    require_equal(inputs * groups, x.shape[-1], "the groups do not divide the input's channels")
+    return inputs, channels // groups
+
+
+@dataclass(frozen=True)
+class ConvParam:
+    """Per group, the weights are a (taps x inputs) by outputs matrix in panels."""
+
+    window: Window
+    channels: int
+    groups: int = 1
+    epilogue: tuple[Step, ...] = ()
+
+
+@op("conv", ConvParam)
+def conv(param: ConvParam, x: TensorType, weights: TensorType, *extras: TensorType) -> TensorType:
+    require_float32(weights)
+    positions = _positions(param.window, x)
+    inputs, outputs = _split_channels(x, param.channels, param.groups)
+    require_panels(weights, param.window.taps * inputs, outputs, param.groups)
+    result = x.with_shape((x.shape[0], *positions, param.channels))
+    return with_epilogue(result, param.epilogue, extras)
+
+
+@dataclass(frozen=True)
+class DepthwiseConvParam:
+    """The weights are a taps by channels matrix in panels."""
+
+    window: Window
+    channels: int
+    epilogue: tuple[Step, ...] = ()
+
+
+@op("depthwise_conv", DepthwiseConvParam)
+def depthwise_conv(
+    param: DepthwiseConvParam, x: TensorType, weights: TensorType, *extras: TensorType
+) -> TensorType:
+    require_float32(weights)
+    positions = _positions(param.window, x)
+    require_equal(x.shape[-1], param.channels, "the input's channels do not match the weights")
+    require_panels(weights, param.window.taps, param.channels)
+    result = x.with_shape((x.shape[0], *positions, param.channels))
+    return with_epilogue(result, param.epilogue, extras)
+
+
+@dataclass(frozen=True)
+class ConvTransposeParam:
+    """Per group, the weights are a (kernel rows x inputs) by (kernel columns x outputs) matrix.
+
+    The window's padding is cut from the result; negative padding extends it with zeros.
+    """
+
+    window: Window
+    channels: int
+    groups: int = 1
+    epilogue: tuple[Step, ...] = ()
+
+
+@op("conv_transpose", ConvTransposeParam)
+def conv_transpose(
+    param: ConvTransposeParam, x: TensorType, weights: TensorType, *extras: TensorType
+) -> TensorType:
+    window = param.window
+    require_float32(weights)
+    _check_window(window, x)
+    inputs, outputs = _split_channels(x, param.channels, param.groups)
+    columns = window.kernel[-1]
+    require_panels(weights, window.taps // columns * inputs, columns * outputs, param.groups)
+    sizes = []
+    for axis, size in enumerate(x.shape[1:-1]):
+        whole = (size - 1) * window.strides[axis] + window.extent(axis)
+        sizes.append(whole - window.pad_before[axis] - window.pad_after[axis])
+    return with_epilogue(x.with_shape((x.shape[0], *sizes, param.channels)), param.epilogue, extras)
+
+
+class PoolKind(IntEnum):
+    MAX = 0
+    AVERAGE = 1
+    AVERAGE_WITH_PADDING = 2
+
+
+@dataclass(frozen=True)
+class PoolParam:
+    kind: PoolKind
+    window: Window
+    ceil_mode: bool = False
+
+
+@op("pool", PoolParam)
+def pool(param: PoolParam, x: TensorType) -> TensorType:
+    positions = _positions(param.window, x, param.ceil_mode)
+    return x.with_shape((x.shape[0], *positions, x.shape[-1]))
+
+
+class Interpolation(IntEnum):
+    FLOOR = 0
+    CEIL = 1
+    ROUND_HALF_DOWN = 2
+    ROUND_HALF_UP = 3
+    LINEAR = 4
+
+
+class Coordinates(IntEnum):
+    """How an output index maps to a position in the input."""
+
+    HALF_PIXEL = 0
+    PYTORCH_HALF_PIXEL = 1
+    ALIGN_CORNERS = 2
+    ASYMMETRIC = 3
+
+
+@dataclass(frozen=True)
+class ResizeParam:
+    """`sizes` and `scales` are for H and W. A scale of 0 means the ratio of the sizes."""
+
+    sizes: tuple[Dim, ...]
+    scales: tuple[float, ...]
+    interpolation: Interpolation
+    coordinates: Coordinates
+
+
+@op("resize", ResizeParam)
+def resize(param: ResizeParam, x: TensorType) -> TensorType:
+    require_float32(x)
+    require(x.rank == 4 and len(param.sizes) == len(param.scales) == 2, "resize takes an image")
+    require(min(param.scales) >= 0, "a scale is negative")
+    for old, new in zip(x.shape[1:3], param.sizes, strict=True):
+        require_at_most(dims.minimum(new, 1), old, "cannot resize an empty axis")
+    return x.with_shape((x.shape[0], *param.sizes, x.shape[3]))

@@ -1,0 +1,71 @@
+"""Ops that combine the elements along axes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from lite.ir.conditions import require, require_at_most
+from lite.ir.op import op
+from lite.ir.types import DType, TensorType
+from lite.ops.checks import require_axis, require_float32
+from lite.ops.elementwise import Step, with_epilogue
+
+
+class ReduceKind(IntEnum):
+    SUM = 0
+    MEAN = 1
+    MAX = 2
+    MIN = 3
+    PROD = 4
+    ARG_MAX = 5
+    ARG_MIN = 6
+
+
+@dataclass(frozen=True)
+class ReduceParam:
+    """`axes` are adjacent and ascending, and stay as size 1. Ties go to the first index."""
+
+    kind: ReduceKind
+    axes: tuple[int, ...]
+
+
+@op("reduce", ReduceParam)
+def reduce(param: ReduceParam, x: TensorType) -> TensorType:
+    axes = param.axes
+    require(bool(axes) and axes == tuple(range(axes[0], axes[-1] + 1)), "the axes must be adjacent")
+    require(x.dtype != DType.BOOL, "cannot reduce bool")
+    gives_index = param.kind in (ReduceKind.ARG_MAX, ReduceKind.ARG_MIN)
+    for axis in axes:
+        require_axis(axis, x)
+        if gives_index:
+            require_at_most(1, x.shape[axis], "an empty axis has no extreme")
+    shape = tuple(1 if axis in axes else size for axis, size in enumerate(x.shape))
+    return TensorType(DType.INT64 if gives_index else x.dtype, shape)
+
+
+@dataclass(frozen=True)
+class SoftmaxParam:
+    axis: int
+
+
+@op("softmax", SoftmaxParam, in_place=True)
+def softmax(param: SoftmaxParam, x: TensorType) -> TensorType:
+    require_float32(x)
+    require_axis(param.axis, x)
+    return x
+
+
+@dataclass(frozen=True)
+class LayerNormParam:
+    """Zero mean and unit variance along the last axis. Scale and shift are its epilogue."""
+
+    epsilon: float
+    epilogue: tuple[Step, ...] = ()
+
+
+@op("layer_norm", LayerNormParam, in_place=True)
+def layer_norm(param: LayerNormParam, x: TensorType, *extras: TensorType) -> TensorType:
+    require_float32(x)
+    require_axis(x.rank - 1, x)
+    return with_epilogue(x, param.epilogue, extras)

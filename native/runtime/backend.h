@@ -1,0 +1,56 @@
+// What a target supplies to the executor: memory, copies, a context and kernels.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/temp_allocator.h"
+#include "runtime/tensor.h"
+
+namespace lite {
+
+enum class IoDirection { kHtoD, kDtoH, kDtoD };
+
+// One predictor's state on one target.
+class Context {
+ public:
+  virtual ~Context() = default;
+  virtual MemoryPtr allocate(size_t size) = 0;
+  virtual TempAllocator& temporaries() = 0;
+  // Ordered after the kernels launched so far, and complete on return.
+  virtual void copy_sync(void* to, const void* from, size_t size, IoDirection direction) = 0;
+  virtual void synchronize() = 0;
+};
+
+struct Operands {
+  std::vector<const Tensor*> inputs, outputs;
+};
+
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  virtual std::string name() const = 0;
+  // Runs once for a predictor and its clones. Only constant inputs have data and shapes yet.
+  virtual void prepare(const Operands&) {}
+  // A kernel that shares what `prepare` made, and has its own shapes and context.
+  virtual std::unique_ptr<Kernel> clone(Context& context) const = 0;
+  // Checks that the operands fit, and returns the bytes of scratch that `run` needs. It may keep
+  // sizes but not addresses, which can change from one run to the next.
+  virtual size_t reshape(const Operands& operands, const std::vector<int64_t>& registers) = 0;
+  virtual void run(const Operands& operands, char* scratch) = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+  virtual std::string name() const = 0;
+  virtual bool uses_host_memory() const = 0;
+  virtual std::shared_ptr<Context> make_context() = 0;
+  // Null if the target cannot run this op with these params and types.
+  virtual std::unique_ptr<Kernel> make_kernel(const Op& op, const Operands& operands,
+                                              const std::vector<int64_t>& registers,
+                                              Context& context) = 0;
+};
+
+}  // namespace lite

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+namespace lite {
+
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+template <class... Parts>
+std::string join(const Parts&... parts) {
+  std::string text;
+  auto append = [&](const auto& part) {
+    if constexpr (std::is_arithmetic_v<std::decay_t<decltype(part)>>) {
+      text += std::to_string(part);
+    } else {
+      text += part;
+    }
+  };
+  (append(parts), ...);
+  return text;
+}
+
+template <class... Parts>
+[[noreturn, gnu::noinline, gnu::cold]] void fail(const Parts&... parts) {
+  throw Error(join(parts...));
+}
+
+inline void expect(bool holds, const char* problem) {
+  if (!holds) fail(problem);
+}
+
+// For what only a damaged or hand-made file can violate.
+inline void expect_intact(bool holds, const char* problem) {
+  if (!holds) fail("the graph is damaged: ", problem);
+}
+
+}  // namespace lite

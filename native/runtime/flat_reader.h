@@ -1,0 +1,103 @@
+// A bounds-checked FlatBuffer reader that fills the generated structs.
+#pragma once
+
+#include <cstring>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "runtime/dim.h"
+#include "runtime/error.h"
+
+namespace lite {
+
+class FlatReader {
+ public:
+  template <class Table>
+  static Table parse(const uint8_t* data, size_t size) {
+    Table table;
+    FlatReader(data, size).read(0, table);
+    return table;
+  }
+
+ private:
+  // Offsets may share a target, so a small buffer could describe a huge structure.
+  static constexpr size_t kMaxExpansion = 256;
+
+  FlatReader(const uint8_t* data, size_t size)
+      : data_(data), size_(size), budget_(size * kMaxExpansion) {}
+
+  const uint8_t* bytes(size_t at, size_t count) {
+    expect_intact(at <= size_ && count <= size_ - at, "an offset points outside it");
+    expect_intact(count <= budget_, "its tables repeat without end");
+    budget_ -= count;
+    return data_ + at;
+  }
+
+  template <class T>
+  T scalar(size_t at) {
+    T value;
+    std::memcpy(&value, bytes(at, sizeof value), sizeof value);
+    return value;
+  }
+
+  size_t follow(size_t at) { return at + scalar<uint32_t>(at); }
+
+  void read(size_t at, bool& flag) { flag = scalar<uint8_t>(at) != 0; }
+  void read(size_t at, Dim& dim) { dim.source = scalar<uint32_t>(at); }
+
+  void read(size_t at, std::string& text) {
+    at = follow(at);
+    size_t length = scalar<uint32_t>(at);
+    text.assign(reinterpret_cast<const char*>(bytes(at + 4, length)), length);
+  }
+
+  template <class T>
+  void read(size_t at, std::vector<T>& items) {
+    constexpr size_t kStride = std::is_class_v<T> ? 4 : sizeof(T);
+    at = follow(at);
+    size_t count = scalar<uint32_t>(at);
+    const uint8_t* first = bytes(at + 4, count * kStride);
+    items.resize(count);
+    if constexpr (std::is_arithmetic_v<T>) {
+      if (count) std::memcpy(items.data(), first, count * kStride);
+    } else {
+      for (size_t i = 0; i < count; ++i) read(at + 4 + i * kStride, items[i]);
+    }
+  }
+
+  template <class T>
+  void read(size_t at, T& value) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      value = scalar<T>(at);
+    } else if constexpr (std::is_enum_v<T>) {
+      uint8_t number = scalar<uint8_t>(at);
+      expect(number < enum_count(T{}), kTooNew);
+      value = T(number);
+    } else {
+      read_table(follow(at), value);
+    }
+  }
+
+  template <class Table>
+  void read_table(size_t at, Table& table) {
+    size_t vtable = at - size_t(ptrdiff_t{scalar<int32_t>(at)});
+    size_t end = scalar<uint16_t>(vtable), entry = 4;
+    auto field = [&](auto& member) {
+      size_t offset = entry < end ? scalar<uint16_t>(vtable + entry) : 0;
+      if (offset) read(at + offset, member);
+      entry += 2;
+    };
+    table.fields([&](auto&... members) { (field(members), ...); });
+    // Ignoring a field that a later release appended could give a wrong result.
+    for (; entry < end; entry += 2) expect(scalar<uint16_t>(vtable + entry) == 0, kTooNew);
+  }
+
+  static constexpr const char* kTooNew = "it uses a feature of a newer Lite: upgrade lite-runtime";
+
+  const uint8_t* data_;
+  size_t size_;
+  size_t budget_;
+};
+
+}  // namespace lite

@@ -1,0 +1,131 @@
+#include "runtime/model_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "runtime/flat_reader.h"
+#include "runtime/tensor.h"
+#include "runtime/verify.h"
+
+namespace lite {
+namespace {
+
+constexpr char kMagic[] = "LITE\r\n\x1a\n";
+
+struct Header {
+  char magic[8];
+  uint32_t version, graph_checksum;
+  uint64_t graph_size, weights_offset, weights_size;
+  uint32_t weights_checksum, reserved[4], checksum;
+};
+static_assert(sizeof(Header) == 64 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+
+struct CrcTables {
+  uint32_t entries[4][256] = {};
+  constexpr CrcTables() {
+    for (uint32_t byte = 0; byte < 256; ++byte) {
+      uint32_t crc = byte;
+      for (auto& table : entries) {
+        for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ (crc & 1 ? 0xEDB88320 : 0);
+        table[byte] = crc;
+      }
+    }
+  }
+};
+
+// The CRC-32 of zlib, four bytes at a time.
+uint32_t checksum(const char* data, size_t size) {
+  static constexpr CrcTables kTables;
+  const auto& t = kTables.entries;
+  uint32_t crc = ~0u;
+  for (; size >= 4; size -= 4, data += 4) {
+    uint32_t word;
+    std::memcpy(&word, data, 4);
+    crc ^= word;
+    crc = t[3][crc & 255] ^ t[2][crc >> 8 & 255] ^ t[1][crc >> 16 & 255] ^ t[0][crc >> 24];
+  }
+  for (; size; --size) crc = t[0][(crc ^ uint8_t(*data++)) & 255] ^ (crc >> 8);
+  return ~crc;
+}
+
+struct MappedFile : Memory {
+  explicit MappedFile(const std::string& path) {
+    struct Descriptor {
+      int number;
+      ~Descriptor() {
+        if (number >= 0) close(number);
+      }
+    } file{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    struct stat status;
+    if (file.number < 0 || fstat(file.number, &status) != 0) fail(std::strerror(errno));
+    expect(!S_ISDIR(status.st_mode), "it is a folder, not a .lite file");
+    expect(S_ISREG(status.st_mode), "it is not a regular file");
+    if (status.st_size == 0) return;
+    void* start = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.number, 0);
+    if (start == MAP_FAILED) fail(std::strerror(errno));
+    data = static_cast<char*>(start);
+    size = status.st_size;
+  }
+  ~MappedFile() override {
+    if (data) munmap(data, size);
+  }
+};
+
+Header read_header(const Memory& file) {
+  expect(file.size > 0, "the file is empty");
+  expect(std::memcmp(file.data, kMagic, std::min<size_t>(file.size, 8)) == 0,
+         "it is not a .lite file. Convert a source model with `lite opt` first");
+  expect(file.size >= sizeof(Header), "the file is cut off inside its header");
+  Header header;
+  std::memcpy(&header, file.data, sizeof header);
+  if (header.version > kFormatVersion) {
+    fail("its format version is ", header.version, ", newer than the ", kFormatVersion,
+         " that this Lite reads: upgrade lite-runtime");
+  }
+  expect(header.checksum == checksum(file.data, offsetof(Header, checksum)),
+         "the header is damaged (checksum mismatch)");
+  uint64_t size;
+  expect(header.version > 0 && header.weights_offset % kAlignment == 0 &&
+             header.weights_offset >= sizeof header &&
+             header.graph_size <= header.weights_offset - sizeof header &&
+             !__builtin_add_overflow(header.weights_offset, header.weights_size, &size),
+         "the header is damaged (its sizes disagree)");
+  if (file.size < size) fail("the file is cut off: it has ", file.size, " of ", size, " bytes");
+  if (file.size > size) fail("the file is damaged: ", file.size - size, " bytes follow its end");
+  return header;
+}
+
+}  // namespace
+
+std::shared_ptr<ModelFile> ModelFile::map(const std::string& path) {
+  expect(path.find('\0') == std::string::npos, "the path holds a NUL character");
+  return std::make_shared<ModelFile>(std::make_shared<MappedFile>(path));
+}
+
+std::shared_ptr<ModelFile> ModelFile::copy_of(const void* bytes, size_t size) {
+  MemoryPtr memory = allocate_host(size);
+  if (size) std::memcpy(memory->data, bytes, size);
+  return std::make_shared<ModelFile>(std::move(memory));
+}
+
+ModelFile::ModelFile(MemoryPtr bytes) : bytes_(std::move(bytes)) {
+  Header header = read_header(*bytes_);
+  const char* graph = bytes_->data + sizeof header;
+  expect_intact(header.graph_checksum == checksum(graph, header.graph_size), "checksum mismatch");
+  weights_offset_ = header.weights_offset;
+  weights_checksum_ = header.weights_checksum;
+  model_ = FlatReader::parse<Model>(reinterpret_cast<const uint8_t*>(graph), header.graph_size);
+  verify_structure(model_, weights_size());
+}
+
+void ModelFile::verify_weights() const {
+  expect(checksum(weights(), weights_size()) == weights_checksum_,
+         "the weights are damaged (checksum mismatch)");
+}
+
+}  // namespace lite

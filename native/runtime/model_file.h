@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "runtime/memory.h"
+#include "runtime/schema_generated.h"
+
+namespace lite {
+
+constexpr uint32_t kFormatVersion = 1;
+
+// A verified `.lite` file. The weights stay where they are and are paged in on first use.
+class ModelFile {
+ public:
+  static std::shared_ptr<ModelFile> map(const std::string& path);
+  static std::shared_ptr<ModelFile> copy_of(const void* bytes, size_t size);
+  explicit ModelFile(MemoryPtr bytes);
+
+  const Model& model() const { return model_; }
+  const Memory& bytes() const { return *bytes_; }
+  char* weights() const { return bytes_->data + weights_offset_; }
+  size_t weights_size() const { return bytes_->size - weights_offset_; }
+  // Reads every weight, which loading does not.
+  void verify_weights() const;
+
+ private:
+  MemoryPtr bytes_;
+  Model model_;
+  size_t weights_offset_ = 0;
+  uint32_t weights_checksum_ = 0;
+};
+
+}  // namespace lite

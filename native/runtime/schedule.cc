@@ -1,0 +1,145 @@
+// The kernel picker.
+#include "runtime/schedule.h"
+
+#include <set>
+
+#include "runtime/shape_program.h"
+
+namespace lite {
+namespace {
+
+constexpr size_t kMaxTargets = 16;
+
+class Picker {
+ public:
+  explicit Picker(Schedule& schedule) : schedule_(schedule), model_(schedule.model()) {}
+
+  void pick_all() {
+    pick_block(0, Residence(model_.values.size(), 1u << kHostSpace));
+    if (missing_.empty()) return;
+    std::string ops, targets;
+    for (const std::string& type : missing_) ops += join(ops.empty() ? "" : ", ", type);
+    for (auto& target : schedule_.targets) targets += join(targets.empty() ? "" : ", ", target->name());
+    fail("no kernel on ", targets, " for: ", ops,
+         ". Add a target or install a plug-in that has them");
+  }
+
+ private:
+  // Per value, a bit for each space that holds its current contents.
+  using Residence = std::vector<uint32_t>;
+
+  void pick_block(uint32_t index, Residence residence) {
+    std::vector<Task>& tasks = schedule_.blocks[index];
+    for (const Op& op : model_.blocks[index].ops) {
+      if (op.is_view) {
+        for (uint32_t id : op.outputs) residence[id] = residence[op.inputs[0]];
+        tasks.push_back({Task::kView, &op});
+      } else if (op.type == "if" || op.type == "read_dims") {
+        bring(op.inputs[0], kHostSpace, residence, tasks);
+        for (uint32_t branch : op.branches) pick_block(branch, residence);
+        for (uint32_t id : op.outputs) use(id, kHostSpace);
+        tasks.push_back({op.branches.empty() ? Task::kReadDims : Task::kIf, &op});
+      } else {
+        try {
+          pick_kernel(op, residence, tasks);
+        } catch (const Error& error) {
+          fail("op '", op.name, "' (", op.type, "): ", error.what());
+        }
+      }
+    }
+    for (uint32_t id : model_.blocks[index].results) bring(id, kHostSpace, residence, tasks);
+  }
+
+  void pick_kernel(const Op& op, Residence& residence, std::vector<Task>& tasks) {
+    Operands on_host = operands_of(op, schedule_.tensors[kHostSpace]);
+    for (int target = 0; target < int(schedule_.targets.size()); ++target) {
+      auto kernel = schedule_.targets[target]->make_kernel(op, on_host, model_.registers,
+                                                           *schedule_.contexts[target]);
+      if (!kernel) continue;
+      int space = schedule_.space_of(target);
+      for (uint32_t id : op.inputs) bring(id, space, residence, tasks);
+      for (uint32_t id : op.outputs) {
+        use(id, space);
+        residence[id] = 1u << space;
+      }
+      kernel->prepare(operands_of(op, schedule_.tensors[space]));
+      tasks.push_back({Task::kKernel, &op, target, schedule_.kernels.size()});
+      schedule_.kernels.push_back(std::move(kernel));
+      return;
+    }
+    missing_.insert(op.type);
+  }
+
+  void use(uint32_t id, int space) { schedule_.spaces_using[owner_of(model_, id)] |= 1u << space; }
+
+  // Between two devices, a value travels through the host.
+  void bring(uint32_t id, int space, Residence& residence, std::vector<Task>& tasks) {
+    use(id, space);
+    uint32_t owner = owner_of(model_, id);
+    if (model_.values[owner].storage == Storage::kConstant) return upload(owner, space);
+    if (residence[id] >> space & 1) return;
+    if (space == kHostSpace) {
+      int holder = __builtin_ctz(residence[id]) - 1;
+      tasks.push_back({Task::kCopy, nullptr, holder, 0, id, IoDirection::kDtoH});
+    } else {
+      bring(id, kHostSpace, residence, tasks);
+      tasks.push_back({Task::kCopy, nullptr, space - 1, 0, id, IoDirection::kHtoD});
+    }
+    residence[id] |= 1u << space;
+  }
+
+  void upload(uint32_t id, int space) {
+    Tensor& tensor = schedule_.tensors[space][id];
+    if (tensor.data) return;
+    Context& context = *schedule_.contexts[space - 1];
+    const Tensor& source = schedule_.tensors[kHostSpace][id];
+    schedule_.uploads.push_back(context.allocate(source.bytes()));
+    tensor = source;
+    tensor.data = schedule_.uploads.back()->data;
+    context.copy_sync(tensor.data, source.data, source.bytes(), IoDirection::kHtoD);
+  }
+
+  Schedule& schedule_;
+  const Model& model_;
+  std::set<std::string> missing_;
+};
+
+}  // namespace
+
+Operands operands_of(const Op& op, const std::vector<Tensor>& tensors) {
+  Operands operands;
+  for (uint32_t id : op.inputs) operands.inputs.push_back(&tensors[id]);
+  for (uint32_t id : op.outputs) operands.outputs.push_back(&tensors[id]);
+  return operands;
+}
+
+Schedule::Schedule(std::shared_ptr<const ModelFile> model_file,
+                   std::vector<std::shared_ptr<Backend>> backends)
+    : file(std::move(model_file)), targets(std::move(backends)) {
+  if (targets.empty() || targets.size() > kMaxTargets) fail("name 1 to ", kMaxTargets, " targets");
+  const std::vector<Value>& values = model().values;
+  tensors.resize(targets.size() + 1);
+  for (const Value& value : values) {
+    tensors[kHostSpace].push_back({nullptr, value.dtype, Shape{int(value.shape.size())}});
+  }
+  for (auto& target : targets) {
+    on_host.push_back(target->uses_host_memory());
+    contexts.push_back(target->make_context());
+    if (!on_host.back()) tensors[contexts.size()] = tensors[kHostSpace];
+  }
+  stage_values.resize(model().stages.size());
+  for (uint32_t id = 0; id < values.size(); ++id) {
+    if (values[id].storage == Storage::kConstant) {
+      tensors[kHostSpace][id].shape = shape_of(values[id], model().registers);
+      tensors[kHostSpace][id].data = file->weights() + values[id].location;
+    } else {
+      stage_values[values[id].stage].push_back(id);
+    }
+  }
+  spaces_using.resize(values.size());
+  blocks.resize(model().blocks.size());
+  Picker(*this).pick_all();
+  for (auto& context : contexts) context->synchronize();
+}
+
+}  // namespace lite

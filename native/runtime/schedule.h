@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/backend.h"
+#include "runtime/model_file.h"
+
+namespace lite {
+
+constexpr int kHostSpace = 0;
+
+// One thing for the executor to do.
+struct Task {
+  enum Kind { kKernel, kView, kCopy, kReadDims, kIf };
+  Kind kind;
+  const Op* op = nullptr;
+  int target = 0;     // Whose kernel runs, or whose context copies.
+  size_t kernel = 0;  // An index into `Schedule::kernels`.
+  uint32_t value = 0;  // What a copy moves,
+  IoDirection direction = IoDirection::kHtoD;  // and which way.
+};
+
+// A model with a kernel picked and prepared for each op, and copies put in where a value crosses
+// memory spaces. It never changes once built, and a predictor shares it with its clones.
+struct Schedule {
+  Schedule(std::shared_ptr<const ModelFile> file, std::vector<std::shared_ptr<Backend>> targets);
+
+  const Model& model() const { return file->model(); }
+  // Targets that use host memory share space 0. Any other has a space of its own.
+  int space_of(int target) const { return on_host[target] ? kHostSpace : target + 1; }
+  bool is_used_in(uint32_t owner, int space) const { return spaces_using[owner] >> space & 1; }
+
+  std::shared_ptr<const ModelFile> file;
+  std::vector<std::shared_ptr<Backend>> targets;
+  std::vector<bool> on_host;
+  std::vector<std::shared_ptr<Context>> contexts;  // Those that prepared the kernels.
+  std::vector<MemoryPtr> uploads;
+  // Per space and value: its type and, for a constant, its shape and address.
+  std::vector<std::vector<Tensor>> tensors;
+  std::vector<uint32_t> spaces_using;  // Per storage owner, a bit for each space.
+  std::vector<std::unique_ptr<Kernel>> kernels;
+  std::vector<std::vector<Task>> blocks;
+  std::vector<std::vector<uint32_t>> stage_values;  // Per stage, the values that it shapes.
+};
+
+Operands operands_of(const Op& op, const std::vector<Tensor>& tensors);
+
+}  // namespace lite

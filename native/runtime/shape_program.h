@@ -1,0 +1,44 @@
+// Turns the sizes of the inputs into every other size and arena offset.
+#pragma once
+
+#include <vector>
+
+#include "runtime/tensor.h"
+
+namespace lite {
+
+using Registers = std::vector<int64_t>;
+
+// Runs a stage's instructions, then its checks.
+void evaluate(const Stage& stage, Registers& registers);
+
+Shape shape_of(const Value& value, const Registers& registers);
+
+// The value whose storage holds value `id`.
+inline uint32_t owner_of(const Model& model, uint32_t id) {
+  const Value& value = model.values[id];
+  return value.storage == Storage::kView ? uint32_t(value.location) : id;
+}
+
+// Places each buffer on top of the earlier ones whose lives overlap its own.
+class BufferStack {
+ public:
+  void clear() { std::fill(heights_.begin(), heights_.end(), 0), size_ = 0; }
+  size_t size() const { return size_; }
+
+  size_t push(const Buffer& buffer, size_t bytes) {
+    if (heights_.size() <= buffer.last) heights_.resize(buffer.last + 1);
+    auto first = heights_.begin() + buffer.first, end = heights_.begin() + buffer.last + 1;
+    size_t offset = *std::max_element(first, end), top = offset + round_up(bytes, kAlignment);
+    expect(top <= size_t(kMaxElements) * 8, "the activations would be too large");
+    std::fill(first, end, top);
+    size_ = std::max(size_, top);
+    return offset;
+  }
+
+ private:
+  std::vector<size_t> heights_;
+  size_t size_ = 0;
+};
+
+}  // namespace lite

@@ -1,0 +1,122 @@
+// The source, the callback and blocks' destructors may enter Python, so none runs under the lock.
+#include "runtime/temp_allocator.h"
+
+#include <algorithm>
+
+#include "runtime/tensor.h"
+
+namespace lite {
+namespace {
+
+constexpr size_t kMaxCachedBlocks = 16;
+
+size_t total_size(const std::vector<MemoryPtr>& blocks) {
+  size_t total = 0;
+  for (const MemoryPtr& block : blocks) total += block->size;
+  return total;
+}
+
+}  // namespace
+
+struct TempAllocator::Loan : Memory {
+  std::weak_ptr<TempAllocator> lender;
+  MemoryPtr block;
+  ~Loan() override {
+    if (auto allocator = lender.lock()) allocator->give_back(std::move(block));
+  }
+};
+
+MemoryPtr TempAllocator::acquire(size_t size) {
+  size = round_up(size, kAlignment);
+  MemoryPtr block;
+  {
+    std::lock_guard lock(mutex_);
+    auto best = cached_.end();
+    for (auto it = cached_.begin(); it != cached_.end(); ++it) {
+      // A small result that the caller keeps must not pin a large block.
+      bool fits = (*it)->size >= size && (*it)->size <= 2 * size;
+      if (fits && (best == cached_.end() || (*it)->size <= (*best)->size)) best = it;
+    }
+    if (best != cached_.end()) {
+      block = std::move(*best);
+      cached_.erase(best);
+      in_use_ += block->size;
+    }
+  }
+  if (!block) {
+    block = source_(size);
+    std::lock_guard lock(mutex_);
+    in_use_ += block->size;
+  }
+  auto loan = std::make_shared<Loan>();
+  loan->data = block->data;
+  loan->size = block->size;
+  loan->lender = weak_from_this();
+  loan->block = std::move(block);
+  return loan;
+}
+
+void TempAllocator::give_back(MemoryPtr block) {
+  Blocks evicted;
+  {
+    std::lock_guard lock(mutex_);
+    in_use_ -= block->size;
+    if (!synchronize_) return cache(std::move(block), evicted);
+    waiting_.push_back(std::move(block));
+    if (total_size(waiting_) <= limit_) return;
+  }
+  try {
+    drain();
+  } catch (const std::exception&) {
+    // Called from a destructor. The blocks stay queued, and the place's next use reports the fault.
+  }
+}
+
+// Keeps at most twice the largest block, so that ever-changing sizes cannot pile up.
+void TempAllocator::cache(MemoryPtr block, Blocks& evicted) {
+  cached_.push_back(std::move(block));
+  size_t budget = size_t{1} << 20;
+  for (const MemoryPtr& kept : cached_) budget = std::max(budget, 2 * kept->size);
+  while (cached_.size() > kMaxCachedBlocks || total_size(cached_) > budget) {
+    evicted.push_back(std::move(cached_.front()));
+    cached_.erase(cached_.begin());
+  }
+}
+
+// Releases the blocks that were among the first `count` ever queued.
+void TempAllocator::release_oldest(size_t count) {
+  Blocks evicted;
+  std::lock_guard lock(mutex_);
+  for (; released_ < count && !waiting_.empty(); ++released_) {
+    cache(std::move(waiting_.front()), evicted);
+    waiting_.erase(waiting_.begin());
+  }
+}
+
+// A block freed on another thread during the synchronisation may be in use still.
+void TempAllocator::drain() {
+  size_t queued;
+  {
+    std::lock_guard lock(mutex_);
+    if (waiting_.empty()) return;
+    queued = released_ + waiting_.size();
+  }
+  synchronize_();
+  release_oldest(queued);
+}
+
+void TempAllocator::release() { release_oldest(SIZE_MAX); }
+
+void TempAllocator::shrink() {
+  drain();
+  Blocks evicted;
+  std::lock_guard lock(mutex_);
+  evicted.swap(cached_);
+}
+
+TempAllocator::Usage TempAllocator::usage() {
+  std::lock_guard lock(mutex_);
+  return {in_use_, total_size(waiting_), total_size(cached_)};
+}
+
+}  // namespace lite

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "runtime/error.h"
+#include "runtime/schema_generated.h"
+
+namespace lite {
+
+constexpr int kMaxRank = 8;
+constexpr int64_t kMaxFreeDim = 1'000'000'000;
+constexpr int64_t kMaxElements = int64_t{1} << 40;
+constexpr size_t kAlignment = 64;
+
+template <class T, class U>
+constexpr T ceil_div(T a, U b) {
+  return (a + T(b) - 1) / T(b);
+}
+template <class T, class U>
+constexpr T round_up(T a, U b) {
+  return ceil_div(a, b) * T(b);
+}
+
+inline size_t item_size(DType dtype) {
+  constexpr uint8_t kSizes[] = {4, 8, 4, 1, 1, 1, 8};
+  static_assert(sizeof kSizes == enum_count(DType{}));
+  return kSizes[int(dtype)];
+}
+
+inline const char* dtype_name(DType dtype) {
+  constexpr const char* kNames[] = {"float32", "int64", "int32", "bool", "uint8", "int8", "float64"};
+  return kNames[int(dtype)];
+}
+
+struct Shape {
+  int rank = 0;
+  int64_t dims[kMaxRank] = {};
+
+  int64_t operator[](int axis) const { return dims[axis]; }
+  int64_t& operator[](int axis) { return dims[axis]; }
+  int64_t from_end(int back) const { return back < rank ? dims[rank - 1 - back] : 1; }
+  int64_t count(int begin, int end) const {
+    int64_t product = 1;
+    for (int axis = begin; axis < end; ++axis) product *= dims[axis];
+    return product;
+  }
+  int64_t count() const { return count(0, rank); }
+  bool operator==(const Shape& other) const {
+    return rank == other.rank && std::equal(dims, dims + rank, other.dims);
+  }
+  bool operator!=(const Shape& other) const { return !(*this == other); }
+
+  std::string text() const {
+    std::string result = rank ? "" : "scalar";
+    for (int axis = 0; axis < rank; ++axis) result += join(axis ? "x" : "", dims[axis]);
+    return result;
+  }
+
+  // Past this check, no product of sizes can overflow.
+  void check() const {
+    int64_t product = 1;
+    for (int axis = 0; axis < rank; ++axis) {
+      if (dims[axis] < 0) fail("a tensor would have a negative size (", text(), ")");
+      if (__builtin_mul_overflow(product, std::max<int64_t>(dims[axis], 1), &product) ||
+          product > kMaxElements) {
+        fail("a tensor would be too large (", text(), ")");
+      }
+    }
+  }
+};
+
+// A dense row-major array that does not own its memory.
+struct Tensor {
+  void* data = nullptr;
+  DType dtype = DType::kFloat32;
+  Shape shape;
+
+  size_t bytes() const { return size_t(shape.count()) * item_size(dtype); }
+  char* raw() const { return static_cast<char*>(data); }
+  float* floats() const { return static_cast<float*>(data); }
+};
+
+}  // namespace lite

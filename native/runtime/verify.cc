@@ -1,0 +1,168 @@
+#include "runtime/verify.h"
+
+#include <set>
+
+#include "runtime/shape_program.h"
+
+namespace lite {
+namespace {
+
+constexpr int kMaxNesting = 64;
+
+class Verifier {
+ public:
+  Verifier(const Model& model, size_t weights_size)
+      : model_(model),
+        weights_size_(weights_size),
+        is_constant_(model.registers.size(), true),
+        made_(model.values.size()),
+        has_buffer_(model.values.size()),
+        opened_(model.stages.size()),
+        in_scope_(model.stages.size()) {}
+
+  void verify() {
+    expect_intact(!model_.blocks.empty() && model_.blocks[0].stage == 0, "it has no main block");
+    expect_intact(model_.output_names.size() == model_.blocks[0].results.size(), "output names");
+    for (const Block& block : model_.blocks) op_count_ += block.ops.size();
+    for (uint32_t stage = 0; stage < model_.stages.size(); ++stage) verify_stage(stage);
+    for (uint32_t id = 0; id < model_.values.size(); ++id) verify_value(id);
+    expect_intact(!model_.stages.empty(), "it has no stage");
+    std::set<uint32_t> free_sizes(model_.stages[0].symbols.begin(), model_.stages[0].symbols.end());
+    for (uint32_t id : model_.inputs) {
+      expect_intact(value(id).storage == Storage::kInput && !made_[id], "an input has no storage");
+      expect_intact(value(id).stage == 0, "an input's shape is not known at the start");
+      made_[id] = true;
+      // A size is fixed or a symbol of its own, so an input's shape is exactly the caller's.
+      for (uint32_t size : value(id).shape) {
+        bool is_fixed = is_constant_[size] && model_.registers[size] >= 0;
+        expect_intact(is_fixed || free_sizes.erase(size), "an input's size is not its own");
+      }
+    }
+    verify_block(0, 0);
+    for (uint32_t id : model_.blocks[0].results) {
+      uint32_t owner = owner_of(model_, id);
+      expect_intact(value(owner).storage == Storage::kOutput, "an output has no storage");
+    }
+  }
+
+ private:
+  const Value& value(uint32_t id) const {
+    expect_intact(id < model_.values.size(), "a value does not exist");
+    return model_.values[id];
+  }
+
+  void verify_register(uint32_t index) const {
+    expect_intact(index < model_.registers.size(), "a register does not exist");
+  }
+
+  void verify_written(uint32_t index) {
+    verify_register(index);
+    expect_intact(is_constant_[index], "a register is written twice");
+    is_constant_[index] = false;
+  }
+
+  void verify_stage(uint32_t index) {
+    const Stage& stage = model_.stages[index];
+    for (uint32_t symbol : stage.symbols) verify_written(symbol);
+    for (const Instruction& step : stage.code) {
+      verify_register(std::max(step.left, step.right));
+      verify_written(step.result);
+    }
+    for (const Check& check : stage.checks) verify_register(std::max(check.left, check.right));
+    for (const Buffer& buffer : stage.buffers) {
+      const Value& owner = value(buffer.value);
+      expect_intact(owner.storage == Storage::kArena && owner.stage == index &&
+                        buffer.first <= buffer.last && buffer.last <= op_count_,
+                    "a buffer is misplaced");
+      has_buffer_[buffer.value] = true;
+    }
+  }
+
+  void verify_value(uint32_t id) {
+    const Value& item = value(id);
+    expect_intact(item.shape.size() <= kMaxRank, "a rank is too high");
+    expect_intact(item.stage < model_.stages.size(), "a stage does not exist");
+    for (uint32_t size : item.shape) verify_register(size);
+    verify_register(item.offset);
+    if (item.storage == Storage::kArena) expect_intact(has_buffer_[id], "a value has no buffer");
+    if (item.storage == Storage::kView) {
+      expect_intact(item.location >= 0 && item.location < id, "a view precedes its owner");
+      expect_intact(value(item.location).storage != Storage::kView, "a view is of a view");
+    }
+    if (item.storage == Storage::kConstant) {
+      for (uint32_t size : item.shape) expect_intact(is_constant_[size], "a constant's size varies");
+      size_t start = item.location, bytes = Tensor{{}, item.dtype, shape_of(item, model_.registers)}.bytes();
+      expect_intact(item.stage == 0 && start % kAlignment == 0 && start <= weights_size_ &&
+                        bytes <= weights_size_ - start,
+                    "a constant lies outside the weights");
+      made_[id] = true;
+    }
+  }
+
+  void open(uint32_t stage, std::vector<uint32_t>& scope) {
+    expect_intact(stage < opened_.size() && !opened_[stage], "a stage is entered twice");
+    opened_[stage] = in_scope_[stage] = true;
+    scope.push_back(stage);
+  }
+
+  void verify_read(uint32_t id) const {
+    expect_intact(in_scope_[value(id).stage] && made_[id], "a value is read before it is made");
+  }
+
+  void verify_outputs(const Op& op) {
+    for (uint32_t id : op.outputs) {
+      expect_intact(in_scope_[value(id).stage] && !made_[id], "a value is made twice or too early");
+      uint32_t owner = owner_of(model_, id);
+      Storage storage = value(owner).storage;
+      if (owner != id) {
+        verify_read(owner);
+        expect_intact(value(owner).stage <= value(id).stage, "a view is placed before its owner");
+      }
+      expect_intact(op.is_view ? owner != id : storage == Storage::kArena || storage == Storage::kOutput,
+                    "an op writes to read-only memory");
+      made_[id] = true;
+    }
+  }
+
+  void verify_control(const Op& op, size_t index, int depth) {
+    bool is_if = op.type == "if", reads_dims = op.type == "read_dims";
+    expect_intact(op.branches.size() == (is_if ? 2 : 0), "an op has the wrong branches");
+    expect_intact(!op.opens || is_if || reads_dims, "an op cannot bind symbols");
+    if (is_if || reads_dims || op.is_view) {
+      expect_intact(!op.inputs.empty() && op.is_view != (is_if || reads_dims), "an op has no input");
+    }
+    for (uint32_t branch : op.branches) {
+      expect_intact(branch > index && branch < model_.blocks.size(), "a branch does not exist");
+      expect_intact(model_.blocks[branch].results.size() == op.outputs.size(), "branch results");
+      verify_block(branch, depth + 1);
+    }
+  }
+
+  void verify_block(size_t index, int depth) {
+    if (depth > kMaxNesting) fail("branches nest more than ", kMaxNesting, " deep");
+    const Block& block = model_.blocks[index];
+    std::vector<uint32_t> scope;
+    open(block.stage, scope);
+    for (const Op& op : block.ops) {
+      for (uint32_t id : op.inputs) verify_read(id);
+      verify_control(op, index, depth);
+      if (op.opens) open(op.opens, scope);
+      verify_outputs(op);
+    }
+    for (uint32_t id : block.results) verify_read(id);
+    for (uint32_t stage : scope) in_scope_[stage] = false;
+  }
+
+  const Model& model_;
+  size_t weights_size_;
+  size_t op_count_ = 0;
+  std::vector<bool> is_constant_, made_, has_buffer_, opened_, in_scope_;
+};
+
+}  // namespace
+
+void verify_structure(const Model& model, size_t weights_size) {
+  Verifier(model, weights_size).verify();
+}
+
+}  // namespace lite

@@ -1,0 +1,146 @@
+#include "runtime/workspace.h"
+
+namespace lite {
+
+Workspace::Workspace(const Schedule& schedule,
+                     const std::vector<std::shared_ptr<Context>>& contexts)
+    : schedule_(schedule),
+      model_(schedule.model()),
+      registers_(model_.registers),
+      spaces_(schedule.tensors.size()),
+      stages_(model_.stages.size()) {
+  for (int index = 0; index < int(spaces_.size()); ++index) {
+    if (index != kHostSpace && schedule.on_host[index - 1]) continue;
+    Space& space = spaces_[index];
+    space.context = index == kHostSpace ? nullptr : contexts[index - 1].get();
+    space.tensors = schedule.tensors[index];
+    space.offsets.resize(model_.values.size());
+    space.own.resize(model_.values.size());
+    space.arena_sizes.resize(stages_.size());
+    space.arenas.resize(stages_.size());
+    active_spaces_.push_back(index);
+  }
+  for (uint32_t id = 0; id < model_.values.size(); ++id) {
+    Storage storage = model_.values[owner_of(model_, id)].storage;
+    if (storage == Storage::kInput || storage == Storage::kOutput) {
+      stages_[model_.values[id].stage].external.push_back(id);
+    }
+    if (model_.values[id].storage == Storage::kOutput) output_owners_.push_back(id);
+  }
+}
+
+void Workspace::bind(uint32_t stage, uint32_t symbol, int64_t value) {
+  if (registers_[symbol] != value) stages_[stage].stamp = 0;
+  registers_[symbol] = value;
+}
+
+Workspace::Stamp Workspace::plan(uint32_t index, Stamp previous) {
+  StageState& state = stages_[index];
+  if (!state.stamp || state.previous != previous) {
+    state.stamp = 0;  // Stays so if a check fails.
+    state.placed = false;
+    evaluate(model_.stages[index], registers_);
+    for (uint32_t id : schedule_.stage_values[index]) {
+      const Value& value = model_.values[id];
+      Shape shape = shape_of(value, registers_);
+      for (int space : active_spaces_) spaces_[space].tensors[id].shape = shape;
+      if (value.storage != Storage::kView) continue;
+      size_t bytes = tensors()[id].bytes(), whole = tensors()[value.location].bytes();
+      size_t offset = bytes ? registers_[value.offset] : 0;
+      expect(offset <= whole && bytes <= whole - offset && offset % item_size(value.dtype) == 0,
+             "a slice leaves its tensor");
+      for (int space : active_spaces_) spaces_[space].offsets[id] = offset;
+    }
+    for (int space : active_spaces_) stack_buffers(index, space);
+    state.previous = previous;
+    state.stamp = ++last_stamp_;
+  }
+  state.run = run_;
+  return state.stamp;
+}
+
+void Workspace::stack_buffers(uint32_t stage, int index) {
+  Space& space = spaces_[index];
+  stack_.clear();
+  for (const Buffer& buffer : model_.stages[stage].buffers) {
+    if (!schedule_.is_used_in(buffer.value, index)) continue;
+    space.offsets[buffer.value] = stack_.push(buffer, space.tensors[buffer.value].bytes());
+  }
+  space.arena_sizes[stage] = stack_.size();
+}
+
+void Workspace::place(uint32_t stage) {
+  StageState& state = stages_[stage];
+  for (int index : active_spaces_) {
+    Space& space = spaces_[index];
+    MemoryPtr& arena = space.arenas[stage];
+    size_t size = space.arena_sizes[stage];
+    if (!arena || arena->size < size) {
+      arena.reset();
+      arena = space.context ? space.context->allocate(size) : allocate_host(size);
+    }
+    for (uint32_t id : state.placed ? state.external : schedule_.stage_values[stage]) {
+      place_value(id, index);
+    }
+  }
+  state.placed = true;
+}
+
+void Workspace::place_value(uint32_t id, int index) {
+  if (index != kHostSpace && !schedule_.is_used_in(owner_of(model_, id), index)) return;
+  Space& space = spaces_[index];
+  const Value& value = model_.values[id];
+  Tensor& tensor = space.tensors[id];
+  if (value.storage == Storage::kArena) {
+    tensor.data = space.arenas[value.stage]->data + space.offsets[id];
+  } else if (value.storage == Storage::kView) {
+    tensor.data = space.tensors[value.location].raw() + space.offsets[id];
+  } else if (value.storage == Storage::kOutput || space.context) {
+    MemoryPtr& memory = space.own[id];
+    size_t size = tensor.bytes();
+    if (!memory || memory->size < size) {
+      memory.reset();
+      memory = space.context ? space.context->allocate(size) : outputs_->acquire(size);
+    }
+    tensor.data = memory->data;
+  }
+}
+
+void Workspace::drop_outputs() {
+  for (uint32_t id : output_owners_) spaces_[kHostSpace].own[id].reset();
+}
+
+bool Workspace::is_planned(uint32_t id) const {
+  const StageState& state = stages_[model_.values[id].stage];
+  return state.stamp && state.run == run_;
+}
+
+size_t Workspace::arena_bytes() const {
+  size_t total = 0;
+  for (size_t stage = 0; stage < stages_.size(); ++stage) {
+    if (!stages_[stage].stamp || stages_[stage].run != run_) continue;
+    for (int space : active_spaces_) total += spaces_[space].arena_sizes[stage];
+  }
+  return total;
+}
+
+size_t Workspace::held_bytes() const {
+  size_t total = outputs_->usage().cached;
+  for (const Space& space : spaces_) {
+    for (const auto* blocks : {&space.arenas, &space.own}) {
+      for (const MemoryPtr& memory : *blocks) total += memory ? memory->size : 0;
+    }
+  }
+  return total;
+}
+
+void Workspace::shrink() {
+  for (Space& space : spaces_) {
+    for (MemoryPtr& arena : space.arenas) arena.reset();
+    for (MemoryPtr& memory : space.own) memory.reset();
+  }
+  for (StageState& state : stages_) state.placed = false;
+  outputs_->shrink();
+}
+
+}  // namespace lite

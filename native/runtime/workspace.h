@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/schedule.h"
+#include "runtime/shape_program.h"
+
+namespace lite {
+
+// One predictor's activations: the shape and address of every value, in every memory space.
+class Workspace {
+ public:
+  // Changes whenever a stage's shapes do. Zero is never a valid one.
+  using Stamp = uint64_t;
+
+  Workspace(const Schedule& schedule, const std::vector<std::shared_ptr<Context>>& contexts);
+
+  const Registers& registers() const { return registers_; }
+  std::vector<Tensor>& tensors(int space = kHostSpace) { return spaces_[space].tensors; }
+
+  // Sets one of a stage's symbols, before the stage is entered.
+  void bind(uint32_t stage, uint32_t symbol, int64_t value);
+  // Works out a stage's shapes and offsets, unless it and the stage before it are unchanged.
+  Stamp plan(uint32_t stage, Stamp previous);
+  // Gives the values of a planned stage their memory. The caller has set the inputs' addresses.
+  void place(uint32_t stage);
+  // Forgets which stages the last run entered.
+  void begin_run() { ++run_; }
+
+  // The memory of an output value. Once given away, it is never written again.
+  const MemoryPtr& output_memory(uint32_t owner) const { return spaces_[kHostSpace].own[owner]; }
+  void drop_outputs();
+  // Whether the last run gave this value a shape.
+  bool is_planned(uint32_t id) const;
+
+  size_t arena_bytes() const;
+  size_t held_bytes() const;
+  void shrink();
+
+ private:
+  struct Space {
+    Context* context = nullptr;  // Null for the host.
+    std::vector<Tensor> tensors;
+    std::vector<size_t> offsets;      // Per value.
+    std::vector<MemoryPtr> own;       // Per value, for inputs and outputs.
+    std::vector<size_t> arena_sizes;  // Per stage.
+    std::vector<MemoryPtr> arenas;
+  };
+  struct StageState {
+    Stamp stamp = 0, previous = 0;
+    uint64_t run = 0;
+    bool placed = false;
+    std::vector<uint32_t> external;  // Values whose address can change with no change of shape.
+  };
+
+  void stack_buffers(uint32_t stage, int space);
+  void place_value(uint32_t id, int space);
+
+  const Schedule& schedule_;
+  const Model& model_;
+  Registers registers_;
+  std::vector<Space> spaces_;
+  std::vector<int> active_spaces_;
+  std::vector<StageState> stages_;
+  std::shared_ptr<TempAllocator> outputs_ = std::make_shared<TempAllocator>(allocate_host);
+  std::vector<uint32_t> output_owners_;
+  BufferStack stack_;
+  Stamp last_stamp_ = 0;
+  uint64_t run_ = 1;
+};
+
+}  // namespace lite
