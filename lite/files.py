@@ -12,6 +12,10 @@ from typing import BinaryIO
 from lite.errors import LiteError
 
 
+def is_same_file(a: str | os.PathLike[str], b: str | os.PathLike[str]) -> bool:
+    return os.path.exists(a) and os.path.exists(b) and os.path.samefile(a, b)
+
+
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """The file appears whole or not at all. A process that maps the old one keeps its bytes."""

@@ -13,7 +13,7 @@ from lite.format.codec import encode
 from lite.format.header import HEADER_SIZE, aligned, make_header
 from lite.format.schema import Storage
 from lite.format.shape_program import ShapeProgram
-from lite.ir.dims import symbols_of
+from lite.ir.dims import Dim, symbols_of
 from lite.ir.graph import Graph, Node, Value
 from lite.ir.plan import MemoryPlan
 from lite.ir.types import Array
@@ -51,6 +51,7 @@ class _Tables:
         self.blocks: dict[int, schema.Block] = {}
         self._block_count = 0
         self._ids: dict[Value, int] = {}
+        self._view_offsets: dict[int, Dim] = {}
 
     def model(self, graph: Graph) -> schema.Model:
         free = symbols_of(size for value in graph.inputs for size in value.shape)
@@ -111,7 +112,7 @@ class _Tables:
             if slot.owner is value:
                 self._define(value, stage, Storage.OUTPUT if value in results else Storage.ARENA)
             else:
-                self._define_view(value, stage, self._id(slot.owner), self.shapes.register_of(slot.offset))
+                self._define_view(value, stage, self._id(slot.owner), slot.offset)
         outputs = tuple(map(self._id, node.outputs))
         is_view = node in plan.views
         param = encode(node.param, self.shapes.register_of)
@@ -119,8 +120,12 @@ class _Tables:
             node.op.name, node.name, inputs, outputs, param, is_view, tuple(branches), opens
         )
 
-    def _define_view(self, value: Value, stage: int, owner: int, offset: int) -> None:
-        self._define(value, max(stage, self.values[owner].stage), Storage.VIEW, owner, offset)
+    def _define_view(self, value: Value, stage: int, owner: int, offset: Dim) -> None:
+        if self.values[owner].storage == Storage.VIEW:  # A branch captured a view.
+            owner, offset = self.values[owner].location, self._view_offsets[owner] + offset
+        stage = max(stage, self.values[owner].stage)
+        view = self._define(value, stage, Storage.VIEW, owner, self.shapes.register_of(offset))
+        self._view_offsets[view] = offset
 
 
 def serialize(graph: Graph, plans: Mapping[Graph, MemoryPlan]) -> list[bytes | memoryview]:

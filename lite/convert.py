@@ -1,0 +1,68 @@
+"""The converter: a source model in, a .lite file out."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from lite.errors import LiteError, UnsupportedError
+from lite.files import atomic_write, is_same_file
+from lite.format.writer import serialize
+from lite.ir.graph import Graph
+from lite.ir.types import Array
+from lite.passes.memory_plan import Plans, arena_bytes, plan_memory
+from lite.passes.pipeline import run_passes
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`ops_after` leaves out views, which cost nothing. The arena is for typical input sizes."""
+
+    ops_before: int
+    ops_after: int
+    file_bytes: int
+    arena_bytes: int
+
+
+def optimize(
+    source: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    input_shapes: Mapping[str, Sequence[int | None]] | None = None,
+    passes: bool = True,
+    quantize: str | None = None,
+    calibration: Iterable[Mapping[str, Array]] | None = None,
+) -> Summary:
+    """Converts the model at `source`, and writes it to `output` whole or not at all.
+
+    `input_shapes` fixes inputs' sizes; None leaves one free. Without `passes`, the graph is only
+    made fit to run.
+    """
+    # Imported late: onnx is slow to load, and graphs built in memory do not need it.
+    from lite.importers import import_model
+
+    if quantize is not None or calibration is not None:
+        raise UnsupportedError(
+            "quantization is not supported yet: leave out quantize and calibration"
+        )
+    if is_same_file(source, output):
+        raise LiteError(f"cannot write {os.fspath(output)!r}: it is the source model")
+    graph = import_model(source, input_shapes)
+    plans = prepare_graph(graph, passes=passes)
+    with atomic_write(output) as file:
+        file.writelines(serialize(graph, plans))
+        file_bytes = file.tell()
+    ops_after = sum(len(block.nodes) - len(plan.views) for block, plan in plans.items())
+    return Summary(graph.source_op_count, ops_after, file_bytes, arena_bytes(graph, plans))
+
+
+def prepare_graph(graph: Graph, *, passes: bool = True) -> Plans:
+    """Rewrites `graph` in place and plans its memory."""
+    run_passes(graph, optimize=passes)
+    return plan_memory(graph)
+
+
+def compile_graph(graph: Graph, *, passes: bool = True) -> bytes:
+    """The .lite file for `graph`, which is rewritten in place."""
+    return b"".join(serialize(graph, prepare_graph(graph, passes=passes)))

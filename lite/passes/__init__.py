@@ -1,0 +1,1 @@
+"""Graph rewrites, one idea a file, and the memory plan."""

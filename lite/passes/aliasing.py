@@ -1,0 +1,105 @@
+"""Decides which values share storage: views, in-place results and the model's outputs."""
+
+from __future__ import annotations
+
+from lite.ir.dims import Dim, product
+from lite.ir.graph import Graph, Node, Value
+from lite.ir.plan import Buffer, MemoryPlan, Slot
+from lite.ops import ElementwiseParam, ReshapeParam, SliceParam
+from lite.passes.liveness import liveness
+
+
+def separate_outputs(graph: Graph) -> None:
+    """Gives each output a node of its own. Where one is added, the plan makes it a copy."""
+    for index, value in enumerate(graph.outputs):
+        if value.producer is None or value in graph.outputs[:index]:
+            name = graph.output_names[index]
+            copy = graph.add(ReshapeParam(value.shape), [value], name).output
+            copy.name, copy.is_output = name, True
+            graph.outputs[index] = copy
+            value.is_output = value in graph.outputs
+
+
+def view_offset(node: Node) -> Dim | None:
+    """How many bytes into its input the node's result already lies, if it does."""
+    if isinstance(node.param, ReshapeParam):
+        return 0
+    if not isinstance(node.param, SliceParam):
+        return None
+    x, param = node.inputs[0], node.param
+    if any(step != 1 and size != 1 for step, size in zip(param.steps, param.sizes, strict=True)):
+        return None
+    outer = next((axis for axis, size in enumerate(param.sizes) if size != 1), x.rank)
+    if param.sizes[outer + 1 :] != x.shape[outer + 1 :]:
+        return None
+    elements: Dim = 0
+    for axis, start in enumerate(param.starts):
+        elements = elements + start * product(x.shape[axis + 1 :])
+    return elements * x.dtype.numpy.itemsize
+
+
+class _Storage:
+    def __init__(self, is_main: bool) -> None:
+        self.is_main = is_main
+        self.plan = MemoryPlan()
+        self.buffers: dict[Value, Buffer] = {}
+
+    def buffer_of(self, value: Value) -> Buffer | None:
+        """Inputs, constants and their views have none."""
+        return self.buffers.get(self.plan.slot(value).owner)
+
+    def leaves_model(self, value: Value) -> bool:
+        return self.is_main and value.is_output
+
+    def can_take_over(self, source: Value, result: Value) -> bool:
+        """Whether `result` would fill all of a buffer that the caller does not get already."""
+        buffer = self.buffer_of(source)
+        if buffer is None or buffer.is_output:
+            return False
+        return buffer.owner.type.nbytes == result.type.nbytes
+
+    def as_view(self, node: Node) -> Slot | None:
+        offset = view_offset(node)
+        if offset is None:
+            return None
+        if self.leaves_model(node.output) and not self.can_take_over(node.inputs[0], node.output):
+            return None
+        self.plan.views.add(node)
+        source = self.plan.slot(node.inputs[0])
+        return Slot(source.owner, source.offset + offset)
+
+    def in_place(self, node: Node, live_out: frozenset[Value]) -> Slot | None:
+        if not node.op.in_place:
+            return None
+        is_elementwise = isinstance(node.param, ElementwiseParam)
+        for x in node.inputs if is_elementwise else node.inputs[:1]:
+            if x.type != node.output.type or not self.can_take_over(x, node.output):
+                continue
+            # Only an element-wise op has read every operand at an index before it writes there.
+            others = [v for v in node.inputs if v is not x] if is_elementwise else node.inputs[1:]
+            buffer = self.buffer_of(x)
+            if all(self.buffer_of(value) is not buffer for value in (*others, *live_out)):
+                return self.plan.slot(x)
+        return None
+
+    def assign(self, step: int, node: Node, live_out: frozenset[Value]) -> None:
+        shared = self.as_view(node) or self.in_place(node, live_out)
+        for value in node.outputs:
+            if shared:
+                self.plan.slots[value] = shared
+            else:
+                self.buffers[value] = Buffer(value, step, step)
+            if buffer := self.buffer_of(value):
+                buffer.is_output |= self.leaves_model(value)
+        for value in (*node.inputs, *live_out):
+            if buffer := self.buffer_of(value):
+                buffer.last = step
+
+
+def assign_storage(graph: Graph, *, is_main: bool) -> MemoryPlan:
+    """A plan whose buffers are still in the order in which they are first written."""
+    storage = _Storage(is_main)
+    for step, (node, live) in enumerate(zip(graph.nodes, liveness(graph), strict=True)):
+        storage.assign(step, node, live.live_out)
+    storage.plan.buffers = list(storage.buffers.values())
+    return storage.plan
