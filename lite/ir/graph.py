@@ -88,6 +88,7 @@ class Graph:
         self.conditions: dict[Condition, None] = {}
         self.output_names: list[str] = []
         self.metadata: dict[str, str] = {}
+        self.source_op_count = 0
         self._symbol_ids: Iterator[int] = parent._symbol_ids if parent else itertools.count()
 
     def new_symbol(self, label: str = "", typical: int = 1, signed: bool = False) -> Symbol:
