@@ -3,8 +3,47 @@
 from __future__ import annotations
 
 from lite.ir.graph import Graph
+from lite.passes import (
+    activations,
+    affine,
+    arithmetic,
+    convolutions,
+    folding,
+    layout,
+    lookups,
+    no_ops,
+    normalization,
+)
+from lite.passes.dead_code import remove_dead_code
+from lite.passes.driver import Driver, Rule
+from lite.passes.duplicates import reuse_duplicate
+from lite.passes.fusion import fuse_epilogue, merge_chain
+from lite.passes.hoisting import hoist_above_reshape
+
+_TIDY = (folding.fold_constants, *no_ops.RULES, reuse_duplicate, *arithmetic.RULES)
+_RECOGNISE = (*activations.RULES, *normalization.RULES)
+
+# Each phase runs until none of its rules fits.
+PHASES: tuple[tuple[Rule, ...], ...] = (
+    (folding.fold_shape_arithmetic, *_TIDY),
+    # Before layout, which may move a norm off the last axis, and after, when it may be on it.
+    (*_TIDY, *_RECOGNISE),
+    (*_TIDY, *layout.SINKING),
+    (*_TIDY, *layout.ABSORBING, *_RECOGNISE, *convolutions.RULES),
+    # Merging scales and shifts hides the spellings that recognition looks for, so it comes later.
+    (*_TIDY, *lookups.RULES, hoist_above_reshape, *affine.BACKWARD),
+    (*_TIDY, *affine.FORWARD, *affine.BACKWARD),
+    # Each product takes its own bias and activation before chains can claim them.
+    (*_TIDY, hoist_above_reshape, fuse_epilogue),
+    (*_TIDY, hoist_above_reshape, fuse_epilogue, merge_chain, lookups.fold_into_table),
+)
 
 
-def run_passes(graph: Graph, *, optimize: bool = True) -> None:
-    for block in graph.walk():
-        block.remove_dead_nodes()
+def run_passes(graph: Graph, *, optimize: bool = True, driver: Driver | None = None) -> None:
+    """Rewrites the model and its branches in place."""
+    remove_dead_code(graph)
+    driver = driver or Driver()
+    for rules in PHASES if optimize else ():
+        for block in list(graph.walk()):
+            driver.run(block, rules)
+        remove_dead_code(graph)

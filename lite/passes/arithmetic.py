@@ -1,0 +1,127 @@
+"""One spelling for each piece of arithmetic, so that later rules need to know only that one."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lite.ir import dims
+from lite.ir.graph import Node, Value, constant
+from lite.ir.types import Array
+from lite.ops import ElementwiseParam, Fn, ReduceKind, ReduceParam, ReshapeParam
+from lite.ops.builder import Builder
+from lite.passes.queries import arguments, made_by, scalar_of, with_constant
+from lite.passes.rounding import must_be_exact, representable
+
+
+def _compact(data: Array) -> Array:
+    """`data` without its leading axes of size 1."""
+    while data.ndim and data.shape[0] == 1:
+        data = data.reshape(data.shape[1:])
+    return data
+
+
+def compact_constants(build: Builder, node: Node) -> Value | None:
+    """Scalars get rank 0 and per-channel constants rank 1."""
+    if not isinstance(node.param, ElementwiseParam):
+        return None
+    operands = [
+        constant(_compact(x.data), x.name) if x.data is not None and x.shape[:1] == (1,) else x
+        for x in node.inputs
+    ]
+    if operands == node.inputs:
+        return None
+    return build.with_rank(build.add(node.param, *operands), node.output.rank)
+
+
+def put_constant_last(build: Builder, node: Node) -> Value | None:
+    for fn in (Fn.ADD, Fn.MUL, Fn.MIN, Fn.MAX, Fn.EQUAL):
+        match arguments(node, fn):
+            case [a, b] if a.data is not None and b.data is None:
+                return build.apply(fn, b, a)
+    return None
+
+
+def add_instead_of_subtract(build: Builder, node: Node) -> Value | None:
+    if (found := with_constant(node, Fn.SUB)) and node.output.dtype.is_float:
+        return build.apply(Fn.ADD, found[0], constant(-found[1]))
+    return None
+
+
+def multiply_instead_of_divide(build: Builder, node: Node) -> Value | None:
+    found = with_constant(node, Fn.DIV)
+    if not found or not node.output.dtype.is_float or must_be_exact(node.output):
+        return None
+    x, divisor = found
+    with np.errstate(all="ignore"):
+        factor = representable(1 / divisor.astype(np.float64), x.dtype)
+    return None if factor is None else build.apply(Fn.MUL, x, constant(factor))
+
+
+def expand_power(build: Builder, node: Node) -> Value | None:
+    found = with_constant(node, Fn.POW)
+    if not found or found[1].size != 1:
+        return None
+    x, exponent = found[0], found[1].item()
+    if exponent in (2, 3):
+        square = build.apply(Fn.MUL, x, x)
+        return square if exponent == 2 else build.apply(Fn.MUL, square, x)
+    if exponent in (0.5, -0.5):
+        root = build.apply(Fn.SQRT, x)
+        return root if exponent > 0 else build.apply(Fn.DIV, 1, root)
+    return None
+
+
+def clip_instead_of_bound(build: Builder, node: Node) -> Value | None:
+    for fn in (Fn.MAX, Fn.MIN):
+        found = with_constant(node, fn)
+        if found and node.output.dtype.is_float and found[1].ndim == 0 and not np.isnan(found[1]):
+            x, bound = found[0], found[1].item()
+            limits = (bound, math.inf) if fn == Fn.MAX else (-math.inf, bound)
+            return build.apply(Fn.CLIP, x, *limits)
+    return None
+
+
+def _clip_limits(node: Node | None) -> tuple[Value, float, float] | None:
+    if found := arguments(node, Fn.CLIP):
+        low, high = scalar_of(found[1]), scalar_of(found[2])
+        if low is not None and high is not None and low <= high:
+            return found[0], low, high
+    return None
+
+
+def merge_clips(build: Builder, node: Node) -> Value | None:
+    outer = _clip_limits(node)
+    inner = outer and _clip_limits(outer[0].producer)
+    if not outer or not inner:
+        return None
+    low, high = (min(max(limit, outer[1]), outer[2]) for limit in inner[1:])
+    return build.apply(Fn.CLIP, inner[0], low, high)
+
+
+def mean_instead_of_scaled_sum(build: Builder, node: Node) -> Value | None:
+    found = with_constant(node, Fn.MUL)
+    if not found or found[1].ndim or not node.output.dtype.is_float:
+        return None
+    reshape = made_by(found[0], ReshapeParam)
+    total = made_by(reshape[1][0] if reshape else found[0], ReduceParam)
+    if not total or total[0].kind != ReduceKind.SUM:
+        return None
+    axes, (x,) = total[0].axes, total[1]
+    count = dims.product(x.shape[axis] for axis in axes)
+    if not isinstance(count, int) or count == 0 or found[1] != np.array(1 / count, x.dtype.numpy):
+        return None
+    return build.reshape(build.reduce(ReduceKind.MEAN, x, axes), node.output.shape)
+
+
+RULES = (
+    compact_constants,
+    put_constant_last,
+    add_instead_of_subtract,
+    multiply_instead_of_divide,
+    expand_power,
+    clip_instead_of_bound,
+    merge_clips,
+    mean_instead_of_scaled_sum,
+)

@@ -1,0 +1,68 @@
+"""Applies rewrite rules until none fits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from lite.ir.graph import Graph, Node, Value
+from lite.ops.builder import Builder
+from lite.passes.check import check_graph
+
+# Builds a value equal to the node's result, or declines with None. It edits nothing that exists.
+Rule = Callable[[Builder, Node], Value | None]
+
+
+@dataclass
+class Driver:
+    """To find a faulty patch, turn on `check`, or bisect on `limit` and read `applied`."""
+
+    limit: int | None = None
+    check: bool = False
+    applied: list[str] = field(default_factory=list)
+
+    def run(self, graph: Graph, rules: Sequence[Rule]) -> None:
+        """Rewrites one block. A patch's nodes take the place of the node that it replaces."""
+        # The source's conditions all stay, and imply whatever an equivalent patch demands.
+        conditions, graph.conditions = graph.conditions, {}
+        count = -1
+        while count != len(self.applied):
+            count = len(self.applied)
+            self._sweep(graph, rules)
+        graph.conditions = conditions
+
+    def _sweep(self, graph: Graph, rules: Sequence[Rule]) -> None:
+        pending, graph.nodes = graph.nodes[::-1], []
+        while pending:
+            node = pending.pop()
+            if node.removed:
+                continue
+            patch = self._patch(graph, node, rules)
+            if patch is None:
+                graph.nodes.append(node)
+                continue
+            pending += reversed(patch)
+            if self.check:
+                nodes = [node for node in graph.nodes + pending[::-1] if not node.removed]
+                check_graph(graph, nodes, f"after {self.applied[-1]}")
+        graph.remove_dead_nodes()
+
+    def _patch(self, graph: Graph, node: Node, rules: Sequence[Rule]) -> list[Node] | None:
+        """The new nodes, if a rule has replaced `node`."""
+        if len(self.applied) == self.limit or node.branches or len(node.outputs) != 1:
+            return None
+        start = len(graph.nodes)
+        for rule in rules:
+            result = rule(Builder(graph, node.name), node)
+            added = graph.nodes[start:]
+            del graph.nodes[start:]
+            # A result of another type has lost or gained a broadcast.
+            accepted = result is not None and result.type == node.output.type
+            if result is not None and accepted:
+                graph.replace(node.output, result)
+            for unused in (*reversed(added), node):
+                graph.release(unused)
+            if accepted:
+                self.applied.append(f"{rule.__name__} at {node.name!r}")
+                return added
+        return None

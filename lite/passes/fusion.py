@@ -1,0 +1,80 @@
+"""Joins element-wise ops into epilogues and chains, which pass over memory once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lite import ops
+from lite.ir.graph import Node, Value
+from lite.ops import Fn, Step
+from lite.ops.builder import Builder
+from lite.ops.elementwise import MAX_OPERANDS, MAX_STEPS, Program
+from lite.passes.queries import made_by, same_tensor, takes_epilogue
+
+
+def _compose(
+    first: Program, first_operands: Sequence[Value], link: Value, node: Node
+) -> tuple[Program, list[Value]] | None:
+    """One program for `first`, whose result is `link`, and then `node`. Operand 0 stays first."""
+    operands: list[Value] = []
+
+    def index_of(value: Value) -> int:
+        if not any(same_tensor(value, known) for known in operands):
+            operands.append(value)
+        return next(i for i, known in enumerate(operands) if same_tensor(value, known))
+
+    first_slots = [index_of(value) for value in first_operands]
+    second_slots = [None if value is link else index_of(value) for value in node.inputs]
+    steps: list[Step] = []
+
+    def append(program: Program, slots: list[int]) -> int:
+        for step in program:
+            args = [slots[arg] for arg in step.args]
+            if step.fn in (Fn.ADD, Fn.MUL):
+                # The running value goes first, which is where kernels look for it.
+                args.sort(key=lambda arg: (0 < arg < len(operands), -arg))
+            slots.append(len(operands) + len(steps))
+            steps.append(replace(step, args=tuple(args)))
+        return slots[-1] if program else 0
+
+    linked = append(first, first_slots)
+    append(node.param.program, [linked if slot is None else slot for slot in second_slots])
+    if len(operands) > MAX_OPERANDS or len(steps) > MAX_STEPS:
+        return None
+    return tuple(steps), operands
+
+
+def fuse_epilogue(build: Builder, node: Node) -> Value | None:
+    if not isinstance(node.param, ops.ElementwiseParam):
+        return None
+    hosts = [
+        value.producer
+        for value in node.inputs
+        if value.producer
+        and takes_epilogue(value.producer)
+        and value.is_private
+        and value.type == node.output.type
+    ]
+    # The fused op runs in this node's place, so the latest host is the one that moves least.
+    for host in sorted(hosts, key=build.graph.nodes.index, reverse=True):
+        own = 1 if isinstance(host.param, ops.LayerNormParam) else 2
+        fused = _compose(host.param.epilogue, [host.output, *host.inputs[own:]], host.output, node)
+        if fused:
+            build.name = host.name
+            param = replace(host.param, epilogue=fused[0])
+            return build.add(param, *host.inputs[:own], *fused[1][1:])
+    return None
+
+
+def merge_chain(build: Builder, node: Node) -> Value | None:
+    """An operand that is broadcast stays apart, or it would be computed many times over."""
+    if not isinstance(node.param, ops.ElementwiseParam):
+        return None
+    for value in node.inputs:
+        inner = made_by(value, ops.ElementwiseParam)
+        if not inner or not value.is_private or value.type.size != node.output.type.size:
+            continue
+        if merged := _compose(inner[0].program, inner[1], value, node):
+            return build.add(ops.ElementwiseParam(merged[0]), *merged[1])
+    return None

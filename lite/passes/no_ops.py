@@ -1,0 +1,101 @@
+"""Removes ops that change nothing, and data movement that a cheaper op can do."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lite import ops
+from lite.ir.graph import Node, Value
+from lite.ir.types import replaced
+from lite.ops import Fn, ReduceKind
+from lite.ops.builder import Builder
+from lite.passes.queries import arguments, made_by, scalar_of, with_constant
+
+_IDENTITIES = {Fn.ADD: 0, Fn.SUB: 0, Fn.MUL: 1, Fn.DIV: 1, Fn.POW: 1}
+
+
+def _keeps_its_input(node: Node) -> bool:
+    """For a node whose result has the type of its first input."""
+    match node.param:
+        case ops.ReshapeParam() | ops.ExpandParam() | ops.PadParam():
+            return True
+        case ops.TransposeParam(perm):
+            return list(perm) == sorted(perm)
+        case ops.SliceParam(starts, steps):
+            return all(start == 0 for start in starts) and all(step == 1 for step in steps)
+        case ops.ConcatParam():
+            return len(node.inputs) == 1
+        case ops.ReduceParam(kind):
+            return kind not in (ReduceKind.ARG_MAX, ReduceKind.ARG_MIN)
+        case ops.ResizeParam(scales=scales):
+            return all(scale in (0, 1) for scale in scales)
+    return False
+
+
+def remove_identity(build: Builder, node: Node) -> Value | None:
+    if node.inputs and node.inputs[0].type == node.output.type and _keeps_its_input(node):
+        return node.inputs[0]
+    return None
+
+
+def remove_neutral_arithmetic(build: Builder, node: Node) -> Value | None:
+    for fn, identity in _IDENTITIES.items():
+        if (found := with_constant(node, fn)) and np.all(found[1] == identity):
+            return found[0]
+    match arguments(node, Fn.CLIP):
+        case [x, low, high] if (scalar_of(low), scalar_of(high)) == (-math.inf, math.inf):
+            return x
+    match arguments(node, Fn.CAST):
+        case [x] if x.dtype == node.output.dtype:
+            return x
+    return None
+
+
+def merge_reshapes(build: Builder, node: Node) -> Value | None:
+    if isinstance(node.param, ops.ReshapeParam) and (
+        inner := made_by(node.inputs[0], ops.ReshapeParam)
+    ):
+        return build.reshape(inner[1][0], node.output.shape)
+    return None
+
+
+def drop_empty_parts(build: Builder, node: Node) -> Value | None:
+    if not isinstance(node.param, ops.ConcatParam):
+        return None
+    parts = [part for part in node.inputs if part.shape[node.param.axis] != 0]
+    return build.add(node.param, *parts) if 0 < len(parts) < len(node.inputs) else None
+
+
+def broadcast_instead_of_expand(build: Builder, node: Node) -> Value | None:
+    """An element-wise op broadcasts for free. What it then leaves unexpanded is expanded last."""
+    if not isinstance(node.param, ops.ElementwiseParam):
+        return None
+    expands = [made_by(value, ops.ExpandParam) for value in node.inputs]
+    if not any(expands):
+        return None
+    operands = [e[1][0] if e else value for e, value in zip(expands, node.inputs, strict=True)]
+    return build.expand(build.add(node.param, *operands), node.output.shape)
+
+
+def slice_instead_of_gather(build: Builder, node: Node) -> Value | None:
+    """A slice is often a view."""
+    if not isinstance(node.param, ops.GatherParam):
+        return None
+    (x, indices), axis = node.inputs, node.param.axis
+    index, size = scalar_of(indices), x.shape[axis]
+    if index is None or not isinstance(size, int) or not -size <= index < size:
+        return None
+    row = build.narrow(x, axis, int(index) % size, 1)
+    return build.reshape(row, replaced(x.shape, axis, *indices.shape))
+
+
+RULES = (
+    remove_identity,
+    remove_neutral_arithmetic,
+    merge_reshapes,
+    drop_empty_parts,
+    broadcast_instead_of_expand,
+    slice_instead_of_gather,
+)

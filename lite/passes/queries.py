@@ -1,0 +1,62 @@
+"""Small questions that many rules ask of a node or a value."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+from lite.ir import dims
+from lite.ir.graph import Node, Value
+from lite.ir.types import Array
+from lite.ops import ElementwiseParam, Fn
+
+Param = TypeVar("Param")
+
+
+def made_by(value: Value, kind: type[Param]) -> tuple[Param, list[Value]] | None:
+    """The param and the inputs of the op that makes `value`, if it is of this kind."""
+    node = value.producer
+    return (node.param, node.inputs) if node and isinstance(node.param, kind) else None
+
+
+def function_of(node: Node | None) -> Fn | None:
+    """The function of an element-wise op that has a single step."""
+    if node and isinstance(node.param, ElementwiseParam) and len(node.param.program) == 1:
+        return node.param.program[0].fn
+    return None
+
+
+def arguments(node: Node | None, fn: Fn) -> list[Value]:
+    """The arguments of a node that computes just `fn`; none for any other node."""
+    if node is None or function_of(node) != fn:
+        return []
+    return [node.inputs[arg] for arg in node.param.program[0].args]
+
+
+def with_constant(node: Node | None, fn: Fn) -> tuple[Value, Array] | None:
+    """x and c, for a node that computes `fn(x, c)` with a constant c."""
+    match arguments(node, fn):
+        case [x, c] if c.data is not None:
+            return x, c.data
+    return None
+
+
+def scalar_of(value: Value) -> float | None:
+    """The number in a constant that has one element."""
+    if value.data is None or value.data.size != 1:
+        return None
+    number: float = value.data.item()
+    return number
+
+
+def same_tensor(a: Value, b: Value) -> bool:
+    if a is b or a.data is None or b.data is None:
+        return a is b
+    return a.type == b.type and a.data.tobytes() == b.data.tobytes()
+
+
+def typical_size(value: Value) -> int:
+    return dims.typical(value.type.size)
+
+
+def takes_epilogue(node: Node | None) -> bool:
+    return node is not None and hasattr(node.param, "epilogue")
