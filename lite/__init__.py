@@ -1,1 +1,34 @@
+"""Lite: a small, fast inference runtime. `optimize` converts a model, and `load` runs the result."""
 
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from lite.errors import LiteError
+
+if TYPE_CHECKING:
+    from lite.convert import optimize
+    from lite.runtime.loading import load
+    from lite.runtime.predictor import Predictor
+
+__version__ = "0.1.0"
+__all__ = ["LiteError", "Predictor", "load", "optimize"]
+
+# Imported on first use, so that an app that only runs models never pays for the converter.
+_HOMES = {
+    "optimize": "lite.convert",
+    "load": "lite.runtime.loading",
+    "Predictor": "lite.runtime.predictor",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lite' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -203,7 +203,8 @@ void Executor::launch(const Task& task, Stamp stamp) {
       launch.stamp = 0;
       launch.has_work = false;
       for (const Tensor* output : launch.operands.outputs) launch.has_work |= output->bytes() > 0;
-      size_t size = launch.has_work ? launch.kernel->reshape(launch.operands, workspace_.registers()) : 0;
+      size_t size =
+          launch.has_work ? launch.kernel->reshape(launch.operands, workspace_.registers()) : 0;
       if (size > (scratch ? scratch->size : 0)) {
         scratch = contexts_[task.target]->temporaries().acquire(size);
       }
@@ -302,7 +303,8 @@ void Executor::shrink() {
   for (Input& input : inputs_) {
     // An input keeps its contents, in a buffer that is no larger than they are.
     Held& held = input.held;
-    if (!held.memory || held.memory.use_count() > 1 || held.memory->size == held.tensor.bytes()) continue;
+    if (!held.memory || held.memory.use_count() > 1 || held.memory->size == held.tensor.bytes())
+      continue;
     MemoryPtr smaller = allocate_host(held.tensor.bytes());
     held.tensor.data = std::memcpy(smaller->data, held.tensor.data, smaller->size);
     held.memory = std::move(smaller);
@@ -334,7 +336,8 @@ void Executor::describe_block(uint32_t index, std::vector<Placement>& rows) cons
       target = schedule_->targets[task.target]->name();
       rows.push_back({task.op->name, task.op->type, target, launch.kernel->name(), launch.seconds});
     } else {
-      rows.push_back({task.op->name, task.op->type, target, task.op->is_view ? "view" : "executor", 0});
+      rows.push_back(
+          {task.op->name, task.op->type, target, task.op->is_view ? "view" : "executor", 0});
       for (uint32_t branch : task.op->branches) describe_block(branch, rows);
     }
   }

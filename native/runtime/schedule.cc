@@ -19,7 +19,8 @@ class Picker {
     if (missing_.empty()) return;
     std::string ops, targets;
     for (const std::string& type : missing_) ops += join(ops.empty() ? "" : ", ", type);
-    for (auto& target : schedule_.targets) targets += join(targets.empty() ? "" : ", ", target->name());
+    for (auto& target : schedule_.targets)
+      targets += join(targets.empty() ? "" : ", ", target->name());
     fail("no kernel on ", targets, " for: ", ops,
          ". Add a target or install a plug-in that has them");
   }

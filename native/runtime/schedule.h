@@ -15,9 +15,9 @@ struct Task {
   enum Kind { kKernel, kView, kCopy, kReadDims, kIf };
   Kind kind;
   const Op* op = nullptr;
-  int target = 0;     // Whose kernel runs, or whose context copies.
-  size_t kernel = 0;  // An index into `Schedule::kernels`.
-  uint32_t value = 0;  // What a copy moves,
+  int target = 0;                              // Whose kernel runs, or whose context copies.
+  size_t kernel = 0;                           // An index into `Schedule::kernels`.
+  uint32_t value = 0;                          // What a copy moves,
   IoDirection direction = IoDirection::kHtoD;  // and which way.
 };
 

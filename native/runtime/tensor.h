@@ -31,7 +31,8 @@ inline size_t item_size(DType dtype) {
 }
 
 inline const char* dtype_name(DType dtype) {
-  constexpr const char* kNames[] = {"float32", "int64", "int32", "bool", "uint8", "int8", "float64"};
+  constexpr const char* kNames[] = {"float32", "int64", "int32",  "bool",
+                                    "uint8",   "int8",  "float64"};
   return kNames[int(dtype)];
 }
 

@@ -90,8 +90,10 @@ class Verifier {
       expect_intact(value(item.location).storage != Storage::kView, "a view is of a view");
     }
     if (item.storage == Storage::kConstant) {
-      for (uint32_t size : item.shape) expect_intact(is_constant_[size], "a constant's size varies");
-      size_t start = item.location, bytes = Tensor{{}, item.dtype, shape_of(item, model_.registers)}.bytes();
+      for (uint32_t size : item.shape)
+        expect_intact(is_constant_[size], "a constant's size varies");
+      size_t start = item.location,
+             bytes = Tensor{{}, item.dtype, shape_of(item, model_.registers)}.bytes();
       expect_intact(item.stage == 0 && start % kAlignment == 0 && start <= weights_size_ &&
                         bytes <= weights_size_ - start,
                     "a constant lies outside the weights");
@@ -118,8 +120,9 @@ class Verifier {
         verify_read(owner);
         expect_intact(value(owner).stage <= value(id).stage, "a view is placed before its owner");
       }
-      expect_intact(op.is_view ? owner != id : storage == Storage::kArena || storage == Storage::kOutput,
-                    "an op writes to read-only memory");
+      expect_intact(
+          op.is_view ? owner != id : storage == Storage::kArena || storage == Storage::kOutput,
+          "an op writes to read-only memory");
       made_[id] = true;
     }
   }
@@ -129,7 +132,8 @@ class Verifier {
     expect_intact(op.branches.size() == (is_if ? 2 : 0), "an op has the wrong branches");
     expect_intact(!op.opens || is_if || reads_dims, "an op cannot bind symbols");
     if (is_if || reads_dims || op.is_view) {
-      expect_intact(!op.inputs.empty() && op.is_view != (is_if || reads_dims), "an op has no input");
+      expect_intact(!op.inputs.empty() && op.is_view != (is_if || reads_dims),
+                    "an op has no input");
     }
     for (uint32_t branch : op.branches) {
       expect_intact(branch > index && branch < model_.blocks.size(), "a branch does not exist");

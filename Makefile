@@ -1,0 +1,55 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(CURDIR)/$(VENV)/bin
+BUILD ?= build/release
+export PATH := $(BIN):$(PATH)
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: demo test build lint bench race clean
+
+demo: build
+	$(BIN)/python examples/semantic_search.py
+
+test: build $(VENV)/.test
+	$(BIN)/python -m pytest
+
+# The module is replaced by a rename, so a process that has the old one mapped goes on working.
+build: $(VENV)/.dev $(BUILD)/build.ninja
+	cmake --build $(BUILD)
+	@for module in $(BUILD)/_native*.so; do name=lite/$$(basename $$module); \
+	  cmp -s $$module $$name || { cp $$module $$name.$$$$ && mv $$name.$$$$ $$name; }; done
+
+$(BUILD)/build.ninja: | $(VENV)/.dev
+	cmake -S . -B $(BUILD) -G Ninja -DPython_EXECUTABLE=$(BIN)/python \
+	  -Dpybind11_DIR="$$($(BIN)/python -m pybind11 --cmakedir)" $(CMAKE_FLAGS)
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	git ls-files -z '*.h' '*.cc' | xargs -0 $(BIN)/clang-format --dry-run --Werror
+
+bench: build $(VENV)/.test
+	$(BIN)/python -m pytest benchmarks --benchmark-only
+
+race: build $(VENV)/.peers
+	$(BIN)/python -m benchmarks.race $(RACE_FLAGS)
+
+clean:
+	rm -rf build dist lite/_native*.so
+
+# The checkout is installed as an editable package. `build` compiles its native module.
+$(VENV)/.dev: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -e '.[demo,build]' -Cwheel.cmake=false -Ceditable.mode=inplace
+	touch $@
+
+$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.dev
+	$(BIN)/pip install -q -e '.[$*]' -Cwheel.cmake=false -Ceditable.mode=inplace
+	touch $@
+
+# Without their dependencies, which would add telemetry and PyTorch.
+$(VENV)/.peers: $(VENV)/.test
+	$(BIN)/pip install -q --no-deps openvino ncnn pnnx
+	touch $@

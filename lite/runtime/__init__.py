@@ -1,0 +1,1 @@
+"""Loading and running `.lite` files. Nothing here imports the converter."""

@@ -1,0 +1,58 @@
+"""Checks what a caller feeds a model, and makes it readable by the kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lite.errors import LiteError
+
+_MAX_RANK = 8
+
+
+class InputSpec(NamedTuple):
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int | None, ...]  # None for a free size.
+    typical_shape: tuple[int, ...]
+
+
+def clean_feeds(specs: Sequence[InputSpec], feeds: object) -> dict[str, NDArray[Any]]:
+    names = [spec.name for spec in specs]
+    listed = ", ".join(map(repr, names)) or "none"
+    if not isinstance(feeds, Mapping):
+        raise LiteError(f"run takes a dict of arrays ({listed}), got {type(feeds).__name__}")
+    for name in feeds:
+        if name not in names:
+            raise LiteError(f"the model has no input {name!r}: its inputs are {listed}")
+    for name in names:
+        if name not in feeds:
+            raise LiteError(f"input {name!r} is missing: the model's inputs are {listed}")
+    return {spec.name: clean_array(spec, feeds[spec.name]) for spec in specs}
+
+
+def clean_array(spec: InputSpec, value: object) -> NDArray[Any]:
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise LiteError(f"input {spec.name!r} is not an array: {error}") from error
+    if not _holds(spec.dtype, array, has_own_type=hasattr(value, "dtype")):
+        raise LiteError(
+            f"input {spec.name!r}: dtype must be {spec.dtype}, got {array.dtype.name}."
+            f" Convert it with astype({spec.dtype.name!r})"
+        )
+    if array.ndim > _MAX_RANK:
+        raise LiteError(f"input {spec.name!r}: rank must be {len(spec.shape)}, got {array.ndim}")
+    return np.require(array, spec.dtype, ["C", "A", "E"])
+
+
+def _holds(dtype: np.dtype[Any], array: NDArray[Any], has_own_type: bool) -> bool:
+    """An array's type must match. Plain Python numbers need only fit."""
+    if has_own_type or array.dtype.kind not in "iuf":
+        return array.dtype.name == dtype.name
+    if dtype.kind == "f" or array.size == 0:
+        return True
+    return array.dtype.kind != "f" and bool((array.astype(dtype) == array).all())

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "kernels/denormals.h"
+#include "kernels/epilogue.h"
+#include "kernels/host_kernel.h"
+
+namespace lite {
+
+// Checks that `weights` are `groups` matrices of `depth` by `columns`, in panels.
+void expect_panels(const Tensor& weights, int64_t groups, int64_t depth, int64_t columns);
+
+// A product by weights in panels, with the rest left to fill in.
+inline Product panel_product(const float* panels, int64_t depth, const Area& area) {
+  Product p{};
+  p.rows = area.rows;
+  p.columns = area.columns;
+  p.depth = depth;
+  p.segments = 1;
+  p.b = panels + area.column * depth;
+  p.b_stride = kPanel;
+  p.panel_stride = depth * kPanel;
+  return p;
+}
+
+// Cuts a batch of matrix products into blocks for the caches and the threads. Each sum is made by
+// one thread in one order, so the cut never changes a result.
+class Blocking {
+ public:
+  void plan(int64_t batch, int64_t rows, int64_t columns, int64_t depth, double other_cycles,
+            const ThreadPool& pool);
+
+  int64_t max_rows() const { return height_; }
+  // Whether the right side is too large to stay in the L2 cache.
+  bool streams() const { return streams_; }
+
+  // Calls `body(matrix, area, thread)` on each block.
+  template <class Body>
+  void run(ThreadPool& pool, const Body& body) const {
+    pool.for_ranges(batch_ * down_ * across_, cycles_, [&](int64_t begin, int64_t end, int thread) {
+      FlushDenormals flush;
+      for (int64_t task = begin; task < end; ++task) {
+        int64_t matrix = task / (down_ * across_), block = task % (down_ * across_);
+        int64_t row = (by_columns_ ? block % down_ : block / across_) * height_;
+        int64_t column = (by_columns_ ? block / down_ : block % across_) * width_;
+        Area area{row, std::min(height_, rows_ - row), column, std::min(width_, columns_ - column)};
+        body(matrix, area, thread);
+      }
+    });
+  }
+
+ private:
+  int64_t batch_ = 0, rows_ = 0, columns_ = 0;
+  int64_t height_ = 0, width_ = 0, down_ = 0, across_ = 0;
+  bool streams_ = false, by_columns_ = false;
+  double cycles_ = 0;
+};
+
+}  // namespace lite

@@ -1,0 +1,54 @@
+#include "kernels/host_backend.h"
+
+#include <cstring>
+
+#include "kernels/isa.h"
+#include "kernels/table.h"
+
+namespace lite {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+class HostBackend : public Backend {
+ public:
+  HostBackend(int threads, const VectorKernels& vector) : threads_(threads), vector_(vector) {}
+
+  std::string name() const override { return "host"; }
+  bool uses_host_memory() const override { return true; }
+  std::shared_ptr<Context> make_context() override {
+    return std::make_shared<HostContext>(threads_, vector_);
+  }
+  std::unique_ptr<Kernel> make_kernel(const Op& op, const Operands&, const std::vector<int64_t>&,
+                                      Context& context) override {
+    for (const KernelEntry& entry : kKernelTable) {
+      if (op.type == entry.op_type) return entry.make(op, static_cast<HostContext&>(context));
+    }
+    return nullptr;
+  }
+
+ private:
+  int threads_;
+  const VectorKernels& vector_;
+};
+
+}  // namespace
+
+void HostContext::copy_sync(void* to, const void* from, size_t size, IoDirection) {
+  std::memmove(to, from, size);
+}
+
+std::shared_ptr<Backend> make_host_backend(int threads, const std::string& isa) {
+  if (threads < 1 || threads > kMaxThreads) {
+    fail("threads must be from 1 to ", kMaxThreads, ", got ", threads);
+  }
+  return std::make_shared<HostBackend>(threads, choose_isa(isa));
+}
+
+std::vector<std::string> host_op_types() {
+  std::vector<std::string> types;
+  for (const KernelEntry& entry : kKernelTable) types.push_back(entry.op_type);
+  return types;
+}
+
+}  // namespace lite

@@ -1,0 +1,97 @@
+// What every host kernel shares. A kernel adds `kName`, `kInputs` (the fewest it takes),
+// `plan` (its reshape, with the param's dimensions filled in) and `run`.
+#pragma once
+
+#include "kernels/table.h"
+#include "runtime/flat_reader.h"
+
+namespace lite {
+
+// Shape rules run at conversion. These checks keep a hand-made file or call within its buffers.
+inline void expect_fit(bool holds) { expect(holds, "the operands do not fit the op"); }
+
+inline void expect_float32(const Tensor& tensor) { expect_fit(tensor.dtype == DType::kFloat32); }
+
+// Fills in the value of each Dim in a param.
+class DimResolver {
+ public:
+  explicit DimResolver(const std::vector<int64_t>& registers) : registers_(registers) {}
+
+  void operator()(Dim& dim) const {
+    expect_intact(dim.source < registers_.size(), "a register does not exist");
+    dim.value = registers_[dim.source];
+  }
+  template <class T>
+  void operator()(std::vector<T>& items) const {
+    if constexpr (std::is_class_v<T> && !std::is_same_v<T, Step>) {
+      for (T& item : items) (*this)(item);
+    }
+  }
+  template <class T>
+  void operator()(T& field) const {
+    if constexpr (std::is_class_v<T>) {
+      field.fields([this](auto&... members) { ((*this)(members), ...); });
+    }
+  }
+
+ private:
+  const std::vector<int64_t>& registers_;
+};
+
+template <class Derived, class Param>
+class HostKernel : public Kernel {
+ public:
+  static KernelPtr make(const Op& op, HostContext& context) {
+    expect_fit(op.inputs.size() >= Derived::kInputs && op.outputs.size() == 1);
+    auto kernel = std::make_unique<Derived>();
+    kernel->param_ = FlatReader::parse<Param>(op.param.data(), op.param.size());
+    kernel->context_ = &context;
+    return kernel;
+  }
+
+  std::string name() const override { return join(Derived::kName, "/", vector().name); }
+
+  KernelPtr clone(Context& context) const override {
+    auto copy = std::make_unique<Derived>(static_cast<const Derived&>(*this));
+    copy->context_ = &static_cast<HostContext&>(context);
+    return copy;
+  }
+
+  size_t reshape(const Operands& operands, const std::vector<int64_t>& registers) final {
+    DimResolver{registers}(param_);
+    return static_cast<Derived&>(*this).plan(operands);
+  }
+
+ protected:
+  HostContext& context() const { return *context_; }
+  ThreadPool& pool() const { return context_->pool; }
+  const VectorKernels& vector() const { return context_->vector; }
+
+  Param param_;
+
+ private:
+  HostContext* context_ = nullptr;
+};
+
+// Calls `body` with a value of the C++ type for `dtype`. A bool is read as a byte.
+template <class Body>
+auto with_type(DType dtype, const Body& body) {
+  // clang-format off
+  switch (dtype) {
+    case DType::kFloat32: return body(float{});
+    case DType::kInt64: return body(int64_t{});
+    case DType::kInt32: return body(int32_t{});
+    case DType::kInt8: return body(int8_t{});
+    case DType::kFloat64: return body(double{});
+    default: return body(uint8_t{});
+  }
+  // clang-format on
+}
+
+// The same, for code that only moves elements.
+template <class Body>
+auto with_size(size_t size, const Body& body) {
+  return size == 4 ? body(uint32_t{}) : size == 8 ? body(uint64_t{}) : body(uint8_t{});
+}
+
+}  // namespace lite

@@ -1,0 +1,92 @@
+#include "kernels/blocking.h"
+#include "kernels/packing.h"
+
+namespace lite {
+namespace {
+
+// Which of an operand's matrices meets the output's matrix number `matrix`.
+int64_t broadcast_matrix(int64_t matrix, const Shape& out, const Shape& operand) {
+  int64_t result = 0, below = 1;
+  for (int back = 2; back < out.rank; ++back) {
+    if (operand.from_end(back) > 1) result += matrix % out.from_end(back) * below;
+    matrix /= out.from_end(back);
+    below *= operand.from_end(back);
+  }
+  return result;
+}
+
+class MatMul : public HostKernel<MatMul, MatMulParam> {
+ public:
+  static constexpr const char* kName = "batched_gemm";
+  static constexpr size_t kInputs = 2;
+
+  size_t plan(const Operands& operands) {
+    const Shape &a = operands.inputs[0]->shape, &b = operands.inputs[1]->shape;
+    const Shape& out = operands.outputs[0]->shape;
+    for (const Tensor* input : {operands.inputs[0], operands.inputs[1]}) {
+      expect_float32(*input);
+      expect_fit(input->shape.rank >= 2 && input->shape.rank <= out.rank);
+      for (int back = 2; back < out.rank; ++back) {
+        int64_t size = input->shape.from_end(back);
+        expect_fit(size == 1 || size == out.from_end(back));
+      }
+    }
+    rows_ = a.from_end(1), depth_ = a.from_end(0), columns_ = b.from_end(param_.transpose_b);
+    expect_fit(b.from_end(!param_.transpose_b) == depth_ && out.from_end(1) == rows_ &&
+               out.from_end(0) == columns_);
+    epilogue_.plan(param_.epilogue, operands, kInputs, vector());
+    blocking_.plan(out.count(0, out.rank - 2), rows_, columns_, depth_, epilogue_.cycles(), pool());
+    // Narrow rows of whole panels can be read where they lie.
+    packs_ = param_.transpose_b || columns_ % kPanel || (columns_ > 8 * kPanel && rows_ > 8);
+    panels_ = ceil_div(columns_, kPanel);
+    return packs_ ? b.count(0, b.rank - 2) * panels_ * depth_ * kPanel * sizeof(float) : 0;
+  }
+
+  void run(const Operands& operands, char* scratch) override {
+    const Tensor &a = *operands.inputs[0], &b = *operands.inputs[1], &out = *operands.outputs[0];
+    const float* right = packs_ ? pack(b, reinterpret_cast<float*>(scratch)) : b.floats();
+    epilogue_.bind(operands);
+    blocking_.run(pool(), [&](int64_t matrix, Area area, int) {
+      const float* own =
+          right + broadcast_matrix(matrix, out.shape, b.shape) * panels_ * depth_ * kPanel;
+      Product p = panel_product(own, depth_, area);
+      if (!packs_) p.b = own + area.column, p.b_stride = columns_, p.panel_stride = kPanel;
+      p.a = a.floats() + (broadcast_matrix(matrix, out.shape, a.shape) * rows_ + area.row) * depth_;
+      p.a_stride = depth_;
+      area.row += matrix * rows_;
+      p.c = out.floats() + area.row * columns_ + area.column;
+      p.c_stride = columns_;
+      p.finish = epilogue_.finish_at(area.row, area.column);
+      vector().product(p);
+      epilogue_.run_rest(area);
+    });
+    epilogue_.check();
+  }
+
+ private:
+  const float* pack(const Tensor& b, float* packed) const {
+    const bool transposed = param_.transpose_b;
+    int64_t count = b.shape.count(0, b.shape.rank - 2) * panels_;
+    pool().for_ranges(count, double(b.shape.count()) / 2, [&](int64_t begin, int64_t end, int) {
+      for (int64_t panel = begin; panel < end; ++panel) {
+        int64_t column = panel % panels_ * kPanel;
+        const float* matrix = b.floats() + panel / panels_ * depth_ * columns_;
+        pack_panel(vector(), matrix + column * (transposed ? depth_ : 1), b.shape.from_end(0),
+                   transposed, depth_, std::min<int64_t>(kPanel, columns_ - column),
+                   packed + panel * depth_ * kPanel);
+      }
+    });
+    return packed;
+  }
+
+  int64_t rows_ = 0, depth_ = 0, columns_ = 0, panels_ = 0;
+  bool packs_ = false;
+  Epilogue epilogue_;
+  Blocking blocking_;
+};
+
+}  // namespace
+
+KernelPtr make_matmul(const Op& op, HostContext& context) { return MatMul::make(op, context); }
+
+}  // namespace lite

@@ -1,0 +1,136 @@
+// The ops that are strided copies.
+#include "kernels/host_kernel.h"
+#include "kernels/strided_copy.h"
+
+namespace lite {
+namespace {
+
+int64_t stride_of(const Shape& shape, int axis) { return shape.count(axis + 1, shape.rank); }
+
+// `Derived::describe(in, out)` adds the axes, and returns where in the input the copy starts.
+template <class Derived, class Param>
+class CopyKernel : public HostKernel<Derived, Param> {
+ public:
+  static constexpr const char* kName = "strided_copy";
+  static constexpr size_t kInputs = 1;
+
+  size_t plan(const Operands& operands) {
+    const Tensor &in = *operands.inputs[0], &out = *operands.outputs[0];
+    expect_fit(in.dtype == out.dtype);
+    copy_.start(in.dtype);
+    offset_ = static_cast<Derived&>(*this).describe(in.shape, out.shape) * item_size(in.dtype);
+    return 0;
+  }
+
+  void run(const Operands& operands, char*) override {
+    copy_.run(operands.inputs[0]->raw() + offset_, operands.outputs[0]->raw(), this->context());
+  }
+
+ protected:
+  StridedCopy copy_;
+
+ private:
+  size_t offset_ = 0;
+};
+
+// Most reshapes are views. This is for those that need memory of their own.
+struct Reshape : CopyKernel<Reshape, ReshapeParam> {
+  int64_t describe(const Shape& in, const Shape& out) {
+    expect_fit(in.count() == out.count());
+    copy_.add_axis(out.count(), 1, 1);
+    return 0;
+  }
+};
+
+struct Transpose : CopyKernel<Transpose, TransposeParam> {
+  int64_t describe(const Shape& in, const Shape& out) {
+    expect_fit(in.rank == out.rank && int(param_.perm.size()) == in.rank);
+    for (int axis = 0, seen = 0; axis < out.rank; ++axis) {
+      int64_t source = param_.perm[axis];
+      expect_fit(source >= 0 && source < in.rank && in[source] == out[axis] &&
+                 !(seen >> source & 1));
+      seen |= 1 << source;
+      copy_.add_axis(out[axis], stride_of(in, int(source)), stride_of(out, axis));
+    }
+    return 0;
+  }
+};
+
+struct Slice : CopyKernel<Slice, SliceParam> {
+  int64_t describe(const Shape& in, const Shape& out) {
+    size_t rank = in.rank;
+    expect_fit(in.rank == out.rank && param_.starts.size() == rank && param_.steps.size() == rank);
+    int64_t offset = 0;
+    for (int axis = 0; axis < out.rank; ++axis) {
+      int64_t first = param_.starts[axis], step = out[axis] > 1 ? param_.steps[axis] : 1;
+      __int128 last = first + __int128(step) * (out[axis] - 1);
+      if (first < 0 || first >= in[axis] || last < 0 || last >= in[axis]) {
+        fail("the slice leaves axis ", axis, ", of size ", in[axis]);
+      }
+      offset += first * stride_of(in, axis);
+      copy_.add_axis(out[axis], step * stride_of(in, axis), stride_of(out, axis));
+    }
+    return offset;
+  }
+};
+
+struct Expand : CopyKernel<Expand, ExpandParam> {
+  int64_t describe(const Shape& in, const Shape& out) {
+    expect_fit(in.rank <= out.rank);
+    for (int axis = 0; axis < out.rank; ++axis) {
+      int back = out.rank - 1 - axis;
+      int64_t size = in.from_end(back);
+      expect_fit(size == 1 || size == out[axis]);
+      int64_t stride = size == 1 ? 0 : stride_of(in, in.rank - 1 - back);
+      copy_.add_axis(out[axis], stride, stride_of(out, axis));
+    }
+    return 0;
+  }
+};
+
+class Concat : public HostKernel<Concat, ConcatParam> {
+ public:
+  static constexpr const char* kName = "strided_copy";
+  static constexpr size_t kInputs = 1;
+
+  size_t plan(const Operands& operands) {
+    const Tensor& out = *operands.outputs[0];
+    expect_fit(param_.axis >= 0 && param_.axis < out.shape.rank);
+    Shape joined = out.shape;
+    joined[param_.axis] = 0;
+    for (const Tensor* part : operands.inputs) {
+      Shape expected = out.shape;
+      joined[param_.axis] += expected[param_.axis] = part->shape[param_.axis];
+      expect_fit(part->dtype == out.dtype && part->shape == expected);
+    }
+    expect_fit(joined == out.shape);
+    return 0;
+  }
+
+  void run(const Operands& operands, char*) override {
+    const Tensor& out = *operands.outputs[0];
+    const int axis = int(param_.axis), rank = out.shape.rank;
+    char* to = out.raw();
+    for (const Tensor* part : operands.inputs) {
+      int64_t length = part->shape.count(axis, rank);
+      StridedCopy copy;
+      copy.start(out.dtype);
+      copy.add_axis(out.shape.count(0, axis), length, out.shape.count(axis, rank));
+      copy.add_axis(length, 1, 1);
+      copy.run(part->raw(), to, context());
+      to += length * item_size(out.dtype);
+    }
+  }
+};
+
+}  // namespace
+
+KernelPtr make_reshape(const Op& op, HostContext& context) { return Reshape::make(op, context); }
+KernelPtr make_transpose(const Op& op, HostContext& context) {
+  return Transpose::make(op, context);
+}
+KernelPtr make_slice(const Op& op, HostContext& context) { return Slice::make(op, context); }
+KernelPtr make_expand(const Op& op, HostContext& context) { return Expand::make(op, context); }
+KernelPtr make_concat(const Op& op, HostContext& context) { return Concat::make(op, context); }
+
+}  // namespace lite

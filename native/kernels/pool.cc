@@ -1,0 +1,60 @@
+#include "kernels/host_kernel.h"
+#include "kernels/window.h"
+
+namespace lite {
+namespace {
+
+class Pool : public HostKernel<Pool, PoolParam> {
+ public:
+  static constexpr const char* kName = "window_fold";
+  static constexpr size_t kInputs = 1;
+
+  size_t plan(const Operands& operands) {
+    g_ = Geometry(param_.window, *operands.inputs[0], *operands.outputs[0]);
+    expect_fit(g_.inputs == g_.outputs);
+    return 0;
+  }
+
+  void run(const Operands& operands, char*) override {
+    const Tensor& out = *operands.outputs[0];
+    const int64_t channels = g_.outputs, lines = g_.batch * g_.y.out;
+    double cycles = double(out.shape.count()) * double(g_.y.taps) * double(g_.x.taps) / 8;
+    pool().for_ranges(lines, cycles, [&](int64_t begin, int64_t end, int) {
+      Fold fold{param_.kind == PoolKind::kMax ? FoldKind::kMax : FoldKind::kSum,
+                nullptr,
+                {},
+                {g_.y.dilation * g_.x.in * channels, g_.x.dilation * channels},
+                channels,
+                1,
+                out.floats() + begin * g_.x.out * channels};
+      for (int64_t line = begin; line < end; ++line) {
+        int64_t y = line % g_.y.out;
+        Span rows = g_.y.taps_inside(y);
+        int64_t top = line / g_.y.out * g_.y.in + g_.y.source(y, rows.begin);
+        for (int64_t x = 0; x < g_.x.out; ++x, fold.out += channels) {
+          Span columns = g_.x.taps_inside(x);
+          int64_t corner = top * g_.x.in + g_.x.source(x, columns.begin);
+          fold.in = operands.inputs[0]->floats() + corner * channels;
+          fold.counts[0] = rows.size(), fold.counts[1] = columns.size();
+          if (param_.kind != PoolKind::kMax) fold.scale = 1 / (divisor(g_.y, y) * divisor(g_.x, x));
+          vector().fold(fold);
+        }
+      }
+    });
+  }
+
+ private:
+  // Padding may count, but never what ceil mode reads beyond it.
+  float divisor(const Axis& axis, int64_t position) const {
+    if (param_.kind == PoolKind::kAverage) return float(axis.taps_inside(position).size());
+    return float(axis.taps_within(position, -axis.pad, axis.in + axis.pad_after).size());
+  }
+
+  Geometry g_;
+};
+
+}  // namespace
+
+KernelPtr make_pool(const Op& op, HostContext& context) { return Pool::make(op, context); }
+
+}  // namespace lite

@@ -1,0 +1,104 @@
+#include <cmath>
+#include <cstring>
+
+#include "kernels/host_kernel.h"
+
+namespace lite {
+namespace {
+
+// The input positions on either side of an output's, and the share of the second.
+struct Sample {
+  int64_t near, far;
+  float share;
+};
+
+class Resize : public HostKernel<Resize, ResizeParam> {
+ public:
+  static constexpr const char* kName = "resize_rows";
+  static constexpr size_t kInputs = 1;
+
+  size_t plan(const Operands& operands) {
+    const Shape &in = operands.inputs[0]->shape, &out = operands.outputs[0]->shape;
+    expect_float32(*operands.inputs[0]);
+    expect_float32(*operands.outputs[0]);
+    expect_fit(in.rank == 4 && out.rank == 4 && in[0] == out[0] && in[3] == out[3] &&
+               in.count() > 0 && param_.scales.size() == 2);
+    for (int axis = 0; axis < 2; ++axis) {
+      samples_[axis].resize(out[axis + 1]);
+      for (int64_t i = 0; i < out[axis + 1]; ++i) {
+        samples_[axis][i] = sample(i, in[axis + 1], out[axis + 1], param_.scales[axis]);
+      }
+    }
+    return 0;
+  }
+
+  void run(const Operands& operands, char*) override {
+    const Tensor &in = *operands.inputs[0], &out = *operands.outputs[0];
+    const int64_t height = out.shape[1], channels = out.shape[3];
+    const int64_t in_row = in.shape.count(2, 4), out_row = out.shape.count(2, 4);
+    double cycles = double(out.shape.count()) / 4 + double(out.shape.count(0, 3)) * 4;
+    pool().for_ranges(out.shape[0] * height, cycles, [&](int64_t begin, int64_t end, int) {
+      for (int64_t line = begin; line < end; ++line) {
+        const Sample& y = samples_[0][line % height];
+        const float* image = in.floats() + line / height * in.shape[1] * in_row;
+        float* to = out.floats() + line * out_row;
+        if (param_.interpolation == Interpolation::kLinear) {
+          blend_row(image + y.near * in_row, image + y.far * in_row, y.share, channels, to);
+        } else if (line > begin && line % height && y.near == (&y)[-1].near) {
+          std::memcpy(to, to - out_row, out_row * sizeof(float));
+        } else {
+          pick_row(image + y.near * in_row, channels, to);
+        }
+      }
+    });
+  }
+
+ private:
+  Sample sample(int64_t index, int64_t old_size, int64_t new_size, double scale) const {
+    double numerator = scale ? 1 : double(old_size), denominator = scale ? scale : double(new_size);
+    double position = (double(index) + 0.5) * numerator / denominator - 0.5;
+    if (param_.coordinates == Coordinates::kAlignCorners) {
+      position = double(index) * double(old_size - 1) / double(std::max<int64_t>(new_size - 1, 1));
+    } else if (param_.coordinates == Coordinates::kAsymmetric) {
+      position = double(index) * numerator / denominator;
+    } else if (param_.coordinates == Coordinates::kPytorchHalfPixel && new_size == 1) {
+      position = 0;
+    }
+    position = position > 0 ? std::min(position, double(old_size - 1)) : 0;
+    double near = std::floor(position), far = std::ceil(position);
+    if (param_.interpolation == Interpolation::kCeil) near = far;
+    if (param_.interpolation == Interpolation::kRoundHalfDown) near = std::ceil(position - 0.5);
+    if (param_.interpolation == Interpolation::kRoundHalfUp) near = std::floor(position + 0.5);
+    return {int64_t(near), int64_t(far), float(position - near)};
+  }
+
+  void pick_row(const float* row, int64_t channels, float* to) const {
+    for (const Sample& x : samples_[1]) {
+      if (channels == 1) {
+        *to++ = row[x.near];
+      } else {
+        to = std::copy_n(row + x.near * channels, channels, to);
+      }
+    }
+  }
+
+  void blend_row(const float* top, const float* bottom, float share, int64_t channels,
+                 float* to) const {
+    for (const Sample& x : samples_[1]) {
+      const float* corners[] = {top + x.near * channels, top + x.far * channels,
+                                bottom + x.near * channels, bottom + x.far * channels};
+      const float weights[] = {(1 - share) * (1 - x.share), (1 - share) * x.share,
+                               share * (1 - x.share), share * x.share};
+      vector().blend(corners, weights, channels, to);
+      to += channels;
+    }
+  }
+
+  std::vector<Sample> samples_[2];
+};
+
+}  // namespace
+
+KernelPtr make_resize(const Op& op, HostContext& context) { return Resize::make(op, context); }
+
+}  // namespace lite

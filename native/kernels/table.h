@@ -1,0 +1,48 @@
+// The host kernels, by op type. Each `make_<type>` is defined beside its kernel.
+#pragma once
+
+#include "kernels/host_backend.h"
+
+// clang-format off
+#define LITE_HOST_OPS(X) \
+  X(assign_value) \
+  X(concat) \
+  X(conv) \
+  X(conv_transpose) \
+  X(dense) \
+  X(depthwise_conv) \
+  X(dims_value) \
+  X(elementwise) \
+  X(expand) \
+  X(gather) \
+  X(layer_norm) \
+  X(matmul) \
+  X(pad) \
+  X(pool) \
+  X(range) \
+  X(reduce) \
+  X(reshape) \
+  X(resize) \
+  X(slice) \
+  X(softmax) \
+  X(transpose)
+// clang-format on
+
+namespace lite {
+
+using KernelPtr = std::unique_ptr<Kernel>;
+
+#define LITE_DECLARE(type) KernelPtr make_##type(const Op& op, HostContext& context);
+LITE_HOST_OPS(LITE_DECLARE)
+#undef LITE_DECLARE
+
+struct KernelEntry {
+  const char* op_type;
+  KernelPtr (*make)(const Op&, HostContext&);
+};
+
+#define LITE_ENTRY(type) {#type, make_##type},
+inline constexpr KernelEntry kKernelTable[] = {LITE_HOST_OPS(LITE_ENTRY)};
+#undef LITE_ENTRY
+
+}  // namespace lite

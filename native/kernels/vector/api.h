@@ -1,0 +1,104 @@
+// The inner loops that are compiled once per instruction set. Their arguments are plain data, and
+// they use nothing of the standard library, whose inline functions all sets would share.
+#pragma once
+
+#include <cstdint>
+
+namespace lite {
+
+constexpr int kPanel = 16;
+
+// A value for each channel, or with a `step` of 0 one for all. Absent when `data` is null.
+struct Channelwise {
+  const float* data;
+  int64_t step;
+};
+
+enum class Activation { kNone, kClamp, kHardSwish };
+
+// What is done to sums while they are still in registers, in this order. The residuals are laid
+// out like the output.
+struct Finish {
+  Channelwise bias;
+  const float* residual_before;
+  Activation activation;
+  float low, high;
+  Channelwise scale, shift;
+  const float* residual_after;
+};
+
+// c = finish(a b). A row of `a` is `segments` runs of `depth` floats. Without a `table` there is
+// one run, and the rows are `a_stride` apart. With one, a run starts at
+// table[segment * a_stride + row].
+struct Product {
+  int64_t rows, columns, depth, segments;
+  const float* a;
+  const float* const* table;
+  int64_t a_stride;
+  const float* b;  // Whole panels are read, even past `columns`.
+  int64_t b_stride, segment_stride, panel_stride;
+  bool prefetch_b;
+  float* c;
+  int64_t c_stride;
+  Finish finish;
+};
+
+// One output row of a depthwise convolution. Kernel rows that meet only padding are left out.
+struct DepthwiseRow {
+  const float* const* rows;
+  int64_t row_count, width, channels;
+  int64_t taps, stride, dilation, pad;  // Along the row.
+  const float* weights;                 // Those of the first of `rows`.
+  int64_t panel_stride;
+  float* out;
+  int64_t out_width;
+  Finish finish;
+};
+
+// A 2-D operand. A `step` of 0 repeats one element along each row. Strides count elements.
+struct Lane {
+  const void* data;
+  int64_t row_stride, step;
+};
+
+struct Tile {
+  int64_t rows, columns;
+  Lane in[3];
+  void* out;
+  int64_t out_stride;
+};
+using TileFunction = void (*)(const Tile&);
+
+enum class FoldKind { kSum, kMax, kMin };
+
+// out[c] = scale * the fold of in[i * strides[0] + j * strides[1] + c] over i and j.
+struct Fold {
+  FoldKind kind;
+  const float* in;
+  int64_t counts[2], strides[2], channels;
+  float scale;
+  float* out;
+};
+
+struct VectorKernels {
+  const char* name;
+  void (*product)(const Product&);
+  void (*depthwise)(const DepthwiseRow&);
+  // The float32 form of an element-wise function (a `Fn`), or null.
+  TileFunction (*step)(int fn);
+  void (*fold)(const Fold&);
+  float (*fold_row)(FoldKind, const float* in, int64_t count);
+  void (*blend)(const float* const in[4], const float weights[4], int64_t count, float* out);
+  void (*softmax_rows)(const float* in, float* out, int64_t rows, int64_t length);
+  void (*softmax_columns)(const float* in, float* out, int64_t length, int64_t columns,
+                          int64_t stride);
+  void (*layer_norm)(const float* in, float* out, int64_t rows, int64_t length, float epsilon,
+                     const Finish&);
+  // out[column * out_stride + row] = in[row * in_stride + column]
+  void (*transpose)(const float* in, int64_t in_stride, float* out, int64_t out_stride,
+                    int64_t rows, int64_t columns);
+  // Runs independent multiply-adds from registers, and returns how many floating-point operations.
+  double (*peak)(int64_t rounds);
+};
+
+}  // namespace lite

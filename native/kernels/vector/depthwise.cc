@@ -1,0 +1,109 @@
+// Depthwise convolution, a vector of channels and several output pixels at a time. Each input
+// pixel is loaded once a kernel row, and meets that row's weights in registers.
+#include "kernels/vector/finish.h"
+#include "kernels/vector/functions.h"
+
+namespace lite::LITE_ISA {
+namespace {
+
+constexpr int kPixels = 8;
+
+LITE_INLINE const float* weights_of(const DepthwiseRow& d, int64_t channel) {
+  return d.weights + uint64_t(channel) / kPanel * d.panel_stride + uint64_t(channel) % kPanel;
+}
+
+// Bit i of `inside` says that the block's input column i is not padding.
+template <int kTaps, int kStride, bool kAtEdge, class Last>
+LITE_INLINE void block(const DepthwiseRow& d, int64_t x, int64_t channel, int pixels,
+                       uint32_t inside, Last lanes) {
+  const int64_t channels = d.channels;
+  Region<1, Last> region{channel, x * channels + channel, channels, kAtEdge ? pixels : kPixels,
+                         lanes};
+  Vec sums[kPixels][1];
+  start_from_bias(sums, d.finish, region);
+  const float* weights = weights_of(d, channel);
+  for (int64_t row = 0; row < d.row_count; ++row, weights += kTaps * kPanel) {
+    Vec taps[kTaps];
+    LITE_UNROLL for (int tap = 0; tap < kTaps; ++tap) taps[tap] = load(weights + tap * kPanel);
+    const float* in = d.rows[row] + (x * kStride - d.pad) * channels + channel;
+    LITE_UNROLL for (int column = 0; column < (kPixels - 1) * kStride + kTaps; ++column) {
+      if (!kAtEdge || inside >> column & 1) {
+        Vec value = load(in, lanes);
+        keep_in_register(value);
+        LITE_UNROLL for (int pixel = 0; pixel < kPixels; ++pixel) {
+          int tap = column - pixel * kStride;
+          if (tap >= 0 && tap < kTaps) sums[pixel][0] += value * taps[tap];
+        }
+      }
+      in += channels;
+      // Stops the compiler from keeping an address for each column, and spilling them.
+      asm("" : "+r"(in));
+    }
+  }
+  finish_and_store(sums, d.finish, d.out, region);
+}
+
+template <int kTaps, int kStride>
+void unrolled_row(const DepthwiseRow& d) {
+  constexpr int kColumns = (kPixels - 1) * kStride + kTaps;
+  const int64_t whole = d.channels / kLanes * kLanes;
+  for (int64_t x = 0; x < d.out_width; x += kPixels) {
+    int64_t first = x * kStride - d.pad;
+    int begin = int(smaller(larger(-first, 0), kColumns));
+    int end = int(larger(smaller(d.width - first, kColumns), begin));
+    int pixels = int(smaller(kPixels, d.out_width - x));
+    uint32_t inside = (1u << end) - (1u << begin);
+    int64_t channel = 0;
+    if (end - begin == kColumns && pixels == kPixels) {
+      for (; channel < whole; channel += kLanes) {
+        block<kTaps, kStride, false>(d, x, channel, pixels, inside, Whole{});
+      }
+    }
+    for (; channel < whole; channel += kLanes) {
+      block<kTaps, kStride, true>(d, x, channel, pixels, inside, Whole{});
+    }
+    if (channel < d.channels) {
+      block<kTaps, kStride, true>(d, x, channel, pixels, inside, Part(int(d.channels - channel)));
+    }
+  }
+}
+
+void any_row(const DepthwiseRow& d) {
+  constexpr int kFew = 4;
+  for (int64_t x = 0; x < d.out_width; x += kFew) {
+    for (int64_t channel = 0; channel < d.channels; channel += kLanes) {
+      Region<1, Part> region{channel, x * d.channels + channel, d.channels,
+                             int(smaller(kFew, d.out_width - x)),
+                             Part(int(smaller(kLanes, d.channels - channel)))};
+      Vec sums[kFew][1];
+      start_from_bias(sums, d.finish, region);
+      const float* weights = weights_of(d, channel);
+      for (int64_t row = 0; row < d.row_count; ++row) {
+        for (int64_t tap = 0; tap < d.taps; ++tap, weights += kPanel) {
+          LITE_UNROLL for (int pixel = 0; pixel < kFew; ++pixel) {
+            int64_t column = (x + pixel) * d.stride - d.pad + tap * d.dilation;
+            if (uint64_t(column) >= uint64_t(d.width)) continue;
+            const float* in = d.rows[row] + column * d.channels + channel;
+            sums[pixel][0] += load(in, region.last) * load(weights);
+          }
+        }
+      }
+      finish_and_store(sums, d.finish, d.out, region);
+    }
+  }
+}
+
+}  // namespace
+
+void depthwise(const DepthwiseRow& d) {
+  if (d.dilation == 1) {
+    if (d.taps == 3 && d.stride == 1) return unrolled_row<3, 1>(d);
+    if (d.taps == 3 && d.stride == 2) return unrolled_row<3, 2>(d);
+    if (d.taps == 5 && d.stride == 1) return unrolled_row<5, 1>(d);
+    if (d.taps == 5 && d.stride == 2) return unrolled_row<5, 2>(d);
+    if (d.taps == 7 && d.stride == 1) return unrolled_row<7, 1>(d);
+  }
+  any_row(d);
+}
+
+}  // namespace lite::LITE_ISA

@@ -1,0 +1,82 @@
+// Sums, maxima and minima, for pooling and reductions, and the blend of linear resizing.
+#include "kernels/vector/functions.h"
+
+namespace lite::LITE_ISA {
+namespace {
+
+template <FoldKind kKind>
+constexpr float kIdentity = kKind == FoldKind::kSum   ? 0
+                            : kKind == FoldKind::kMax ? -__builtin_inff()
+                                                      : __builtin_inff();
+
+template <FoldKind kKind>
+LITE_INLINE Vec combine(Vec a, Vec b) {
+  return kKind == FoldKind::kSum ? a + b : kKind == FoldKind::kMax ? maximum(a, b) : minimum(a, b);
+}
+
+template <FoldKind kKind, int kVectors, class Last>
+LITE_INLINE void fold_vectors(const Fold& f, int64_t channel, Last lanes) {
+  Vec totals[kVectors];
+  LITE_UNROLL for (int v = 0; v < kVectors; ++v) totals[v] = splat(kIdentity<kKind>);
+  for (int64_t i = 0; i < f.counts[0]; ++i) {
+    const float* in = f.in + i * f.strides[0] + channel;
+    for (int64_t j = 0; j < f.counts[1]; ++j, in += f.strides[1]) {
+      LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
+        totals[v] = combine<kKind>(totals[v], load(in + v * kLanes, lanes));
+      }
+    }
+  }
+  LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
+    store(f.out + channel + v * kLanes, totals[v] * f.scale, lanes);
+  }
+}
+
+template <FoldKind kKind>
+void fold_as(const Fold& f) {
+  int64_t at = 0;
+  for (; at + 4 * kLanes <= f.channels; at += 4 * kLanes) fold_vectors<kKind, 4>(f, at, Whole{});
+  for (; at + 2 * kLanes <= f.channels; at += 2 * kLanes) fold_vectors<kKind, 2>(f, at, Whole{});
+  for (; at < f.channels; at += kLanes) {
+    fold_vectors<kKind, 1>(f, at, Part(int(smaller(kLanes, f.channels - at))));
+  }
+}
+
+template <FoldKind kKind>
+float fold_row_as(const float* in, int64_t count) {
+  Vec totals[4];
+  for (Vec& total : totals) total = splat(kIdentity<kKind>);
+  for (; count >= 4 * kLanes; count -= 4 * kLanes, in += 4 * kLanes) {
+    LITE_UNROLL for (int v = 0; v < 4; ++v) {
+      totals[v] = combine<kKind>(totals[v], load(in + v * kLanes));
+    }
+  }
+  Vec total =
+      combine<kKind>(combine<kKind>(totals[0], totals[1]), combine<kKind>(totals[2], totals[3]));
+  for_vectors(count, [&](int64_t at, auto lanes) {
+    total = combine<kKind>(total, padded(load(in + at, lanes), kIdentity<kKind>, lanes));
+  });
+  return across(total, [](Vec a, Vec b) { return combine<kKind>(a, b); })[0];
+}
+
+}  // namespace
+
+void fold(const Fold& f) {
+  if (f.kind == FoldKind::kSum) return fold_as<FoldKind::kSum>(f);
+  f.kind == FoldKind::kMax ? fold_as<FoldKind::kMax>(f) : fold_as<FoldKind::kMin>(f);
+}
+
+float fold_row(FoldKind kind, const float* in, int64_t count) {
+  if (kind == FoldKind::kSum) return fold_row_as<FoldKind::kSum>(in, count);
+  if (kind == FoldKind::kMax) return fold_row_as<FoldKind::kMax>(in, count);
+  return fold_row_as<FoldKind::kMin>(in, count);
+}
+
+void blend(const float* const in[4], const float weights[4], int64_t count, float* out) {
+  for_vectors(count, [&](int64_t at, auto lanes) {
+    Vec sum{};
+    LITE_UNROLL for (int i = 0; i < 4; ++i) sum += load(in[i] + at, lanes) * weights[i];
+    store(out + at, sum, lanes);
+  });
+}
+
+}  // namespace lite::LITE_ISA

@@ -1,0 +1,98 @@
+// Vector forms of the transcendental functions. tests/kernels/test_accuracy.py holds their bounds.
+#pragma once
+
+#include "simd/simd.h"
+
+namespace lite::LITE_ISA {
+
+// Highest power first.
+template <class... Rest>
+LITE_INLINE Vec polynomial(Vec x, float first, Rest... rest) {
+  Vec sum = splat(first);
+  ((sum = sum * x + rest), ...);
+  return sum;
+}
+
+// Adding this rounds a small float to an integer, and leaves that integer in the low bits.
+constexpr float kRounder = 12582912.f;
+
+// x = n ln 2 + r, with |r| at most ln 2 / 2.
+struct Reduced {
+  LITE_INLINE explicit Reduced(Vec x) {
+    Vec shifted = x * 1.44269504f + kRounder, whole = shifted - kRounder;
+    Vec r = x - whole * 0.693359375f + whole * 2.12194440e-4f;
+    n = Bits(shifted) - Bits(splat(kRounder));
+    expm1_r =
+        r + r * r * polynomial(r, 0.00139464512f, 0.00836658538f, 0.041666282f, 0.16666543f, 0.5f);
+  }
+  Bits n;
+  Vec expm1_r;
+};
+
+// For n from -126 to 127. An n of -127 gives zero.
+LITE_INLINE Vec power_of_two(Bits n) {
+  using Unsigned = uint32_t __attribute__((vector_size(sizeof(Vec))));
+  return Vec(Unsigned(n + 127) << 23);
+}
+
+LITE_INLINE Vec exp(Vec x) {
+  Reduced parts(clamp(x, splat(-104.f), splat(89.f)));
+  Bits half = parts.n >> 1;  // Two factors reach both denormals and infinity.
+  return (parts.expm1_r + 1.f) * power_of_two(half) * power_of_two(parts.n - half);
+}
+
+// For x <= 0. Results below 1e-38 become zero.
+LITE_INLINE Vec exp_of_negative(Vec x) {
+  Reduced parts(at_least(x, splat(-88.f)));
+  Vec scale = power_of_two(parts.n);
+  return parts.expm1_r * scale + scale;
+}
+
+LITE_INLINE Vec expm1_of_negative(Vec x) {
+  Reduced parts(at_least(x, splat(-88.f)));
+  Vec scale = power_of_two(parts.n);
+  return parts.expm1_r * scale + (scale - 1.f);
+}
+
+LITE_INLINE Vec sigmoid(Vec x) {
+  Vec power = exp_of_negative(-abs(x));
+  return (x < 0 ? power : splat(1)) / (power + 1.f);
+}
+
+LITE_INLINE Vec tanh(Vec x) {
+  Vec less_one = expm1_of_negative(abs(x) * -2.f);
+  return with_sign_of(abs(less_one / (less_one + 2.f)), x);
+}
+
+// log(erfc(z)) for z >= 0. Past 4, where erfc is under 2e-8, it follows only the leading term.
+LITE_INLINE Vec log_erfc(Vec z) {
+  Vec near = at_most(z, splat(4));
+  Vec slope = polynomial(near, -4.06495567e-05f, 0.000380631014f, -0.00125085528f, -0.000206749031f,
+                         0.0193223131f, -0.102814572f, -0.63661648f, -1.12837921f);
+  return z * (slope - at_least(z - 4.f, Vec{}));
+}
+
+LITE_INLINE Vec erf(Vec x) { return with_sign_of(abs(expm1_of_negative(log_erfc(abs(x)))), x); }
+
+LITE_INLINE Vec gelu(Vec x) {
+  Vec tail = exp_of_negative(log_erfc(abs(x) * 0.707106781f)) * 0.5f;
+  return x * (x < 0 ? tail : 1.f - tail);
+}
+
+LITE_INLINE Vec gelu_tanh(Vec x) { return x * sigmoid(x * (x * x * 0.0713548163f + 1.59576912f)); }
+
+LITE_INLINE Vec hard_swish(Vec x) { return x * clamp(x * (1.f / 6) + 0.5f, Vec{}, splat(1)); }
+
+// Halves go to the even neighbour.
+LITE_INLINE Vec round(Vec x) {
+  constexpr float kNoFraction = 8388608.f;
+  Vec size = abs(x);
+  return size < kNoFraction ? with_sign_of(size + kNoFraction - kNoFraction, x) : x;
+}
+
+LITE_INLINE Vec floor(Vec x) {
+  Vec nearest = round(x);
+  return nearest > x ? nearest - 1.f : nearest;
+}
+
+}  // namespace lite::LITE_ISA

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+namespace lite {
+
+void bind_backends(pybind11::module_& module);
+void bind_model_file(pybind11::module_& module);
+void bind_executor(pybind11::module_& module);
+
+}  // namespace lite

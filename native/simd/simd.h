@@ -1,0 +1,116 @@
+// One thin vector type per instruction set. The build defines LITE_ISA, the namespace that keeps
+// each set's copy of an inline function apart: otherwise the linker could run one on an older CPU.
+#pragma once
+
+#include <cstdint>
+
+#define LITE_INLINE inline __attribute__((always_inline))
+#define LITE_UNROLL _Pragma("GCC unroll 32")
+
+// Each header gives Vec, kLanes, kRegisters, a Part (the first few lanes) with its load and store,
+// `at_least` and `at_most` (which pass a NaN in their first argument on), and `sqrt`.
+#if defined(LITE_ISA_avx512)
+#include "simd/avx512.h"
+#elif defined(LITE_ISA_avx2)
+#include "simd/avx2.h"
+#elif defined(LITE_ISA_neon)
+#include "simd/neon.h"
+#else
+#include "simd/generic.h"
+#endif
+
+namespace lite::LITE_ISA {
+
+using Bits = int32_t __attribute__((vector_size(sizeof(Vec))));
+typedef float UnalignedVec __attribute__((vector_size(sizeof(Vec)), aligned(4)));
+
+LITE_INLINE Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
+LITE_INLINE void store(float* to, Vec x) { *reinterpret_cast<UnalignedVec*>(to) = x; }
+LITE_INLINE Vec splat(float x) { return x - Vec{}; }
+
+// Keeps the compiler from loading `x` again for each instruction that uses it.
+LITE_INLINE void keep_in_register([[maybe_unused]] Vec& x) {
+#ifdef __x86_64__
+  asm("" : "+v"(x));
+#endif
+}
+
+// Stands where a Part could, and costs nothing.
+struct Whole {};
+LITE_INLINE Vec load(const float* from, Whole) { return load(from); }
+LITE_INLINE void store(float* to, Vec x, Whole) { store(to, x); }
+
+LITE_INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+LITE_INLINE int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
+
+// Calls `body(offset, lanes)` on each vector of `count` floats.
+template <class Body>
+LITE_INLINE void for_vectors(int64_t count, const Body& body) {
+  int64_t at = 0;
+  for (; at + kLanes <= count; at += kLanes) body(at, Whole{});
+  if (at < count) body(at, Part(int(count - at)));
+}
+
+// `x` with `fill` in the lanes that a partial load did not read.
+LITE_INLINE Vec padded(Vec x, float, Whole) { return x; }
+LITE_INLINE Vec padded(Vec x, float fill, Part part) {
+  Bits lane;
+  LITE_UNROLL for (int i = 0; i < kLanes; ++i) lane[i] = i;
+  return lane < part.count ? x : splat(fill);
+}
+
+LITE_INLINE Vec abs(Vec x) { return Vec(Bits(x) & 0x7fffffff); }
+LITE_INLINE Vec with_sign_of(Vec size, Vec x) { return Vec(Bits(size) | (Bits(x) & INT32_MIN)); }
+LITE_INLINE Vec clamp(Vec x, Vec low, Vec high) { return at_most(at_least(x, low), high); }
+LITE_INLINE Vec maximum(Vec a, Vec b) { return b != b ? b : at_least(a, b); }
+LITE_INLINE Vec minimum(Vec a, Vec b) { return b != b ? b : at_most(a, b); }
+
+// Lane i comes from lane `Source::of(i)` of `a` followed by `b`.
+template <class Source, int... kLane>
+LITE_INLINE Vec shuffle(Vec a, Vec b) {
+  if constexpr (sizeof...(kLane) < kLanes) {
+    return shuffle<Source, kLane..., sizeof...(kLane)>(a, b);
+  } else {
+#ifdef __clang__
+    return __builtin_shufflevector(a, b, Source::of(kLane)...);
+#else
+    return __builtin_shuffle(a, b, Bits{Source::of(kLane)...});
+#endif
+  }
+}
+
+template <int kDistance>
+struct Swapped {
+  static constexpr int of(int lane) { return lane ^ kDistance; }
+};
+
+// Combines all lanes, and leaves the result in each.
+template <int kDistance = kLanes / 2, class Combine>
+LITE_INLINE Vec across(Vec x, const Combine& combine) {
+  x = combine(x, shuffle<Swapped<kDistance>>(x, x));
+  if constexpr (kDistance > 1) x = across<kDistance / 2>(x, combine);
+  return x;
+}
+LITE_INLINE Vec sum_across(Vec x) {
+  return across(x, [](Vec a, Vec b) { return a + b; });
+}
+
+template <int kDistance, bool kUpper>
+struct Blocks {
+  static constexpr int of(int lane) {
+    return (lane & kDistance ? kLanes + lane - kDistance : lane) + (kUpper ? kDistance : 0);
+  }
+};
+
+template <int kDistance = kLanes / 2>
+LITE_INLINE void transpose(Vec (&rows)[kLanes]) {
+  LITE_UNROLL for (int i = 0; i < kLanes; ++i) {
+    if (i & kDistance) continue;
+    Vec a = rows[i], b = rows[i | kDistance];
+    rows[i] = shuffle<Blocks<kDistance, false>>(a, b);
+    rows[i | kDistance] = shuffle<Blocks<kDistance, true>>(a, b);
+  }
+  if constexpr (kDistance > 1) transpose<kDistance / 2>(rows);
+}
+
+}  // namespace lite::LITE_ISA
