@@ -34,6 +34,8 @@ def _is_bare_product(value: Value) -> bool:
 
 
 def _apply_constant(build: Builder, fn: Fn, x: Value, exact: Array) -> Value | None:
+    if fn == Fn.ADD:  # A shift that underflows is as good as zero; a scale is not.
+        exact = np.where(np.abs(exact) < np.finfo(np.float32).tiny, 0, exact)
     rounded = representable(exact, x.dtype)
     return None if rounded is None else build.apply(fn, x, constant(rounded))
 
@@ -108,5 +110,17 @@ def fold_shift_forward(build: Builder, node: Node) -> Value | None:
     return _apply_constant(build, Fn.ADD, product, Weights.of(node).response(shift[1]))
 
 
+def scale_after_matmul(build: Builder, node: Node) -> Value | None:
+    """A scalar factor of either operand is free in the epilogue."""
+    if not isinstance(node.param, ops.MatMulParam) or node.param.epilogue:
+        return None
+    for index, operand in enumerate(node.inputs):
+        scale = _absorbable(operand, Fn.MUL)
+        if scale and scale[1].ndim == 0 and not must_be_exact(node.output):
+            operands = [scale[0] if i == index else x for i, x in enumerate(node.inputs)]
+            return build.apply(Fn.MUL, build.add(node.param, *operands), constant(scale[1]))
+    return None
+
+
 BACKWARD = (merge_alike, scale_before_shift, bias_before_residual, fold_scale_back)
-FORWARD = (fold_scale_forward, fold_shift_forward)
+FORWARD = (fold_scale_forward, fold_shift_forward, scale_after_matmul)

@@ -10,7 +10,7 @@ from lite.ir.graph import Node, Value
 from lite.ops import Fn, Step
 from lite.ops.builder import Builder
 from lite.ops.elementwise import MAX_OPERANDS, MAX_STEPS, Program
-from lite.passes.queries import made_by, same_tensor, takes_epilogue
+from lite.passes.queries import is_broadcast, made_by, same_tensor, takes_epilogue
 
 
 def _compose(
@@ -73,7 +73,7 @@ def merge_chain(build: Builder, node: Node) -> Value | None:
         return None
     for value in node.inputs:
         inner = made_by(value, ops.ElementwiseParam)
-        if not inner or not value.is_private or value.type.size != node.output.type.size:
+        if not inner or not value.is_private or is_broadcast(value, node.output):
             continue
         if merged := _compose(inner[0].program, inner[1], value, node):
             return build.add(ops.ElementwiseParam(merged[0]), *merged[1])

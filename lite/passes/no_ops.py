@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from lite import ops
+from lite.ir import dims
 from lite.ir.graph import Node, Value
 from lite.ir.types import replaced
 from lite.ops import Fn, ReduceKind
@@ -85,9 +86,11 @@ def slice_instead_of_gather(build: Builder, node: Node) -> Value | None:
         return None
     (x, indices), axis = node.inputs, node.param.axis
     index, size = scalar_of(indices), x.shape[axis]
-    if index is None or not isinstance(size, int) or not -size <= index < size:
+    # An end of the axis is missing only if the tensor is empty, which a slice refuses too.
+    known = max(dims.lower(size), 1)
+    if index is None or size == 0 or not -known <= index < known:
         return None
-    row = build.narrow(x, axis, int(index) % size, 1)
+    row = build.narrow(x, axis, int(index) + (size if index < 0 else 0), 1)
     return build.reshape(row, replaced(x.shape, axis, *indices.shape))
 
 

@@ -7,8 +7,9 @@ from functools import partial
 
 from lite.ir import dims
 from lite.ir.graph import Value
-from lite.ir.types import DType, Shape
+from lite.ir.types import DType
 from lite.ops import ElementwiseParam, Fn, LayerNormParam, ReduceKind, ReduceParam, SoftmaxParam
+from lite.passes.axes import with_rank
 from lite.passes.patterns import Match, Variable, X, any_multiple, call, reduction, rewrite
 from lite.passes.queries import scalar_of
 
@@ -39,14 +40,12 @@ def _reduced_axes(match: Match) -> tuple[int, ...] | None:
     if any(node.param.axes != axes or node.inputs[0].shape != x.shape for node in reductions):
         return None
 
-    def aligned(shape: Shape) -> Shape:
-        return (1,) * (x.rank - len(shape)) + shape
-
     for node in match.nodes:
         shape = node.output.shape
         if shape == x.shape and isinstance(node.param, ElementwiseParam):
             fits = all(
-                v.data is not None or aligned(v.shape) in (shape, kept.shape) for v in node.inputs
+                v.data is not None or with_rank(v.shape, x.rank) in (shape, kept.shape)
+                for v in node.inputs
             )
         else:
             is_statistic = node.output.type.size == kept.size

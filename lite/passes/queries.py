@@ -8,6 +8,7 @@ from lite.ir import dims
 from lite.ir.graph import Node, Value
 from lite.ir.types import Array
 from lite.ops import ElementwiseParam, Fn
+from lite.passes.axes import with_rank
 
 Param = TypeVar("Param")
 
@@ -56,6 +57,12 @@ def same_tensor(a: Value, b: Value) -> bool:
 
 def typical_size(value: Value) -> int:
     return dims.typical(value.type.size)
+
+
+def is_broadcast(operand: Value, result: Value) -> bool:
+    """Whether an axis of `result` is missing from `operand`, or is fixed at 1 there."""
+    sizes = zip(with_rank(operand.shape, result.rank)[::-1], result.shape[::-1], strict=False)
+    return any(size == 1 and whole != 1 for size, whole in sizes)
 
 
 def takes_epilogue(node: Node | None) -> bool:

@@ -3,6 +3,7 @@ import pytest
 
 from lite.ir.graph import constant
 from lite.ir.types import DType
+from lite.ops import MatMulParam
 from tests.passes.graphs import Net, optimized
 
 LAYERS = {
@@ -58,6 +59,12 @@ def test_a_bias_moves_ahead_of_the_residual():
     graph = n.outputs(n.plus(n.plus(x, n.dense(x)), n.random(5)))
     assert optimized(graph) == ["dense add add"]
     assert [value.rank for value in graph.nodes[0].inputs[2:]] == [1, 2]
+
+
+def test_scalar_factors_of_a_matmul_move_to_its_epilogue():
+    n = Net()
+    a, b = n.mul(n.input(3, 4), 0.3), n.div(n.input(4, 2), 7)
+    assert optimized(n.outputs(n.add(MatMulParam(), a, b))) == ["matmul mul"]
 
 
 def one_hot_product(n, classes):

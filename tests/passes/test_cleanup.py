@@ -94,10 +94,13 @@ def test_an_expand_gives_way_to_broadcasting():
     assert optimized(n.outputs(n.plus(n.input(3, 4), n.expand(n.input(3, 1), (3, 4))))) == ["add"]
 
 
-def test_a_gather_of_one_row_is_a_slice():
+@pytest.mark.parametrize(
+    ("axis", "index", "expected"), [(0, -2, "slice"), (1, -1, "slice"), (1, 2, "gather")]
+)
+def test_a_gather_of_one_row_that_must_exist_is_a_slice(axis, index, expected):
     n = Net()
-    row = n.add(ops.GatherParam(0), n.input(2, n.free(), 4), constant(np.array(-1)))
-    assert optimized(n.outputs(row)) == ["slice", "reshape"]
+    row = n.add(ops.GatherParam(axis), n.input(2, n.free(), 4), constant(np.array(index)))
+    assert optimized(n.outputs(row))[0] == expected
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 from lite import ops
 from lite.ir.types import DType
 from lite.ops.elementwise import MAX_OPERANDS, MAX_STEPS
-from tests.passes.graphs import Net, optimized
+from tests.passes.graphs import Net, optimized, random_feeds
 
 
 def test_an_epilogue_has_the_form_that_kernels_look_for():
@@ -52,6 +52,21 @@ def test_a_small_operand_is_not_computed_in_a_large_loop():
     n = Net()
     y = n.tanh(n.mul(n.input(n.free(), 8), n.exp(n.neg(n.input(8)))))
     assert optimized(n.outputs(y)) == ["neg exp", "mul tanh"]
+
+
+def test_a_chain_merges_across_free_sizes_that_may_broadcast():
+    n = Net()
+    graph = n.outputs(n.plus(n.exp(n.input(n.free())), n.input(n.free())))
+    uneven = {"x0": n.random(1).data, "x1": n.random(4).data}
+    assert optimized(graph, random_feeds(graph), uneven) == ["exp add"]
+
+
+def test_a_product_applies_a_gate_made_from_its_own_mean():
+    n = Net()
+    y = n.plus(n.dense(n.input(n.free(), 4, 4, 3)), n.random(5))
+    gate = n.sigmoid(n.dense(n.relu(n.mean(y, 1, 2))))
+    result = optimized(n.outputs(n.plus(y, n.mul(y, gate))))
+    assert result == ["reduce", "dense add clip", "dense sigmoid add", "dense add mul"]
 
 
 def test_long_and_wide_chains_are_split_at_the_limits():

@@ -1,0 +1,57 @@
+"""Parses the command line, runs a command and prints its report or its error."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import lite
+from lite.cli import bench, opt, run
+from lite.cli.report import plain
+from lite.errors import LiteError
+
+# A command is a module with a one-line docstring, `add_arguments(parser)` and `execute(args)`.
+COMMANDS = {"opt": opt, "run": run, "bench": bench}
+
+_FAILED, _BAD_USAGE, _INTERRUPTED = 1, 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(_BAD_USAGE, f"{self.prog}: {plain(message)} (see {self.prog} --help)\n")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="lite", description="Converts models to .lite files, and runs them.")
+    parser.add_argument("--version", action="version", version=f"lite {lite.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, module in COMMANDS.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.add_argument("--json", action="store_true", help="print the report as JSON")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    try:
+        report = COMMANDS[args.command].execute(args)
+        text = (
+            json.dumps(report.data, indent=2) if args.json else "\n".join(map(plain, report.lines))
+        )
+        encoding = sys.stdout.encoding or "utf-8"
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except BrokenPipeError:
+        # The reader has left. Without this, Python complains when it flushes again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _FAILED
+    except (LiteError, OSError, MemoryError) as error:
+        print(f"lite {args.command}: {plain(str(error) or 'out of memory')}", file=sys.stderr)
+        return _FAILED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return 0

@@ -1,0 +1,38 @@
+"""Convert a model to a .lite file."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import asdict
+
+from lite.cli import options
+from lite.cli.report import Report, byte_size, table
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help="the model to convert")
+    parser.add_argument("-o", "--output", required=True, metavar="OUT.lite")
+    options.add_input_shapes(parser, "fixes an input's sizes; ? leaves one free")
+    parser.add_argument("--no-optimize", action="store_true", help="do only what running needs")
+    parser.add_argument("--quantize", metavar="MODE", help="not supported yet")
+    parser.add_argument("--calibration", metavar="DIR", help="not supported yet")
+
+
+def execute(args: argparse.Namespace) -> Report:
+    # Imported late, so that the other commands never load the converter.
+    from lite.convert import optimize
+
+    summary = optimize(
+        args.source,
+        args.output,
+        input_shapes=options.by_name(args.input_shape) or None,
+        passes=not args.no_optimize,
+        quantize=args.quantize,
+        calibration=args.calibration,
+    )
+    rows = [
+        ("ops", f"{summary.ops_before} -> {summary.ops_after}"),
+        ("file", f"{byte_size(summary.file_bytes)} in {args.output}"),
+        ("arena", f"{byte_size(summary.arena_bytes)} at typical input sizes"),
+    ]
+    return Report({"output": args.output, **asdict(summary)}, table(rows))

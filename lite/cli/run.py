@@ -1,0 +1,55 @@
+"""Run a model once, on inputs from .npy files."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+import numpy as np
+
+from lite.cli import arrays, options
+from lite.cli.report import Report, shape_text, table
+from lite.errors import LiteError
+from lite.files import is_same_file
+from lite.ir.types import Array
+
+_STATISTICS = ("min", "mean", "max")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_model(parser)
+    parser.add_argument("-o", "--output", metavar="OUT.npz", help="where to save the outputs")
+
+
+def _describe(name: str, array: Array) -> dict[str, Any]:
+    """The statistics are of the finite elements, and None if there are none."""
+    finite = array[np.isfinite(array)]
+    with np.errstate(all="ignore"):
+        mean = np.divide(finite, finite.size, dtype=np.float64).sum()
+    found = [finite.min().item(), float(mean), finite.max().item()] if finite.size else [None] * 3
+    return {
+        "name": name,
+        "dtype": array.dtype.name,
+        "shape": list(array.shape),
+        **dict(zip(_STATISTICS, found, strict=True)),
+        "non_finite": array.size - finite.size,
+    }
+
+
+def _row(output: dict[str, Any]) -> list[str]:
+    numbers = ("-" if output[key] is None else f"{output[key]:.6g}" for key in _STATISTICS)
+    warning = f"{output['non_finite']} not finite" if output["non_finite"] else ""
+    return [output["name"], output["dtype"], shape_text(output["shape"]), *numbers, warning]
+
+
+def execute(args: argparse.Namespace) -> Report:
+    predictor = options.load_model(args)
+    paths = arrays.input_paths(args.input, predictor.input_names)
+    if args.output and any(is_same_file(args.output, p) for p in (args.model, *paths.values())):
+        raise LiteError(f"cannot write {args.output!r}: it is the model or one of its inputs")
+    results = predictor.run(arrays.read_inputs(paths))
+    if args.output is not None:
+        arrays.write_outputs(args.output, results)
+    outputs = [_describe(name, array) for name, array in results.items()]
+    heading = ["output", "type", "shape", *_STATISTICS, ""]
+    return Report({"outputs": outputs}, table([heading, *map(_row, outputs)]))
