@@ -28,10 +28,12 @@ LITE_INLINE Vec load(const float* from) { return *reinterpret_cast<const Unalign
 LITE_INLINE void store(float* to, Vec x) { *reinterpret_cast<UnalignedVec*>(to) = x; }
 LITE_INLINE Vec splat(float x) { return x - Vec{}; }
 
-// Keeps the compiler from loading `x` again for each instruction that uses it.
+// Keeps the compiler from loading `x` again for each use, and from fusing its making with its use.
 LITE_INLINE void keep_in_register([[maybe_unused]] Vec& x) {
 #ifdef __x86_64__
   asm("" : "+v"(x));
+#elif defined(__aarch64__)
+  asm("" : "+w"(x));
 #endif
 }
 

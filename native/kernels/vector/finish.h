@@ -38,7 +38,8 @@ LITE_INLINE void start_from_bias(Vec (&sums)[kRows][kVectors], const Finish& fin
   }
 }
 
-// Everything that follows the bias.
+// Everything that follows the bias. Left alone, the compiler would fuse multiplies and adds
+// differently in each tile size, and a result would depend on how the threads share the work.
 template <int kRows, int kVectors, class Last>
 LITE_INLINE void finish_and_store(Vec (&sums)[kRows][kVectors], const Finish& finish, float* out,
                                   const Region<kVectors, Last>& region) {
@@ -54,11 +55,16 @@ LITE_INLINE void finish_and_store(Vec (&sums)[kRows][kVectors], const Finish& fi
     Vec low = splat(finish.low), high = splat(finish.high);
     LITE_EACH_SUM sums[r][v] = clamp(sums[r][v], low, high);
   } else if (finish.activation == Activation::kHardSwish) {
-    LITE_EACH_SUM sums[r][v] = hard_swish(sums[r][v]);
+    LITE_EACH_SUM {
+      sums[r][v] = hard_swish(sums[r][v]);
+      keep_in_register(sums[r][v]);
+    }
   }
   if (finish.scale.data || finish.shift.data) {
     LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
       Vec scale = region.read(finish.scale, v, 1), shift = region.read(finish.shift, v, -0.f);
+      keep_in_register(scale);
+      keep_in_register(shift);
       LITE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = sums[r][v] * scale + shift;
     }
   }

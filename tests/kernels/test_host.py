@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from lite import LiteError, _native, ops
+from lite.ops import Fn, Step
+from tests.support.op_cases import Case, cases, floats
+from tests.support.single_op import assert_matches, compile_case, expected_of, run_case
+
+ISAS = _native.available_isas()
+CASE_COUNTS = {"elementwise": 500, "conv": 120, "assign_value": 30, "dims_value": 5, "range": 5}
+
+
+def test_host_has_every_op():
+    assert set(_native.host_op_types()) == set(ops.OPS) - {"if", "read_dims"}
+
+
+@pytest.mark.parametrize("op_name", _native.host_op_types())
+def test_kernel_matches_reference_whatever_the_threads(op_name, monkeypatch):
+    for case in cases(op_name, CASE_COUNTS.get(op_name, 80)):
+        model, expected = compile_case(case), expected_of(case)
+        for isa in ISAS:
+            monkeypatch.setenv("LITE_ISA", isa)
+            alone = run_case(case, model, threads=1)
+            assert_matches(alone, expected, case)
+            np.testing.assert_array_equal(run_case(case, model, threads=3), alone)
+
+
+@pytest.mark.parametrize("isa", ISAS)
+@pytest.mark.parametrize(
+    "param",
+    [
+        ops.SoftmaxParam(1),
+        ops.SoftmaxParam(3),
+        ops.LayerNormParam(1e-5),
+        ops.ReduceParam(ops.ReduceKind.MAX, (1, 2)),
+        ops.ReduceParam(ops.ReduceKind.MIN, (3,)),
+        ops.ReduceParam(ops.ReduceKind.ARG_MAX, (3,)),
+        ops.PoolParam(ops.PoolKind.MAX, ops.Window((3, 3), (2, 2), (1, 1), (1, 1), (1, 1))),
+    ],
+    ids=lambda param: type(param).__name__,
+)
+def test_nan_and_infinity_are_passed_on(param, isa, monkeypatch):
+    monkeypatch.setenv("LITE_ISA", isa)
+    x = floats(np.random.default_rng(0), 2, 5, 6, 37)
+    x.flat[::211], x.flat[5::307], x.flat[9::53] = np.nan, np.inf, -np.inf
+    case = Case(param, [x])
+    assert_matches(run_case(case), expected_of(case), case)
+
+
+@pytest.mark.parametrize("index", [4, -5, 2**40])
+def test_gather_checks_its_indices(index):
+    case = Case(ops.GatherParam(0), [np.zeros((4, 2), "f"), np.array([0, index])])
+    with pytest.raises(LiteError, match=f"index {index} is out of range for an axis of size 4"):
+        run_case(case)
+
+
+@pytest.mark.parametrize("fn", [Fn.DIV, Fn.MOD, Fn.FMOD])
+def test_integer_division_never_traps(fn):
+    param = ops.ElementwiseParam((Step(fn, (0, 1), ops.DType.INT64),))
+    lowest = np.array([-(2**63)])
+    with pytest.raises(LiteError, match="division by zero"):
+        run_case(Case(param, [lowest, np.array([0])]))
+    assert run_case(Case(param, [lowest, np.array([-1])])) == (lowest if fn == Fn.DIV else 0)
+
+
+def test_products_leave_the_floating_point_mode_alone():
+    run_case(next(cases("dense", 1)), threads=1)
+    assert np.float32(1e-38) / np.float32(16) > 0
+
+
+def test_lite_isa_caps_the_instruction_set(monkeypatch):
+    for isa in ISAS:
+        monkeypatch.setenv("LITE_ISA", isa)
+        assert _native.chosen_isa() == isa
+    monkeypatch.setenv("LITE_ISA", "sse9")
+    with pytest.raises(LiteError, match="LITE_ISA must be .* got 'sse9'"):
+        run_case(next(cases("range", 1)))

@@ -1,0 +1,326 @@
+"""Seeded random cases for each core op, on awkward sizes. Every target's kernels run them."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from lite import ops
+from lite.errors import ShapeError
+from lite.ir.op import op_of
+from lite.ir.types import DType, TensorType
+from lite.ops import Fn, Step
+from lite.ops.elementwise import arity, result_dtype
+from lite.ops.panels import pack
+
+CHANNELS = [1, 2, 3, 5, 8, 15, 16, 17, 24, 31, 32, 40, 48, 63, 65, 80, 96, 130]
+MAKERS = {}
+
+
+@dataclass
+class Case:
+    param: object
+    inputs: list
+    constants: tuple = ()  # Which inputs a model would hold as weights.
+
+
+def maker(op_name):
+    return lambda function: MAKERS.setdefault(op_name, function)
+
+
+def cases(op_name, count):
+    """`count` cases that the op's shape rule accepts."""
+    rng = np.random.default_rng(zlib.crc32(op_name.encode()))
+    while count:
+        case = MAKERS[op_name](rng)
+        try:
+            op_of(case.param).infer(case.param, *map(TensorType.of, case.inputs))
+        except ShapeError:
+            continue
+        count -= 1
+        yield case
+
+
+def pick(rng, options):
+    options = list(options)
+    return options[rng.integers(len(options))]
+
+
+def ints(rng, low, high, count):
+    return tuple(rng.integers(low, high + 1, count).tolist())
+
+
+def floats(rng, *shape):
+    return np.asarray(rng.standard_normal(shape), np.float32)
+
+
+def weights(rng, *shape):
+    return pack(floats(rng, *shape) / np.float32(max(shape[-2], 1) ** 0.5))
+
+
+def any_array(rng, shape, dtype=None):
+    dtype = pick(rng, DType) if dtype is None else dtype
+    if dtype == DType.BOOL:
+        return np.asarray(rng.random(shape) < 0.5)
+    return np.asarray(rng.uniform(0 if dtype == DType.UINT8 else -9, 9, shape)).astype(dtype.numpy)
+
+
+def any_shape(rng, min_rank=0):
+    shape = list(ints(rng, 1, 5, rng.integers(min_rank, 6)))
+    for _ in range(2 if len(shape) <= 3 else 1):
+        if shape:
+            shape[rng.integers(len(shape))] = pick(rng, [0, *CHANNELS, 300])
+    return tuple(shape)
+
+
+def broadcastable(rng, shape):
+    return tuple(size if rng.random() < 0.6 else 1 for size in shape)[rng.integers(len(shape) + 1) :]
+
+
+def with_epilogue(rng, make_param, inputs, constants=()):
+    """Appends a random epilogue: often one that fits in registers, and often not."""
+    plain = make_param(())
+    try:
+        (result,) = op_of(plain).infer(plain, *map(TensorType.of, inputs))
+    except ShapeError:
+        return Case(plain, inputs)
+    shape, extras, drafts = result.shape, [], []
+
+    def add(fn, *operands):
+        extras.extend(operands)
+        drafts.append((fn, range(len(extras) - len(operands) + 1, len(extras) + 1)))
+
+    def channelwise():
+        return floats(rng, *pick(rng, [(), shape[-1:]]))
+
+    choices = [
+        lambda: add(Fn.ADD, channelwise()),
+        lambda: add(Fn.ADD, floats(rng, *shape)),
+        lambda: add(Fn.CLIP, np.array(0, "f"), np.array(pick(rng, [1, np.inf]), "f")),
+        lambda: add(Fn.HARD_SWISH),
+        lambda: add(Fn.MUL, channelwise()),
+        lambda: add(Fn.ADD, channelwise()),
+        lambda: add(Fn.ADD, floats(rng, *shape)),
+        lambda: add(pick(rng, [Fn.GELU, Fn.SIGMOID, Fn.SIN])),
+        lambda: add(pick(rng, [Fn.MUL, Fn.SUB]), floats(rng, *broadcastable(rng, shape))),
+    ]
+    for choice in choices:
+        if rng.random() < 0.35:
+            choice()
+    steps, current = [], 0
+    for fn, others in drafts:
+        steps.append(Step(fn, (current, *others)))
+        current = len(extras) + len(steps)
+    if steps and rng.random() < 0.2:
+        earlier = pick(rng, [0, *range(len(extras) + 1, current)])
+        steps.append(Step(Fn.MAX, (earlier, current)))
+    return Case(make_param(tuple(steps)), inputs + extras, constants)
+
+
+def window(rng, rank, low_pad=0):
+    if rng.random() < 0.6:
+        size, stride = pick(rng, [1, 2, 3, 3, 3, 5, 7]), pick(rng, [1, 1, 2])
+        pads = (pick(rng, [0, size // 2, size // 2]),) * rank
+        return ops.Window((size,) * rank, (stride,) * rank, (1,) * rank, pads, pads)
+    fields = [(1, 5), (1, 3), (1, 2), (low_pad, 4), (low_pad, 4)]
+    return ops.Window(*(ints(rng, low, high, rank) for low, high in fields))
+
+
+def image(rng, rank, channels):
+    sizes = ints(rng, 1, 30, 2) if rank == 2 else ints(rng, 1, 300, 1)
+    return floats(rng, pick(rng, [1, 1, 2]), *sizes, channels)
+
+
+@maker("assign_value")
+def assign_value(rng):
+    data = any_array(rng, ints(rng, 0, 4, rng.integers(4)))
+    values = tuple(data.ravel().tolist())
+    return Case(ops.AssignValueParam(data.shape, DType.of(data.dtype), values), [])
+
+
+@maker("dims_value")
+def dims_value(rng):
+    count = int(rng.integers(1, 6))
+    return Case(ops.DimsValueParam((count,), ints(rng, -(2**40), 2**40, count)), [])
+
+
+@maker("range")
+def range_(rng):
+    return Case(ops.RangeParam(int(rng.integers(300))), [])
+
+
+# Functions whose result cannot jump when an argument is rounded differently.
+_STEADY = [Fn.ADD, Fn.SUB, Fn.MUL, Fn.MIN, Fn.MAX, Fn.NEG, Fn.ABS, Fn.CLIP, Fn.WHERE]
+
+
+@maker("elementwise")
+def elementwise(rng):
+    shape, dtype = any_shape(rng), pick(rng, [DType.FLOAT32] * 6 + list(DType))
+    operands = [any_array(rng, broadcastable(rng, shape), dtype) for _ in range(3)]
+    operands += [any_array(rng, shape, dtype), any_array(rng, shape[-1:], DType.BOOL)]
+    operands[0] = np.where(operands[0] == 0, np.ones_like(operands[0]), operands[0])
+    dtypes, steps = [DType.of(operand.dtype) for operand in operands], []
+    for _ in range(pick(rng, [1, 1, 2, 8])):
+        fn = pick(rng, _STEADY if steps else Fn)
+        usable = [i for i, own in enumerate(dtypes) if own == dtype]
+        args = [pick(rng, usable) for _ in range(arity(fn))]
+        if fn in (Fn.DIV, Fn.MOD, Fn.FMOD):
+            args[1] = 0
+        if fn == Fn.WHERE:
+            args[0] = 4
+        try:
+            result = result_dtype(fn, [dtypes[arg] for arg in args])
+        except ShapeError:
+            continue
+        if fn == Fn.CAST:
+            result = pick(rng, [other for other in DType if other != DType.UINT8])
+        steps.append(Step(fn, tuple(args), result))
+        dtypes.append(result)
+    return Case(ops.ElementwiseParam(tuple(steps)), operands)
+
+
+@maker("dense")
+def dense(rng):
+    depth, width = pick(rng, [0, *CHANNELS, 700]), pick(rng, [*CHANNELS, 200])
+    lead = pick(rng, [(), (1,), (2,), ints(rng, 1, 20, 2), ints(rng, 1, 300, 1)])
+    inputs = [floats(rng, *lead, depth), weights(rng, depth, width)]
+    return with_epilogue(rng, lambda steps: ops.DenseParam(width, steps), inputs, (1,))
+
+
+@maker("matmul")
+def matmul(rng):
+    rows, depth, width = (pick(rng, [0, *CHANNELS, 160]) for _ in range(3))
+    batch, transposed = ints(rng, 1, 3, rng.integers(3)), bool(rng.integers(2))
+    a = floats(rng, *broadcastable(rng, batch), rows, depth) / np.float32(max(depth, 1) ** 0.5)
+    b = floats(rng, *broadcastable(rng, batch), *((width, depth) if transposed else (depth, width)))
+    return with_epilogue(rng, lambda steps: ops.MatMulParam(transposed, steps), [a, b])
+
+
+@maker("conv")
+def conv(rng):
+    rank, groups = pick(rng, [1, 2, 2]), pick(rng, [1, 1, 1, 2, 3])
+    ins, outs, slide = pick(rng, CHANNELS), pick(rng, CHANNELS), window(rng, rank)
+    inputs = [image(rng, rank, groups * ins), weights(rng, groups, slide.taps * ins, outs)]
+    return with_epilogue(
+        rng, lambda steps: ops.ConvParam(slide, groups * outs, groups, steps), inputs, (1,)
+    )
+
+
+@maker("depthwise_conv")
+def depthwise_conv(rng):
+    rank, channels = pick(rng, [1, 2, 2]), pick(rng, CHANNELS)
+    slide = window(rng, rank)
+    inputs = [image(rng, rank, channels), weights(rng, slide.taps, channels)]
+    return with_epilogue(
+        rng, lambda steps: ops.DepthwiseConvParam(slide, channels, steps), inputs, (1,)
+    )
+
+
+@maker("conv_transpose")
+def conv_transpose(rng):
+    rank, groups = pick(rng, [1, 2, 2]), pick(rng, [1, 1, 2])
+    ins, outs, slide = pick(rng, CHANNELS[:10]), pick(rng, CHANNELS[:10]), window(rng, rank, -2)
+    if rng.random() < 0.25:
+        slide = ops.Window(*((size,) * rank for size in (2, 2, 1, 0, 0)))
+    columns = slide.kernel[-1]
+    matrices = weights(rng, groups, slide.taps // columns * ins, columns * outs)
+    inputs = [image(rng, rank, groups * ins), matrices]
+    return with_epilogue(
+        rng, lambda steps: ops.ConvTransposeParam(slide, groups * outs, groups, steps), inputs, (1,)
+    )
+
+
+@maker("pool")
+def pool(rng):
+    rank = pick(rng, [1, 2])
+    param = ops.PoolParam(pick(rng, ops.PoolKind), window(rng, rank), bool(rng.integers(2)))
+    return Case(param, [image(rng, rank, pick(rng, CHANNELS))])
+
+
+@maker("resize")
+def resize(rng):
+    x = image(rng, 2, pick(rng, CHANNELS))
+    sizes, scales = ints(rng, 1, 40, 2), (0.0, 0.0)
+    if rng.random() < 0.5:
+        scales = tuple(pick(rng, [0.5, 1.0, 1.5, 2.0, 4.0]) for _ in range(2))
+        sizes = tuple(int(size * scale) for size, scale in zip(x.shape[1:3], scales, strict=True))
+    modes = pick(rng, ops.Interpolation), pick(rng, ops.Coordinates)
+    return Case(ops.ResizeParam(sizes, scales, *modes), [x])
+
+
+@maker("reduce")
+def reduce(rng):
+    shape = pick(rng, [any_shape(rng, 1)] * 5 + [(2, 20000), (2, 700, 19)])
+    first, last = sorted(ints(rng, 0, len(shape) - 1, 2))
+    kind = pick(rng, ops.ReduceKind)
+    x = any_array(rng, shape, pick(rng, [DType.FLOAT32] * 6 + list(DType)))
+    if kind == ops.ReduceKind.PROD and x.dtype.kind == "f":
+        x = 1 + x / 100
+    return Case(ops.ReduceParam(kind, tuple(range(first, last + 1))), [x])
+
+
+@maker("softmax")
+def softmax(rng):
+    shape = pick(rng, [any_shape(rng, 1)] * 5 + [(3, 6625)])
+    x = floats(rng, *shape) * np.float32(pick(rng, [1, 30]))
+    return Case(ops.SoftmaxParam(int(rng.integers(len(shape)))), [x])
+
+
+@maker("layer_norm")
+def layer_norm(rng):
+    x = floats(rng, *ints(rng, 1, 12, rng.integers(3)), pick(rng, [1, *CHANNELS[3:], 5000])) + 3
+    return with_epilogue(rng, lambda steps: ops.LayerNormParam(1e-5, steps), [x])
+
+
+@maker("reshape")
+def reshape(rng):
+    x = any_array(rng, any_shape(rng))
+    return Case(ops.ReshapeParam(x.shape[::-1]), [x])
+
+
+@maker("transpose")
+def transpose(rng):
+    x = any_array(rng, any_shape(rng), pick(rng, [DType.FLOAT32, None]))
+    return Case(ops.TransposeParam(tuple(rng.permutation(x.ndim).tolist())), [x])
+
+
+@maker("slice")
+def slice_(rng):
+    x = any_array(rng, any_shape(rng, 1))
+    ranges = [
+        range(size)[int(rng.integers(size + 1)) // 2 :][:: pick(rng, [1, 1, 2, -1, -3])]
+        for size in x.shape
+    ]
+    fields = zip(*((max(r.start, 0), r.step, len(r)) for r in ranges), strict=True)
+    return Case(ops.SliceParam(*fields), [x])
+
+
+@maker("expand")
+def expand(rng):
+    shape = any_shape(rng)
+    return Case(ops.ExpandParam(shape), [any_array(rng, broadcastable(rng, shape))])
+
+
+@maker("concat")
+def concat(rng):
+    shape, dtype = any_shape(rng, 1), pick(rng, DType)
+    axis = int(rng.integers(len(shape)))
+    lengths = ints(rng, 0, 9, rng.integers(1, 5))
+    parts = [any_array(rng, (*shape[:axis], n, *shape[axis + 1 :]), dtype) for n in lengths]
+    return Case(ops.ConcatParam(axis), parts)
+
+
+@maker("pad")
+def pad(rng):
+    x = any_array(rng, any_shape(rng))
+    before, after = (tuple(max(n, 0) for n in ints(rng, -6, 6, x.ndim)) for _ in range(2))
+    fill = any_array(rng, (), DType.of(x.dtype))
+    return Case(ops.PadParam(before, after, pick(rng, ops.PadMode)), [x, fill])
+
+
+@maker("gather")
+def gather(rng):
+    x = any_array(rng, tuple(max(size, 1) for size in any_shape(rng, 1)))
+    axis = int(rng.integers(x.ndim))
+    indices = rng.integers(-x.shape[axis], x.shape[axis], ints(rng, 0, 6, rng.integers(3)))
+    return Case(ops.GatherParam(axis), [x, np.asarray(indices, pick(rng, ["i4", "i8"]))])

@@ -1,0 +1,58 @@
+"""Runs one op as a model of its own, and compares the result with the reference's."""
+
+import ctypes
+import mmap
+
+import numpy as np
+
+import lite
+from lite.convert import compile_graph
+from lite.ir.graph import Graph, constant
+from lite.ir.types import TensorType
+from lite.kernels import reference
+
+
+def compile_case(case):
+    graph = Graph()
+    values = [
+        constant(array) if i in case.constants else graph.add_input(f"x{i}", TensorType.of(array))
+        for i, array in enumerate(case.inputs)
+    ]
+    graph.add_output("y", graph.add(case.param, values).output)
+    return compile_graph(graph, passes=False)
+
+
+def before_guard_page(array):
+    """A copy that ends where readable memory does, so that reading past it crashes."""
+    size = array.nbytes + -array.nbytes % mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE), np.uint8)
+    guard = ctypes.c_void_p(memory.ctypes.data + size)
+    assert ctypes.CDLL(None).mprotect(guard, mmap.PAGESIZE, 0) == 0
+    copy = memory[size - array.nbytes : size].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def run_case(case, model=None, **options):
+    feeds = {
+        f"x{i}": before_guard_page(np.asarray(array))
+        for i, array in enumerate(case.inputs)
+        if i not in case.constants
+    }
+    return lite.load(model or compile_case(case), **options).run(feeds)["y"]
+
+
+def expected_of(case):
+    (expected,) = reference.evaluate(case.param, *case.inputs)
+    return expected
+
+
+def assert_matches(actual, expected, case):
+    described = f"{case.param} on {[str(TensorType.of(array)) for array in case.inputs]}"
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), described
+    if expected.dtype.kind != "f":
+        np.testing.assert_array_equal(actual, expected, described)
+        return
+    finite = np.abs(expected[np.isfinite(expected)], dtype=np.float64)
+    typical = max(finite.mean() if finite.size else 0, 1)
+    np.testing.assert_allclose(actual, expected, 2e-5, 2e-5 * typical, err_msg=described)
