@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.engines import ENGINES
-from benchmarks.zoo import FLOAT32_MODELS, MODELS
+from benchmarks.zoo import FLOAT_MODELS, MODELS
 
 Figures = dict[str, dict[str, float]]  # By engine, then by measure.
 
@@ -103,7 +103,7 @@ def table(rows: dict[str, Figures], engines: list[str], measure: str) -> str:
 def main() -> None:
     peers = [engine for engine in ENGINES if engine != "lite"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=FLOAT32_MODELS)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=FLOAT_MODELS)
     parser.add_argument("--peers", nargs="+", choices=peers, default=peers)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--rounds", type=int, default=3)

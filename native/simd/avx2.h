@@ -31,6 +31,7 @@ LITE_INLINE void store(float* to, Vec x, Part part) {
 }
 LITE_INLINE Vec at_least(Vec x, Vec low) { return _mm256_max_ps(low, x); }
 LITE_INLINE Vec at_most(Vec x, Vec high) { return _mm256_min_ps(high, x); }
+LITE_INLINE Vec fma(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
 LITE_INLINE Vec sqrt(Vec x) { return _mm256_sqrt_ps(x); }
 
 }  // namespace lite::LITE_ISA

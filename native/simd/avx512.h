@@ -20,6 +20,7 @@ LITE_INLINE void store(float* to, Vec x, Part part) { _mm512_mask_storeu_ps(to, 
 // The unmasked forms make GCC 12 warn about its own header.
 LITE_INLINE Vec at_least(Vec x, Vec low) { return _mm512_maskz_max_ps(0xffff, low, x); }
 LITE_INLINE Vec at_most(Vec x, Vec high) { return _mm512_maskz_min_ps(0xffff, high, x); }
+LITE_INLINE Vec fma(Vec a, Vec b, Vec c) { return _mm512_fmadd_ps(a, b, c); }
 LITE_INLINE Vec sqrt(Vec x) { return _mm512_maskz_sqrt_ps(0xffff, x); }
 
 }  // namespace lite::LITE_ISA

@@ -8,7 +8,7 @@
 #define LITE_UNROLL _Pragma("GCC unroll 32")
 
 // Each header gives Vec, kLanes, kRegisters, a Part (the first few lanes) with its load and store,
-// `at_least` and `at_most` (which pass a NaN in their first argument on), and `sqrt`.
+// `at_least` and `at_most` (which pass a NaN in their first argument on), `fma` and `sqrt`.
 #if defined(LITE_ISA_avx512)
 #include "simd/avx512.h"
 #elif defined(LITE_ISA_avx2)

@@ -32,7 +32,7 @@ LITE_INLINE void block(const DepthwiseRow& d, int64_t x, int64_t channel, int pi
         keep_in_register(value);
         LITE_UNROLL for (int pixel = 0; pixel < kPixels; ++pixel) {
           int tap = column - pixel * kStride;
-          if (tap >= 0 && tap < kTaps) sums[pixel][0] += value * taps[tap];
+          if (tap >= 0 && tap < kTaps) sums[pixel][0] = fma(value, taps[tap], sums[pixel][0]);
         }
       }
       in += channels;

@@ -63,9 +63,7 @@ LITE_INLINE void finish_and_store(Vec (&sums)[kRows][kVectors], const Finish& fi
   if (finish.scale.data || finish.shift.data) {
     LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
       Vec scale = region.read(finish.scale, v, 1), shift = region.read(finish.shift, v, -0.f);
-      keep_in_register(scale);
-      keep_in_register(shift);
-      LITE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = sums[r][v] * scale + shift;
+      LITE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = fma(sums[r][v], scale, shift);
     }
   }
   add(finish.residual_after);

@@ -47,7 +47,7 @@ LITE_INLINE void tile(const Product& p, Strip& strip, int64_t row) {
       }
       LITE_UNROLL for (int r = 0; r < kRows; ++r) {
         Vec x = splat(a[r][k]);
-        LITE_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] += x * weights[v];
+        LITE_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = fma(x, weights[v], sums[r][v]);
       }
     }
   }
