@@ -5,7 +5,7 @@ BUILD ?= build/release
 export PATH := $(BIN):$(PATH)
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test build lint bench race clean
+.PHONY: demo test build lint check-install bench race clean
 
 demo: build
 	$(BIN)/python examples/semantic_search.py
@@ -29,6 +29,9 @@ lint: $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	git ls-files -z '*.h' '*.cc' | xargs -0 $(BIN)/clang-format --dry-run --Werror
+
+check-install: $(VENV)/.test
+	$(BIN)/python tools/check_install.py
 
 bench: build $(VENV)/.test
 	$(BIN)/python -m pytest benchmarks --benchmark-only

@@ -1,0 +1,21 @@
+"""Code compiled for one instruction set must never stand in for another's when it is linked."""
+
+import re
+import subprocess
+
+import pytest
+
+from tests.support.tools import ROOT, require_tool
+
+OBJECTS = sorted(ROOT.glob("build/release/CMakeFiles/lite_*.dir/native/kernels/vector/*.o"))
+
+
+@pytest.mark.skipif(not OBJECTS, reason="needs the objects that `make build` leaves")
+def test_each_instruction_set_defines_only_names_of_its_own():
+    for path in OBJECTS:
+        isa = re.search(r"lite_(\w+)\.dir", str(path))[1]
+        command = [require_tool("nm"), "--defined-only", "--extern-only", "--demangle", path]
+        symbols = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+        assert symbols
+        shared = [line for line in symbols.splitlines() if f"lite::{isa}::" not in line]
+        assert not [line for line in shared if "DW.ref." not in line], path

@@ -1,0 +1,58 @@
+"""Installs the committed tree from a wheel, an sdist and a git URL, and tries each elsewhere.
+
+Run it with `make check-install`. It compiles Lite three times.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+
+WRITE_MODEL = """
+import numpy as np, onnx.parser
+text = '<ir_version: 8, opset_import: ["": 17]> m (float[n, 2] x) => (float[n, 2] y) {y = Relu(x)}'
+onnx.save(onnx.parser.parse_model(text), "m.onnx")
+np.save("x.npy", np.array([[-1, 2]], "f"))
+"""
+CHECK_RESULT = """
+import sys, lite, numpy as np
+assert lite.__file__.startswith(sys.prefix), lite.__file__
+assert np.load("y.npz")["y"].tolist() == [[0, 2]]
+"""
+
+
+def run(*command: str | Path, cwd: Path) -> None:
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    subprocess.run(command, cwd=cwd, env=environment, check=True, stdout=subprocess.DEVNULL)
+
+
+def try_install(source: str | Path, folder: Path) -> None:
+    venv.create(folder, with_pip=True)
+    python, lite = folder / "bin/python", folder / "bin/lite"
+    run(python, "-m", "pip", "install", "-q", source, cwd=folder)
+    run(python, "-c", WRITE_MODEL, cwd=folder)
+    run(lite, "opt", "m.onnx", "-o", "m.lite", cwd=folder)
+    run(lite, "run", "m.lite", "--input", "x=x.npy", "-o", "y.npz", cwd=folder)
+    run(python, "-c", CHECK_RESULT, cwd=folder)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        work = Path(name)
+        run("git", "clone", "-q", ROOT, "clone", cwd=work)
+        run(sys.executable, "-m", "build", "--outdir", "dist", "clone", cwd=work)
+        (wheel,), (sdist,) = work.glob("dist/*.whl"), work.glob("dist/*.tar.gz")
+        url = f"git+{(work / 'clone').as_uri()}"
+        for kind, source in [("wheel", str(wheel)), ("sdist", str(sdist)), ("git", url)]:
+            try_install(source, work / kind)
+            print(f"{kind}: installed, converted a model and ran it", flush=True)
+
+
+if __name__ == "__main__":
+    main()
