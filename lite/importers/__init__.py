@@ -1,0 +1,22 @@
+"""Importers: a source model in, a core graph out."""
+
+from __future__ import annotations
+
+import os
+
+from lite.importers.inputs import InputShapes, settle_typical_sizes
+from lite.importers.onnx import import_onnx
+from lite.ir.graph import Graph
+
+__all__ = ["import_model"]
+
+
+def import_model(source: str | os.PathLike[str], input_shapes: InputShapes | None = None) -> Graph:
+    """The model at `source` as a graph that can be run as it is.
+
+    `input_shapes` replaces the declared shapes of the inputs that it names. None frees a size.
+    """
+    graph = import_onnx(os.fspath(source), input_shapes or {})
+    graph.remove_dead_nodes()
+    settle_typical_sizes(graph)
+    return graph

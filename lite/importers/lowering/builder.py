@@ -1,0 +1,68 @@
+"""A builder that can also tell what a value holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from lite.errors import UnsupportedError
+from lite.ir.conditions import require
+from lite.ir.dims import Dim, Expr
+from lite.ir.graph import Graph, Value, constant
+from lite.ir.types import Array, DType
+from lite.ops.builder import Builder
+from lite.passes.static_values import StaticValues
+
+
+class SourceBuilder(Builder):
+    def __init__(self, graph: Graph, statics: StaticValues) -> None:
+        super().__init__(graph)
+        self.statics = statics
+        self._read: dict[Value, list[Dim]] = {}
+
+    def dims(self, x: Value) -> list[Dim]:
+        """The elements of an integer tensor: known, symbolic, or else read when the model runs."""
+        require(not x.dtype.is_float, f"sizes and indices must be integers, got {x.dtype}")
+        contents = self.statics.get(x)
+        if contents is not None:
+            return [each if isinstance(each, Expr) else int(each) for each in contents.flat]
+        if x.type.size == 0:
+            return []
+        if x not in self._read:
+            self._read[x] = self.read_dims(x)
+        return list(self._read[x])
+
+    def known(self, x: Value, what: str) -> Array:
+        """The contents of a tensor that must not change from run to run."""
+        contents = np.empty(0, x.dtype.numpy) if x.type.size == 0 else self.statics.constant(x)
+        if contents is None:
+            raise UnsupportedError(f"{what} computed at run time")
+        return contents
+
+    def known_ints(self, x: Value, what: str) -> list[int]:
+        require(not x.dtype.is_float, f"{what} must be integers, got {x.dtype}")
+        return [int(each) for each in self.known(x, what).flat]
+
+    def folded(self, x: Value) -> Value:
+        """`x` as a constant, if it is one."""
+        contents = self.statics.constant(x) if x.producer else None
+        return x if contents is None else constant(contents)
+
+    def scalar(self, number: float | Dim, dtype: DType) -> Value:
+        return self.literal(np.array(number, object), dtype)
+
+    def vector(self, sizes: Sequence[Dim]) -> Value:
+        return self.literal(np.array(sizes, object), DType.INT64)
+
+
+def axis_of(axis: int, rank: int) -> int:
+    """A negative axis counts from the end."""
+    require(-rank <= axis < rank, f"axis {axis} is out of range for rank {rank}")
+    return axis % rank
+
+
+def axes_of(axes: Iterable[int], rank: int) -> list[int]:
+    result = [axis_of(axis, rank) for axis in axes]
+    require(len(set(result)) == len(result), f"an axis is repeated in {result}")
+    return result

@@ -1,0 +1,84 @@
+"""Normalisation and softmax."""
+
+from __future__ import annotations
+
+from lite.importers.lowering import shapes
+from lite.importers.lowering.builder import SourceBuilder
+from lite.ir import dims
+from lite.ir.conditions import require, require_equal
+from lite.ir.graph import Value
+from lite.ir.types import DType
+from lite.ops import Fn, LayerNormParam, ReduceKind, SoftmaxParam
+
+
+def channel_affine(b: SourceBuilder, x: Value, scale: Value, shift: Value) -> Value:
+    """x * scale + shift, with one entry for each index of axis 1."""
+    require(x.rank >= 2, f"normalising needs a batch and channels, got {x.type}")
+    y = b.channels_last(x)
+    for fn, operand in ((Fn.MUL, scale), (Fn.ADD, shift)):
+        require(operand.rank == 1, f"expected one number a channel, got {operand.type}")
+        require_equal(operand.shape[0], x.shape[1], "the input's channels do not match the weights")
+        y = b.apply(fn, y, b.folded(b.cast(operand, x.dtype)))
+    return b.channels_first(y)
+
+
+def batch_norm(
+    b: SourceBuilder,
+    x: Value,
+    scale: Value,
+    shift: Value,
+    mean: Value,
+    variance: Value,
+    epsilon: float,
+) -> Value:
+    scale, shift, mean, variance = (b.cast(v, x.dtype) for v in (scale, shift, mean, variance))
+    factor = b.apply(Fn.DIV, scale, b.apply(Fn.SQRT, b.apply(Fn.ADD, variance, epsilon)))
+    return channel_affine(b, x, factor, b.apply(Fn.SUB, shift, b.apply(Fn.MUL, mean, factor)))
+
+
+def moments(b: SourceBuilder, x: Value, axes: list[int]) -> tuple[Value, Value]:
+    """The mean and the variance, with `axes` kept as size 1."""
+    mean = b.reduce(ReduceKind.MEAN, x, axes)
+    centred = b.apply(Fn.SUB, x, mean)
+    return mean, b.reduce(ReduceKind.MEAN, b.apply(Fn.MUL, centred, centred), axes)
+
+
+def standardize(b: SourceBuilder, x: Value, axis: int, epsilon: float) -> Value:
+    """Zero mean and unit variance over all the axes from `axis` on."""
+    rows = b.reshape(x, (*x.shape[:axis], dims.product(x.shape[axis:])))
+    if x.dtype == DType.FLOAT32:
+        return b.reshape(b.add(LayerNormParam(epsilon), rows), x.shape)
+    mean, variance = moments(b, rows, [axis])
+    deviation = b.apply(Fn.SQRT, b.apply(Fn.ADD, variance, epsilon))
+    return b.reshape(b.apply(Fn.DIV, b.apply(Fn.SUB, rows, mean), deviation), x.shape)
+
+
+def standardize_groups(b: SourceBuilder, x: Value, groups: int, epsilon: float) -> Value:
+    """The result is [batch, groups, the rest]."""
+    require(x.rank >= 2 and groups > 0, f"cannot split {x.type} into {groups} groups")
+    width = x.shape[1] // groups
+    require_equal(width * groups, x.shape[1], "the groups do not divide the channels")
+    grouped = b.reshape(x, (x.shape[0], groups, width * dims.product(x.shape[2:])))
+    return standardize(b, grouped, 2, epsilon)
+
+
+def _below_maximum(b: SourceBuilder, x: Value, axis: int) -> Value:
+    return b.apply(Fn.SUB, x, b.reduce(ReduceKind.MAX, x, [axis]))
+
+
+def softmax(b: SourceBuilder, x: Value, axis: int) -> Value:
+    if x.dtype == DType.FLOAT32:
+        return b.add(SoftmaxParam(axis), x)
+    powers = b.apply(Fn.EXP, _below_maximum(b, x, axis))
+    return b.apply(Fn.DIV, powers, b.reduce(ReduceKind.SUM, powers, [axis]))
+
+
+def log_softmax(b: SourceBuilder, x: Value, axis: int) -> Value:
+    shifted = _below_maximum(b, x, axis)
+    total = b.reduce(ReduceKind.SUM, b.apply(Fn.EXP, shifted), [axis])
+    return b.apply(Fn.SUB, shifted, b.apply(Fn.LOG, total))
+
+
+def hardmax(b: SourceBuilder, x: Value, axis: int) -> Value:
+    indices = shapes.positions(b, x.shape[axis], x.rank - axis - 1)
+    return b.cast(b.apply(Fn.EQUAL, b.reduce(ReduceKind.ARG_MAX, x, [axis]), indices), x.dtype)

@@ -1,0 +1,36 @@
+"""Matrix products, and the packing of weights."""
+
+from __future__ import annotations
+
+from lite.importers.lowering import shapes
+from lite.importers.lowering.builder import SourceBuilder
+from lite.ir.conditions import require
+from lite.ir.graph import Value, constant
+from lite.ir.types import fixed
+from lite.ops import DenseParam, MatMulParam, PadMode
+from lite.ops.panels import PANEL, pack
+
+
+def in_panels(b: SourceBuilder, matrices: Value) -> Value:
+    """Packs [..., K, N] now if it is constant, else on every run."""
+    contents = b.statics.constant(matrices)
+    if contents is not None:
+        return constant(pack(contents))
+    (width,), rank = fixed(matrices.shape[-1:]), matrices.rank
+    after = [0] * (rank - 1) + [-width % PANEL]
+    zero = b.scalar(0, matrices.dtype)
+    padded = shapes.pad(b, matrices, [0] * rank, after, PadMode.CONSTANT, zero)
+    split = b.reshape(padded, (*padded.shape[:-1], padded.shape[-1] // PANEL, PANEL))
+    return b.transpose(split, (*range(rank - 2), rank - 1, rank - 2, rank))
+
+
+def matmul(b: SourceBuilder, left: Value, right: Value, transpose_right: bool = False) -> Value:
+    """As `numpy.matmul`: a vector on either side loses its axis."""
+    require(left.rank > 0 and right.rank > 0, "cannot multiply a scalar by a matrix")
+    if right.rank == 1:
+        return shapes.squeeze(b, matmul(b, left, shapes.unsqueeze(b, right, [1])), [-1])
+    if right.rank == 2 and b.statics.constant(right) is not None:
+        right = b.transpose(right, (1, 0)) if transpose_right else right
+        return b.add(DenseParam(fixed(right.shape)[1]), left, in_panels(b, right))
+    product = b.add(MatMulParam(transpose_right), b.with_rank(left, max(left.rank, 2)), right)
+    return shapes.squeeze(b, product, [-2]) if left.rank == 1 else product

@@ -1,0 +1,57 @@
+"""Reads an ONNX file, or says what the file is instead."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from google.protobuf.message import DecodeError
+from onnx import ModelProto
+
+from lite.errors import LiteError
+from lite.format.header import MAGIC
+
+_EXPORT = "export the model to ONNX first"
+# The offset and bytes that give a format away, and what to tell its owner.
+_SIGNATURES = (
+    (0, b"version https://git-lfs", "is a Git LFS pointer; fetch the model with `git lfs pull`"),
+    (0, MAGIC, "is already a Lite model; give its ONNX source"),
+    (0, b"PK\x03\x04", f"is a zip archive, such as a PyTorch or Keras file; {_EXPORT}"),
+    (0, b"\x80\x02", f"is a pickle, such as a PyTorch checkpoint; {_EXPORT}"),
+    (0, b"\x80\x04", f"is a pickle, such as a PyTorch checkpoint; {_EXPORT}"),
+    (0, b"\x89HDF", f"is an HDF5 file, such as a Keras model; {_EXPORT}"),
+    (0, b"GGUF", f"is a GGUF model; {_EXPORT}"),
+    (0, b"\x1f\x8b", "is a gzip archive; unpack it first"),
+    (0, b"\x93NUMPY", "is a NumPy array, not a model"),
+    (0, b"<!DOCTYPE", "is a web page, not a model; download the raw file"),
+    (4, b"TFL3", "is a TensorFlow Lite model; convert it to ONNX first"),
+    (4, b"ORTM", "is in onnxruntime's own format; give the original ONNX file"),
+    (6, b'\0\0{"', f"is a safetensors file, which holds weights but no graph; {_EXPORT}"),
+)
+# Writers put the IR version, field 1, first.
+_ONNX_FIRST_BYTE = b"\x08"
+
+
+def read_model(path: str) -> ModelProto:
+    try:
+        content = Path(path).read_bytes()
+    except (OSError, ValueError) as error:
+        raise LiteError(f"cannot read {path!r}: {getattr(error, 'strerror', error)}") from error
+    if not content:
+        raise LiteError(f"{path!r} is empty")
+    model = ModelProto()
+    try:
+        model.ParseFromString(content)
+    except (DecodeError, UnicodeDecodeError):
+        model.Clear()
+    if not (model.HasField("graph") and model.opset_import):
+        raise LiteError(f"{path!r} {_diagnosis(content)}")
+    return model
+
+
+def _diagnosis(content: bytes) -> str:
+    for offset, signature, advice in _SIGNATURES:
+        if content.startswith(signature, offset):
+            return advice
+    if content.startswith(_ONNX_FIRST_BYTE):
+        return "is cut off or damaged: it starts like an ONNX model but is not a whole one"
+    return "is not an ONNX model"

@@ -1,0 +1,89 @@
+"""Ops that are defined by other ops: a model's local functions, and the standard's own."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from onnx import AttributeProto, FunctionProto, ModelProto, TypeProto, defs, helper
+
+from lite.errors import UnsupportedError
+from lite.importers.onnx.source import Body, Parser, SourceNode, canonical_domain, opset_versions
+from lite.importers.onnx.table import NEWEST_OPSET, OLDEST_OPSET
+from lite.importers.onnx.tensors import element_type_of
+from lite.ir.graph import Value
+
+
+class Functions:
+    def __init__(self, model: ModelProto) -> None:
+        self._opsets = opset_versions(model.opset_import)
+        self._local = {
+            (canonical_domain(function.domain), function.name, function.overload): function
+            for function in model.functions
+        }
+
+    def local_body(self, node: SourceNode) -> Body | None:
+        function = self._local.get((node.domain, node.op_type, node.overload))
+        if function is None:
+            return None
+        return self._call(function, node, {each.name: each for each in function.attribute_proto})
+
+    def standard_body(self, node: SourceNode, inputs: Sequence[Value | None]) -> Body | None:
+        schema = _schema(node, node.opset)
+        if schema is None or not is_standard_function(node):
+            return None
+        for name in node.attributes:
+            if name not in schema.attributes:
+                raise UnsupportedError(f"attribute {name!r}")
+        function = FunctionProto()
+        if schema.has_function:
+            function.CopyFrom(schema.function_body)
+        else:
+            names = [[n.text if n else "" for n in side] for side in (node.inputs, node.outputs)]
+            call = helper.make_node(node.op_type, *names, domain=node.domain)
+            for name, attribute in node.attributes.items():
+                call.attribute.append(attribute)
+                call.attribute[-1].name = name
+            types = [_type_proto(value).SerializeToString() for value in inputs]
+            built = schema.get_context_dependent_function(call.SerializeToString(), types)
+            function.ParseFromString(built)
+        if not function.node:
+            return None
+        defaults = {name: each.default_value for name, each in schema.attributes.items()}
+        return self._call(function, node, {k: v for k, v in defaults.items() if v.type})
+
+    def _call(
+        self, function: FunctionProto, node: SourceNode, defaults: Mapping[str, AttributeProto]
+    ) -> Body:
+        opsets = self._opsets | opset_versions(function.opset_import)
+        return Parser(opsets, {**defaults, **node.attributes}, f"{node.name}/").call(function, node)
+
+
+def is_standard_function(node: SourceNode) -> bool:
+    schema = _schema(node, node.opset)
+    return bool(schema and (schema.has_function or schema.has_context_dependent_function))
+
+
+def require_known_opset(node: SourceNode) -> None:
+    """An old opset will do for an op that it defines as the oldest supported opset does."""
+    if node.domain or OLDEST_OPSET <= node.opset <= NEWEST_OPSET:
+        return
+    then, oldest = _schema(node, node.opset), _schema(node, OLDEST_OPSET)
+    if not (
+        then and oldest and then.since_version == oldest.since_version <= node.opset < OLDEST_OPSET
+    ):
+        raise UnsupportedError(f"opset {node.opset}, outside {OLDEST_OPSET} to {NEWEST_OPSET}")
+
+
+def _schema(node: SourceNode, opset: int) -> Any:
+    try:
+        return defs.get_schema(node.op_type, opset, node.domain)
+    except (defs.SchemaError, TypeError):
+        return None
+
+
+def _type_proto(value: Value | None) -> TypeProto:
+    if value is None:
+        return TypeProto()
+    shape = [size if isinstance(size, int) else None for size in value.shape]
+    return helper.make_tensor_type_proto(element_type_of(value.dtype), shape)

@@ -1,0 +1,96 @@
+"""A whole ONNX model: its inputs, its outputs and its metadata."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from onnx import ModelProto, TensorShapeProto, ValueInfoProto
+
+from lite.errors import LiteError, UnsupportedError
+from lite.importers.inputs import DeclaredInput, InputShapes, add_inputs
+from lite.importers.onnx.branches import RanksDiffer
+from lite.importers.onnx.files import read_model
+from lite.importers.onnx.functions import Functions
+from lite.importers.onnx.scope import Scope, Unavailable
+from lite.importers.onnx.source import Body, Parser, opset_versions, true_inputs
+from lite.importers.onnx.tensors import dtype_of
+from lite.importers.onnx.walker import Walker
+from lite.ir.graph import Graph
+from lite.ir.types import DType
+
+
+def import_onnx(path: str, input_shapes: InputShapes) -> Graph:
+    model = read_model(path)
+    if not model.graph.output:
+        raise LiteError(f"{path!r}: the model has no outputs")
+    body = Parser(opset_versions(model.opset_import)).graph(model.graph, ChainMap())
+    walker = Walker(Functions(model), Path(path).parent)
+    graph = Graph()
+    scope = Scope(graph)
+    _add_inputs(model, body, input_shapes, scope, walker)
+    for info in model.graph.output:
+        if info.type.tensor_type.elem_type:
+            _checked_dtype(info, "output", walker)
+    try:
+        with suppress(Unavailable):
+            for name, value in zip(body.outputs, walker.import_body(body, scope), strict=True):
+                graph.add_output(name.text, value)
+    except RanksDiffer as error:
+        walker.note("If", body.outputs[0].text, str(error))
+    if walker.unsupported:
+        raise UnsupportedError(f"{path!r} has unsupported ops: {_listing(walker.unsupported)}")
+    graph.metadata = {_text(entry.key): _text(entry.value) for entry in model.metadata_props}
+    graph.source_op_count = sum(node.op_type != "Constant" for node in body.walk())
+    return graph
+
+
+def _add_inputs(
+    model: ModelProto, body: Body, input_shapes: InputShapes, scope: Scope, walker: Walker
+) -> None:
+    declared, usable = [], []
+    for index in true_inputs(model.graph):
+        info = model.graph.input[index]
+        dtype, tensor = _checked_dtype(info, "input", walker), info.type.tensor_type
+        has_rank = tensor.HasField("shape") or dtype is None
+        shape = tuple(map(_declared_size, tensor.shape.dim)) if has_rank else None
+        declared.append(DeclaredInput(info.name, dtype or DType.FLOAT32, shape))
+        usable.append(dtype is not None)
+    add_inputs(scope.graph, declared, input_shapes)
+    for name, value, is_usable in zip(body.inputs, scope.graph.inputs, usable, strict=True):
+        if is_usable:
+            scope.define(name, value)
+
+
+def _checked_dtype(info: ValueInfoProto, role: str, walker: Walker) -> DType | None:
+    kind = info.type.WhichOneof("value")
+    try:
+        if kind not in ("tensor_type", None):
+            raise UnsupportedError(f"{kind.removesuffix('_type')} values")
+        return dtype_of(info.type.tensor_type.elem_type)
+    except UnsupportedError as error:
+        walker.note(role, info.name, str(error))
+        return None
+    except LiteError as error:
+        raise LiteError(f"{role} {info.name!r}: {error}") from error
+
+
+def _declared_size(dim: TensorShapeProto.Dimension) -> int | str:
+    return (
+        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else _text(dim.dim_param)
+    )
+
+
+def _text(field: str | bytes) -> str:
+    """Protobuf hands over a string that is not UTF-8 as bytes."""
+    return field.decode(errors="replace") if isinstance(field, bytes) else field
+
+
+def _listing(unsupported: Mapping[str, Mapping[str, None]]) -> str:
+    entries = []
+    for problem, names in unsupported.items():
+        others = f" and {len(names) - 1} more" if len(names) > 1 else ""
+        entries.append(f"{' '.join(problem.split())} at {next(iter(names))!r}{others}")
+    return "; ".join(entries)

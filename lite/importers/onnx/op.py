@@ -1,0 +1,114 @@
+"""What a rule sees of a node."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from onnx import AttributeProto, helper
+
+from lite.errors import LiteError, UnsupportedError
+from lite.importers.lowering.builder import SourceBuilder
+from lite.importers.onnx.source import SourceNode
+from lite.importers.onnx.tensors import read_tensor
+from lite.ir.graph import Value
+from lite.ir.types import Array
+
+Choice = TypeVar("Choice")
+
+
+class OnnxOp:
+    """A node's inputs and attributes. One that its rule never asks for makes it unsupported.
+
+    An attribute that is asked for without a default is required.
+    """
+
+    def __init__(
+        self, node: SourceNode, inputs: Sequence[Value | None], b: SourceBuilder, folder: Path
+    ) -> None:
+        self.b = b
+        self.op_type, self.opset, self.output_count = node.op_type, node.opset, len(node.outputs)
+        self._node, self._inputs, self._folder = node, inputs, folder
+        self._unread_inputs = {index for index, value in enumerate(inputs) if value is not None}
+        self._unread_attributes = {*node.attributes, *node.bodies}
+
+    def optional(self, index: int) -> Value | None:
+        self._unread_inputs.discard(index)
+        return self._inputs[index] if index < len(self._inputs) else None
+
+    def input(self, index: int) -> Value:
+        value = self.optional(index)
+        if value is None:
+            raise LiteError(f"input {index} is missing")
+        return value
+
+    def inputs(self, count: int | None = None) -> list[Value]:
+        """The first `count` inputs, or all of them and at least one."""
+        return [self.input(index) for index in range(count or max(len(self._inputs), 1))]
+
+    def wants(self, output: int) -> bool:
+        return output < self.output_count and self._node.outputs[output] is not None
+
+    def has(self, name: str) -> bool:
+        return name in self._node.attributes
+
+    def integer(self, name: str, default: int | None = None) -> int:
+        return int(self._attribute(name, AttributeProto.INT, default))
+
+    def flag(self, name: str, default: bool = False) -> bool:
+        return bool(self.integer(name, default))
+
+    def number(self, name: str, default: float | None = None) -> float:
+        return float(self._attribute(name, AttributeProto.FLOAT, default))
+
+    def integers(self, name: str, default: Sequence[int] | None = None) -> list[int]:
+        return list(self._attribute(name, AttributeProto.INTS, default))
+
+    def numbers(self, name: str) -> list[float]:
+        return list(self._attribute(name, AttributeProto.FLOATS, None))
+
+    def text(self, name: str, default: str | None = None) -> str:
+        value = self._attribute(name, AttributeProto.STRING, default)
+        return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+    def choice(self, name: str, default: str, choices: Mapping[str, Choice]) -> Choice:
+        text = self.text(name, default)
+        if text not in choices:
+            raise UnsupportedError(f"{name}={text!r}")
+        return choices[text]
+
+    def tensor(self, name: str, sparse: bool = False) -> Array:
+        kind = AttributeProto.SPARSE_TENSOR if sparse else AttributeProto.TENSOR
+        return read_tensor(self._attribute(name, kind, None), self._folder)
+
+    def moved_integers(self, name: str, index: int, since: int) -> list[int] | None:
+        """An optional attribute that became input `index` in opset `since`."""
+        if self.opset < since:
+            return self.integers(name) if self.has(name) else None
+        value = self.optional(index)
+        return None if value is None else self.b.known_ints(value, name)
+
+    def ignore(self, *names: str) -> None:
+        """Declares attributes that cannot change this op's result."""
+        self._unread_attributes.difference_update(names)
+
+    def require_all_read(self) -> None:
+        unread = [f"attribute {name!r}" for name in sorted(self._unread_attributes)]
+        unread += [f"input {index}" for index in sorted(self._unread_inputs)]
+        if unread:
+            raise UnsupportedError(", ".join(unread))
+
+    def _attribute(self, name: str, kind: int, default: object) -> Any:
+        self._unread_attributes.discard(name)
+        attribute = self._node.attributes.get(name)
+        if attribute is None:
+            if default is None:
+                raise LiteError(f"attribute {name!r} is missing")
+            return default
+        if attribute.type != kind:
+            wanted = AttributeProto.AttributeType.Name(kind).lower()
+            raise LiteError(f"attribute {name!r} must be of type {wanted}")
+        if attribute.ref_attr_name:
+            raise LiteError(f"attribute {name!r} refers to a function's, outside any function")
+        return helper.get_attribute_value(attribute)

@@ -1,0 +1,81 @@
+"""Constants, shapes and ranges."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lite.errors import UnsupportedError
+from lite.importers.lowering import shapes
+from lite.importers.onnx.op import OnnxOp
+from lite.importers.onnx.table import rule
+from lite.importers.onnx.tensors import dtype_of
+from lite.ir import dims
+from lite.ir.conditions import require
+from lite.ir.graph import Value, constant
+from lite.ir.types import DType
+from lite.ops import (
+    Fn,
+)
+
+
+@rule("Constant")
+def constant_(op: OnnxOp) -> Value:
+    if op.has("value_string") or op.has("value_strings"):
+        raise UnsupportedError("string tensors")
+    for name, read, dtype in (
+        ("value_int", op.integer, np.int64),
+        ("value_ints", op.integers, np.int64),
+        ("value_float", op.number, np.float32),
+        ("value_floats", op.numbers, np.float32),
+    ):
+        if op.has(name):
+            return constant(np.array(read(name), dtype))
+    is_sparse = op.has("sparse_value")
+    return constant(op.tensor("sparse_value" if is_sparse else "value", is_sparse))
+
+
+@rule("ConstantOfShape")
+def constant_of_shape(op: OnnxOp) -> Value:
+    fill = op.tensor("value") if op.has("value") else np.zeros((), np.float32)
+    require(fill.size == 1, f"the value must be one number, got {fill.size}")
+    return op.b.expand(constant(fill.reshape(())), op.b.dims(op.input(0)))
+
+
+@rule("Shape")
+def shape(op: OnnxOp) -> Value:
+    x = op.input(0)
+    return op.b.vector(x.shape[op.integer("start", 0) : op.integer("end", x.rank)])
+
+
+@rule("Size")
+def size(op: OnnxOp) -> Value:
+    return op.b.scalar(op.input(0).type.size, DType.INT64)
+
+
+@rule("Range")
+def range_(op: OnnxOp) -> Value:
+    # It applies only to 16-bit floats, which are computed in float32 anyway.
+    op.ignore("stash_type")
+    b = op.b
+    start, limit, delta = (b.folded(b.reshape(value, ())) for value in op.inputs(3))
+    step = b.statics.constant(delta)
+    require(step is None or bool(step != 0), "the step is zero")
+    if start.dtype.is_float:
+        steps = b.apply(Fn.CEIL, b.apply(Fn.DIV, b.apply(Fn.SUB, limit, start), delta))
+        (count,) = b.dims(b.cast(steps, DType.INT64))
+    else:
+        (first,), (end,), (stride,) = map(b.dims, (start, limit, delta))
+        count = end - first if stride == 1 else -dims.floor_div(first - end, stride)
+    result = b.cast(shapes.positions(b, dims.maximum(count, 0)), start.dtype)
+    if step != 1:
+        result = b.apply(Fn.MUL, result, delta)
+    return result if b.statics.constant(start) == 0 else b.apply(Fn.ADD, result, start)
+
+
+@rule("EyeLike")
+def eye_like(op: OnnxOp) -> Value:
+    b, x = op.b, op.input(0)
+    require(x.rank == 2, f"the input must be a matrix, got {x.type}")
+    dtype = dtype_of(op.integer("dtype")) if op.has("dtype") else x.dtype
+    rows = b.apply(Fn.ADD, shapes.positions(b, x.shape[0], 1), op.integer("k", 0))
+    return b.cast(b.apply(Fn.EQUAL, rows, shapes.positions(b, x.shape[1])), dtype)

@@ -1,0 +1,120 @@
+"""Normalisation and softmax."""
+
+from __future__ import annotations
+
+from lite.errors import UnsupportedError
+from lite.importers.lowering import normalization, shapes, windows
+from lite.importers.lowering.builder import axis_of
+from lite.importers.onnx.op import OnnxOp
+from lite.importers.onnx.table import rule
+from lite.importers.onnx.tensors import dtype_of
+from lite.ir import dims
+from lite.ir.conditions import require
+from lite.ir.graph import Value
+from lite.ir.types import DType
+from lite.ops import (
+    Fn,
+    PoolKind,
+    ReduceKind,
+    Window,
+)
+
+_ALONG_AXIS = {
+    "Softmax": normalization.softmax,
+    "LogSoftmax": normalization.log_softmax,
+    "Hardmax": normalization.hardmax,
+}
+_EPSILON = 1e-5
+
+
+@rule(*_ALONG_AXIS)
+def over_trailing_axes(op: OnnxOp) -> Value:
+    b, x = op.b, op.input(0)
+    axis = axis_of(op.integer("axis", 1), x.rank)
+    rows = b.reshape(x, (*x.shape[:axis], dims.product(x.shape[axis:])))
+    return b.reshape(_ALONG_AXIS[op.op_type](b, rows, axis), x.shape)
+
+
+@rule(*_ALONG_AXIS, since=13)
+def along_axis(op: OnnxOp) -> Value:
+    x = op.input(0)
+    return _ALONG_AXIS[op.op_type](op.b, x, axis_of(op.integer("axis", -1), x.rank))
+
+
+@rule("BatchNormalization")
+def batch_normalization(op: OnnxOp) -> Value:
+    op.ignore("momentum")
+    if op.flag("training_mode") or op.output_count > 1:
+        raise UnsupportedError("training mode")
+    b, (x, *statistics) = op.b, op.inputs(5)
+    shape = x.shape
+    if not op.flag("spatial", True) or x.rank == 1:
+        x = shapes.flatten(b, x, 1)
+        statistics = [b.reshape(each, [each.type.size]) for each in statistics]
+    scale, shift, mean, variance = statistics
+    epsilon = op.number("epsilon", _EPSILON)
+    return b.reshape(normalization.batch_norm(b, x, scale, shift, mean, variance, epsilon), shape)
+
+
+def _require_stash_type(op: OnnxOp) -> DType:
+    stash = dtype_of(op.integer("stash_type", 1))
+    require(stash.is_float, f"stash_type must be a float type, got {stash}")
+    return stash
+
+
+@rule("LayerNormalization")
+def layer_normalization(op: OnnxOp) -> list[Value]:
+    b, (x, scale), shift = op.b, op.inputs(2), op.optional(2)
+    axis, epsilon = axis_of(op.integer("axis", -1), x.rank), op.number("epsilon", _EPSILON)
+    stashed = b.cast(x, _require_stash_type(op))
+    result = b.cast(normalization.standardize(b, stashed, axis, epsilon), x.dtype)
+    result = shapes.apply_within(b, Fn.MUL, result, scale)
+    if shift is not None:
+        result = shapes.apply_within(b, Fn.ADD, result, shift)
+    if not (op.wants(1) or op.wants(2)):
+        return [result]
+    mean, variance = normalization.moments(b, stashed, list(range(axis, x.rank)))
+    return [result, mean, b.apply(Fn.DIV, 1, b.apply(Fn.SQRT, b.apply(Fn.ADD, variance, epsilon)))]
+
+
+@rule("InstanceNormalization")
+def instance_normalization(op: OnnxOp) -> Value:
+    x, scale, shift = op.inputs(3)
+    require(x.rank >= 3, f"the input needs a spatial axis, got {x.type}")
+    result = normalization.standardize(op.b, x, 2, op.number("epsilon", _EPSILON))
+    return normalization.channel_affine(op.b, result, scale, shift)
+
+
+@rule("GroupNormalization")
+def group_normalization(op: OnnxOp) -> Value:
+    b, (x, scale, shift) = op.b, op.inputs(3)
+    groups, epsilon = op.integer("num_groups"), op.number("epsilon", _EPSILON)
+    stashed = b.cast(x, _require_stash_type(op))
+    grouped = b.cast(normalization.standardize_groups(b, stashed, groups, epsilon), x.dtype)
+    # Before opset 21 the scale and shift had one entry a group, not one a channel.
+    scaled = grouped if op.opset < 21 else b.reshape(grouped, x.shape)
+    return b.reshape(normalization.channel_affine(b, scaled, scale, shift), x.shape)
+
+
+@rule("LpNormalization")
+def lp_normalization(op: OnnxOp) -> Value:
+    b, x, order = op.b, op.input(0), op.integer("p", 2)
+    require(order in (1, 2), f"p must be 1 or 2, got {order}")
+    terms = b.apply(Fn.ABS, x) if order == 1 else b.apply(Fn.MUL, x, x)
+    total = b.reduce(ReduceKind.SUM, terms, [axis_of(op.integer("axis", -1), x.rank)])
+    norm = total if order == 1 else b.apply(Fn.SQRT, total)
+    return b.apply(Fn.WHERE, b.apply(Fn.EQUAL, norm, 0), 0, b.apply(Fn.DIV, x, norm))
+
+
+@rule("LRN")
+def local_response_normalization(op: OnnxOp) -> Value:
+    b, x, size = op.b, op.input(0), op.integer("size")
+    require(x.rank >= 3 and size > 0, f"cannot normalise {x.type} over {size} channels")
+    x = b.channels_last(x)
+    squares = b.reshape(b.apply(Fn.MUL, x, x), (dims.product(x.shape[:-1]), 1, x.shape[-1]))
+    window = Window((size,), (1,), (1,), ((size - 1) // 2,), (size // 2,))
+    mean = b.reshape(
+        windows.pool(b, squares, PoolKind.AVERAGE_WITH_PADDING, window, False), x.shape
+    )
+    base = b.apply(Fn.ADD, b.apply(Fn.MUL, mean, op.number("alpha", 1e-4)), op.number("bias", 1))
+    return b.channels_first(b.apply(Fn.DIV, x, b.apply(Fn.POW, base, op.number("beta", 0.75))))

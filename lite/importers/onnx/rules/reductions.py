@@ -1,0 +1,90 @@
+"""Reductions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lite.importers.lowering import shapes
+from lite.importers.lowering.builder import SourceBuilder, axis_of
+from lite.importers.onnx.op import OnnxOp
+from lite.importers.onnx.table import rule
+from lite.ir.graph import Value
+from lite.ir.types import DType
+from lite.ops import (
+    Fn,
+    ReduceKind,
+)
+
+Reduction = Callable[[SourceBuilder, Value, list[int]], Value]
+
+
+def _plain(kind: ReduceKind) -> Reduction:
+    def reduction(b: SourceBuilder, x: Value, axes: list[int]) -> Value:
+        if x.dtype != DType.BOOL:
+            return b.reduce(kind, x, axes)
+        return b.cast(b.reduce(kind, b.cast(x, DType.UINT8), axes), DType.BOOL)
+
+    return reduction
+
+
+def _in_floats(reduction: Reduction) -> Reduction:
+    def widened(b: SourceBuilder, x: Value, axes: list[int]) -> Value:
+        dtype = x.dtype if x.dtype.is_float else DType.FLOAT64
+        return b.cast(reduction(b, b.cast(x, dtype), axes), x.dtype)
+
+    return widened
+
+
+def _sum_of_squares(b: SourceBuilder, x: Value, axes: list[int]) -> Value:
+    return b.reduce(ReduceKind.SUM, b.apply(Fn.MUL, x, x), axes)
+
+
+def _log_sum(b: SourceBuilder, x: Value, axes: list[int]) -> Value:
+    return b.apply(Fn.LOG, b.reduce(ReduceKind.SUM, x, axes))
+
+
+def _log_sum_exp(b: SourceBuilder, x: Value, axes: list[int]) -> Value:
+    # Kept finite, so that an infinite peak is not subtracted from itself.
+    largest = float(np.finfo(x.dtype.numpy).max)
+    peak = b.apply(Fn.CLIP, b.reduce(ReduceKind.MAX, x, axes), -largest, largest)
+    return b.apply(Fn.ADD, _log_sum(b, b.apply(Fn.EXP, b.apply(Fn.SUB, x, peak)), axes), peak)
+
+
+_REDUCTIONS: dict[str, Reduction] = {
+    "ReduceSum": _plain(ReduceKind.SUM),
+    "ReduceMean": _plain(ReduceKind.MEAN),
+    "ReduceMax": _plain(ReduceKind.MAX),
+    "ReduceMin": _plain(ReduceKind.MIN),
+    "ReduceProd": _plain(ReduceKind.PROD),
+    "ReduceSumSquare": _sum_of_squares,
+    "ReduceL1": lambda b, x, axes: b.reduce(ReduceKind.SUM, b.apply(Fn.ABS, x), axes),
+    "ReduceL2": _in_floats(lambda b, x, axes: b.apply(Fn.SQRT, _sum_of_squares(b, x, axes))),
+    "ReduceLogSum": _in_floats(_log_sum),
+    "ReduceLogSumExp": _in_floats(_log_sum_exp),
+}
+
+
+@rule(*_REDUCTIONS)
+def reduce_(op: OnnxOp) -> Value:
+    x = op.input(0)
+    listed = op.moved_integers("axes", 1, since=13 if op.op_type == "ReduceSum" else 18)
+    unlisted = [] if op.flag("noop_with_empty_axes") else range(x.rank)
+    axes = sorted({axis_of(axis, x.rank) for axis in listed or unlisted})
+    result = _REDUCTIONS[op.op_type](op.b, x, axes)
+    return result if op.flag("keepdims", True) else shapes.squeeze(op.b, result, axes)
+
+
+@rule("ArgMax", "ArgMin")
+def arg_extreme(op: OnnxOp) -> Value:
+    b, x = op.b, op.input(0)
+    kind = ReduceKind.ARG_MAX if op.op_type == "ArgMax" else ReduceKind.ARG_MIN
+    axis = axis_of(op.integer("axis", 0), x.rank)
+    if op.flag("select_last_index"):
+        last = x.shape[axis] - 1
+        from_end = b.reduce(kind, shapes.flip(b, x, axis), [axis])
+        index = b.apply(Fn.SUB, b.scalar(last, DType.INT64), from_end)
+    else:
+        index = b.reduce(kind, x, [axis])
+    return index if op.flag("keepdims", True) else shapes.squeeze(b, index, [axis])

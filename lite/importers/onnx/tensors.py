@@ -1,0 +1,85 @@
+"""ONNX element types and tensors, inline or in external files."""
+
+from __future__ import annotations
+
+import math
+import os
+from pathlib import Path
+
+import numpy as np
+from onnx import SparseTensorProto, TensorProto, helper, numpy_helper
+
+from lite.errors import LiteError, UnsupportedError
+from lite.ir.types import Array, DType
+
+Tensor = TensorProto | SparseTensorProto
+
+_DTYPES: dict[int, DType] = {helper.np_dtype_to_tensor_dtype(d.numpy): d for d in DType}
+# Weights of these types are widened, which loses nothing.
+_HALF_PRECISION = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
+
+
+def dtype_of(element_type: int) -> DType:
+    if element_type in _DTYPES:
+        return _DTYPES[element_type]
+    if element_type == TensorProto.UNDEFINED or element_type not in TensorProto.DataType.values():
+        raise LiteError(f"{element_type} is not an ONNX element type")
+    raise UnsupportedError(f"{TensorProto.DataType.Name(element_type).lower()} tensors")
+
+
+def element_type_of(dtype: DType) -> int:
+    return helper.np_dtype_to_tensor_dtype(dtype.numpy)
+
+
+def read_tensor(tensor: Tensor, folder: Path) -> Array:
+    """`folder` is the model's, in which its external data lies."""
+    if isinstance(tensor, SparseTensorProto):
+        return _read_sparse(tensor, folder)
+    is_half = tensor.data_type in _HALF_PRECISION
+    dtype = DType.FLOAT32 if is_half else dtype_of(tensor.data_type)
+    try:
+        if min(tensor.dims, default=0) < 0:
+            raise ValueError("a size is negative")
+        if tensor.data_location == TensorProto.EXTERNAL:
+            data = _read_external(tensor, folder)
+        else:
+            data = numpy_helper.to_array(tensor)
+    except (ValueError, TypeError) as error:
+        raise LiteError(f"tensor {tensor.name!r} is damaged: {error}") from error
+    return data.astype(dtype.numpy, copy=False)
+
+
+def _read_sparse(tensor: SparseTensorProto, folder: Path) -> Array:
+    values, indices = read_tensor(tensor.values, folder), read_tensor(tensor.indices, folder)
+    try:
+        dense = np.zeros(tuple(tensor.dims), values.dtype)
+        if indices.ndim == 1:
+            dense.reshape(-1)[indices] = values
+        else:
+            dense[tuple(indices.T)] = values
+    except (ValueError, IndexError) as error:
+        raise LiteError(f"sparse tensor {tensor.values.name!r} is damaged: {error}") from error
+    return dense
+
+
+def _read_external(tensor: TensorProto, folder: Path) -> Array:
+    entries = {entry.key: entry.value for entry in tensor.external_data}
+    location, offset = entries.get("location", ""), int(entries.get("offset", 0))
+    where = f"tensor {tensor.name!r}: its data file {location!r}"
+    # Judged by name, since download caches keep a model's files as links to elsewhere.
+    relative = Path(os.path.normpath(location))
+    if relative.anchor or ".." in relative.parts:
+        raise LiteError(f"{where} is outside the model's folder")
+    path = folder / relative
+    if not path.is_file():
+        raise LiteError(f"{where} is missing; keep it beside the model")
+    dtype, count = helper.tensor_dtype_to_np_dtype(tensor.data_type), math.prod(tensor.dims)
+    size = count * dtype.itemsize
+    if offset < 0 or int(entries.get("length", size)) != size:
+        raise ValueError("its offset or length does not fit its shape")
+    try:
+        if path.stat().st_size < offset + size:
+            raise LiteError(f"{where} is cut off")
+        return np.fromfile(path, np.uint8, size, offset=offset).view(dtype).reshape(tensor.dims)
+    except OSError as error:
+        raise LiteError(f"{where} cannot be read: {error.strerror}") from error

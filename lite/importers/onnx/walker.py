@@ -1,0 +1,148 @@
+"""Applies the rules to a body's nodes, and gathers everything that is unsupported."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from lite.errors import LiteError, ShapeError, UnsupportedError
+from lite.importers.onnx.branches import RanksDiffer, import_if, with_continuation
+from lite.importers.onnx.functions import Functions, is_standard_function, require_known_opset
+from lite.importers.onnx.op import OnnxOp
+from lite.importers.onnx.scope import Scope, Unavailable
+from lite.importers.onnx.source import Body, SourceNode
+from lite.importers.onnx.table import find_rule
+from lite.importers.onnx.tensors import read_tensor
+from lite.ir.conditions import collecting
+from lite.ir.graph import Value, constant
+
+MAX_NESTING = 64
+# Each time, the rest of a graph is imported twice.
+MAX_CONTINUATIONS = 256
+
+
+class Walker:
+    def __init__(self, functions: Functions, folder: Path) -> None:
+        self._functions, self._folder = functions, folder
+        self._depth = self._continuations = 0
+        # The standard op whose function is being imported, which is the one that users know.
+        self._expanding: SourceNode | None = None
+        # For each problem, the names of the nodes that have it.
+        self.unsupported: dict[str, dict[str, None]] = {}
+
+    def import_body(self, body: Body, scope: Scope) -> list[Value]:
+        with self._nested():
+            for index, node in enumerate(body.nodes):
+                try:
+                    self._import_or_note(node, scope)
+                except RanksDiffer:
+                    rest = body.nodes[index + 1 :]
+                    self._continuations += 1
+                    is_last = not rest and node.outputs == body.outputs
+                    if is_last or not _is_if(node) or self._continuations > MAX_CONTINUATIONS:
+                        raise
+                    return self.import_body(with_continuation(node, rest, body.outputs), scope)
+        return [scope.value(name) for name in body.outputs]
+
+    def note(self, kind: str, name: str, reason: str = "") -> None:
+        if self._expanding:
+            reason = f"it needs {kind}" + (f": {reason}" if reason else "")
+            kind, name = self._expanding.kind, self._expanding.name
+        self.unsupported.setdefault(f"{kind} ({reason})" if reason else kind, {})[name] = None
+
+    @contextmanager
+    def _nested(self) -> Iterator[None]:
+        if self._depth == MAX_NESTING:
+            raise LiteError(f"branches and functions nest more than {MAX_NESTING} deep")
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
+    def _import_or_note(self, node: SourceNode, scope: Scope) -> None:
+        scope.b.name = node.name
+        try:
+            with collecting(scope.graph.conditions, node.name):
+                results = self._import_node(node, scope)
+            for index, name in enumerate(node.outputs):
+                if name and index not in results:
+                    raise UnsupportedError(f"output {index}")
+                if name:
+                    scope.define(name, results[index])
+        except Unavailable:
+            self._note_missing_rules(node)
+        except RanksDiffer:
+            raise
+        except UnsupportedError as error:
+            self.note(node.kind, node.name, str(error))
+            for body in node.bodies.values():
+                for inner in body.nodes:
+                    self._note_missing_rules(inner)
+        except (LiteError, ValueError, IndexError, TypeError, ArithmeticError) as error:
+            raise _located(error, node) from error
+
+    def _import_node(self, node: SourceNode, scope: Scope) -> dict[int, Value]:
+        """The node's results by position."""
+        if node.weight is not None:
+            return {0: constant(read_tensor(node.weight, self._folder))}
+        if _is_if(node):
+            return dict(enumerate(import_if(node, scope, self.import_body)))
+        rule = find_rule(node)
+        if rule is None and (body := self._functions.local_body(node)):
+            return _by_position(node, self.import_body(body, scope))
+        if rule is None and not is_standard_function(node):
+            raise UnsupportedError
+        require_known_opset(node)
+        inputs = [scope.value(name) if name else None for name in node.inputs]
+        if rule is None:
+            return self._expand(node, inputs, scope)
+        op = OnnxOp(node, inputs, scope.b, self._folder)
+        results = rule(op)
+        op.require_all_read()
+        return {0: results} if isinstance(results, Value) else dict(enumerate(results))
+
+    def _expand(
+        self, node: SourceNode, inputs: Sequence[Value | None], scope: Scope
+    ) -> dict[int, Value]:
+        body = self._functions.standard_body(node, inputs)
+        if body is None:
+            raise UnsupportedError("these attributes and types")
+        outer, self._expanding = self._expanding, self._expanding or node
+        try:
+            return _by_position(node, self.import_body(body, scope))
+        finally:
+            self._expanding = outer
+
+    def _note_missing_rules(self, node: SourceNode) -> None:
+        """All that can be said of a node whose inputs' types are unknown."""
+        bodies = list(node.bodies.values())
+        if not (_is_if(node) or find_rule(node) or is_standard_function(node)):
+            function = self._functions.local_body(node)
+            if function:
+                bodies.append(function)
+            else:
+                self.note(node.kind, node.name)
+        with self._nested():
+            for body in bodies:
+                for inner in body.nodes:
+                    self._note_missing_rules(inner)
+
+
+def _is_if(node: SourceNode) -> bool:
+    return (node.domain, node.op_type) == ("", "If")
+
+
+def _by_position(node: SourceNode, wanted: Sequence[Value]) -> dict[int, Value]:
+    positions = [index for index, name in enumerate(node.outputs) if name]
+    return dict(zip(positions, wanted, strict=True))
+
+
+def _located(error: Exception, node: SourceNode) -> LiteError:
+    message = " ".join(str(error).split())
+    if not isinstance(error, LiteError):
+        message = f"its inputs or attributes are malformed ({message})"
+    if not message.startswith("node '"):
+        message = f"node {node.name!r} ({node.kind}): {message}"
+    return ShapeError(message) if isinstance(error, ShapeError) else LiteError(message)
