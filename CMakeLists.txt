@@ -3,6 +3,8 @@ project(lite LANGUAGES CXX)
 
 option(LITE_PYTHON "Build the Python module" ON)
 option(LITE_WERROR "Make warnings errors" OFF)
+set(LITE_ISAS "" CACHE STRING "The instruction sets to build, such as scalar,avx2. Empty means all")
+set(LITE_OPS "" CACHE STRING "The op types to build kernels for. Empty means all")
 set(LITE_SANITIZE "" CACHE STRING "A value for -fsanitize")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -15,7 +17,9 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 include_directories(native)
 # Memory is reused from one element type to the next, hence no strict aliasing.
-add_compile_options(-Wall -Wextra -fno-strict-aliasing -fno-math-errno -ffunction-sections)
+add_compile_options(-Wall -Wextra -fno-strict-aliasing -fno-math-errno)
+# So that the linker can drop whatever a tailored build does not reach.
+add_compile_options(-ffunction-sections -fdata-sections)
 if(LITE_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -29,22 +33,11 @@ add_library(lite_core STATIC ${core_sources})
 find_package(Threads REQUIRED)
 target_link_libraries(lite_core PUBLIC Threads::Threads)
 
-# The vector loops are compiled once for each instruction set, and nothing else gets its flags.
-file(GLOB vector_sources CONFIGURE_DEPENDS native/kernels/vector/*.cc)
-function(add_isa name)
-  add_library(lite_${name} OBJECT ${vector_sources})
-  target_compile_definitions(lite_${name} PRIVATE LITE_ISA=${name} LITE_ISA_${name})
-  target_compile_options(lite_${name} PRIVATE -ffp-contract=fast ${ARGN})
-  target_sources(lite_core PRIVATE $<TARGET_OBJECTS:lite_${name}>)
-endfunction()
-
-add_isa(scalar)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  add_isa(avx2 -mavx2 -mfma)
-  add_isa(avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  add_isa(neon)
-endif()
+include(cmake/isas.cmake)
+# Only the kernel table sees the list, so a change of it recompiles one file.
+string(REPLACE ";" "," built_ops "${LITE_OPS}")
+set_property(SOURCE native/kernels/host_backend.cc PROPERTY COMPILE_DEFINITIONS
+  LITE_BUILT_OPS="${built_ops}")
 
 if(LITE_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)

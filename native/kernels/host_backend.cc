@@ -4,11 +4,20 @@
 
 #include "kernels/isa.h"
 #include "kernels/table.h"
+#include "kernels/tailoring.h"
 
 namespace lite {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+
+struct KernelEntry {
+  const char* op_type;
+  KernelPtr (*make)(const Op&, HostContext&);  // Null if a tailored build leaves it out.
+};
+
+#define LITE_ENTRY(type) {#type, is_built(LITE_BUILT_OPS, #type) ? make_##type : nullptr},
+constexpr KernelEntry kKernelTable[] = {LITE_HOST_OPS(LITE_ENTRY)};
 
 class HostBackend : public Backend {
  public:
@@ -22,7 +31,8 @@ class HostBackend : public Backend {
   std::unique_ptr<Kernel> make_kernel(const Op& op, const Operands&, const std::vector<int64_t>&,
                                       Context& context) override {
     for (const KernelEntry& entry : kKernelTable) {
-      if (op.type == entry.op_type) return entry.make(op, static_cast<HostContext&>(context));
+      if (op.type != entry.op_type || !entry.make) continue;
+      return entry.make(op, static_cast<HostContext&>(context));
     }
     return nullptr;
   }
@@ -47,7 +57,9 @@ std::shared_ptr<Backend> make_host_backend(int threads, const std::string& isa) 
 
 std::vector<std::string> host_op_types() {
   std::vector<std::string> types;
-  for (const KernelEntry& entry : kKernelTable) types.push_back(entry.op_type);
+  for (const KernelEntry& entry : kKernelTable) {
+    if (entry.make) types.push_back(entry.op_type);
+  }
   return types;
 }
 

@@ -1,57 +1,93 @@
 #include "kernels/isa.h"
 
+#ifdef __aarch64__
+#include <sys/auxv.h>
+#endif
+
 #include <cstdlib>
 
+#include "kernels/tailoring.h"
 #include "runtime/error.h"
+
+// Every instruction set, narrowest first. cmake/isas.cmake has their compiler flags.
+#define LITE_EACH_ISA(X, ...) \
+  X(scalar, __VA_ARGS__) X(neon, __VA_ARGS__) X(avx2, __VA_ARGS__) X(avx512, __VA_ARGS__)
 
 namespace lite {
 
-namespace scalar {
-extern const VectorKernels kKernels;
-}
-namespace avx2 {
-extern const VectorKernels kKernels;
-}
-namespace avx512 {
-extern const VectorKernels kKernels;
-}
-namespace neon {
-extern const VectorKernels kKernels;
-}
+#define LITE_DECLARE(isa, name, ...) \
+  namespace isa {                    \
+  Function<__VA_ARGS__> name;        \
+  }
+#define LITE_FORM(isa, name) is_built(LITE_BUILT_ISAS, #isa) ? isa::name : nullptr,
+#define LITE_LOOP(name, ...)                     \
+  LITE_EACH_ISA(LITE_DECLARE, name, __VA_ARGS__) \
+  constexpr Function<__VA_ARGS__>* const forms::name[] = {LITE_EACH_ISA(LITE_FORM, name)};
+#include "kernels/vector/loops.h"
+#undef LITE_LOOP
 
 namespace {
 
-int width_of(const std::string& isa) {
-  if (isa == "scalar") return 0;
-  if (isa == "neon") return 128;
-  if (isa == "avx2") return 256;
-  if (isa == "avx512") return 512;
-  fail("LITE_ISA must be scalar, avx2, avx512 or neon, got '", isa, "'");
+#define LITE_ENUMERATOR(isa, ...) k_##isa,
+enum Isa { LITE_EACH_ISA(LITE_ENUMERATOR, ) kIsaCount };
+
+constexpr VectorKernels loops_of(const char* name, int isa) {
+  return {
+      name,
+#define LITE_LOOP(...) {isa},
+#include "kernels/vector/loops.h"
+#undef LITE_LOOP
+  };
+}
+
+#define LITE_SET(isa, ...) loops_of(#isa, k_##isa),
+constexpr VectorKernels kSets[] = {LITE_EACH_ISA(LITE_SET, )};
+
+bool cpu_has(int isa) {
+  switch (isa) {
+#if defined(__x86_64__)
+    case k_avx2:
+      return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    case k_avx512:
+      return cpu_has(k_avx2) && __builtin_cpu_supports("avx512f") &&
+             __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+             __builtin_cpu_supports("avx512bw");
+#elif defined(__aarch64__)
+    case k_neon:
+      return getauxval(AT_HWCAP) & HWCAP_ASIMD;
+#endif
+    default:
+      return isa == k_scalar;
+  }
+}
+
+bool is_available(int isa) { return is_built(LITE_BUILT_ISAS, kSets[isa].name) && cpu_has(isa); }
+
+int isa_named(const std::string& name) {
+  for (int isa = 0; isa < kIsaCount; ++isa) {
+    if (name == kSets[isa].name) return isa;
+  }
+  fail("LITE_ISA must be scalar, avx2, avx512 or neon, got '", name, "'");
 }
 
 }  // namespace
 
 std::vector<const VectorKernels*> available_isas() {
-  std::vector<const VectorKernels*> sets{&scalar::kKernels};
-#if defined(__x86_64__)
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return sets;
-  sets.push_back(&avx2::kKernels);
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
-    sets.push_back(&avx512::kKernels);
+  std::vector<const VectorKernels*> sets;
+  for (int isa = 0; isa < kIsaCount; ++isa) {
+    if (is_available(isa)) sets.push_back(&kSets[isa]);
   }
-#elif defined(__aarch64__)
-  sets.push_back(&neon::kKernels);
-#endif
   return sets;
 }
 
 const VectorKernels& choose_isa(std::string cap) {
   const char* setting = std::getenv("LITE_ISA");
   if (cap.empty() && setting) cap = setting;
-  std::vector<const VectorKernels*> sets = available_isas();
-  while (!cap.empty() && width_of(sets.back()->name) > width_of(cap)) sets.pop_back();
-  return *sets.back();
+  for (int isa = cap.empty() ? kIsaCount - 1 : isa_named(cap); isa >= 0; --isa) {
+    if (is_available(isa)) return kSets[isa];
+  }
+  fail("this library has kernels only for " LITE_BUILT_ISAS ", which this CPU",
+       cap.empty() ? " lacks" : " or LITE_ISA rules out", ". Build it with scalar too");
 }
 
 }  // namespace lite

@@ -36,13 +36,4 @@ using KernelPtr = std::unique_ptr<Kernel>;
 LITE_HOST_OPS(LITE_DECLARE)
 #undef LITE_DECLARE
 
-struct KernelEntry {
-  const char* op_type;
-  KernelPtr (*make)(const Op&, HostContext&);
-};
-
-#define LITE_ENTRY(type) {#type, make_##type},
-inline constexpr KernelEntry kKernelTable[] = {LITE_HOST_OPS(LITE_ENTRY)};
-#undef LITE_ENTRY
-
 }  // namespace lite

@@ -80,25 +80,29 @@ struct Fold {
   float* out;
 };
 
+template <class Type>
+using Function = Type;
+
+// Each loop has a table of its own, with a form per instruction set. The linker can then drop a
+// loop that no kernel calls, which one table of all loops would keep.
+namespace forms {
+#define LITE_LOOP(name, ...) extern Function<__VA_ARGS__>* const name[];
+#include "kernels/vector/loops.h"
+#undef LITE_LOOP
+}  // namespace forms
+
+// Called like a function pointer.
+template <class Type, Type* const* kForms>
+struct Loop {
+  int isa;
+  __attribute__((always_inline)) operator Type*() const { return kForms[isa]; }
+};
+
 struct VectorKernels {
   const char* name;
-  void (*product)(const Product&);
-  void (*depthwise)(const DepthwiseRow&);
-  // The float32 form of an element-wise function (a `Fn`), or null.
-  TileFunction (*step)(int fn);
-  void (*fold)(const Fold&);
-  float (*fold_row)(FoldKind, const float* in, int64_t count);
-  void (*blend)(const float* const in[4], const float weights[4], int64_t count, float* out);
-  void (*softmax_rows)(const float* in, float* out, int64_t rows, int64_t length);
-  void (*softmax_columns)(const float* in, float* out, int64_t length, int64_t columns,
-                          int64_t stride);
-  void (*layer_norm)(const float* in, float* out, int64_t rows, int64_t length, float epsilon,
-                     const Finish&);
-  // out[column * out_stride + row] = in[row * in_stride + column]
-  void (*transpose)(const float* in, int64_t in_stride, float* out, int64_t out_stride,
-                    int64_t rows, int64_t columns);
-  // Runs independent multiply-adds from registers, and returns how many floating-point operations.
-  double (*peak)(int64_t rounds);
+#define LITE_LOOP(name, ...) Loop<__VA_ARGS__, forms::name> name;
+#include "kernels/vector/loops.h"
+#undef LITE_LOOP
 };
 
 }  // namespace lite

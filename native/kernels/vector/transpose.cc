@@ -29,8 +29,8 @@ void interleave(const float* __restrict in, int64_t in_stride, float* __restrict
 
 }  // namespace
 
-void transpose_matrix(const float* in, int64_t in_stride, float* out, int64_t out_stride,
-                      int64_t rows, int64_t columns) {
+void transpose(const float* in, int64_t in_stride, float* out, int64_t out_stride, int64_t rows,
+               int64_t columns) {
   if (rows == out_stride) {
     if (rows == 2) return interleave<2>(in, in_stride, out, columns);
     if (rows == 3) return interleave<3>(in, in_stride, out, columns);

@@ -1,0 +1,20 @@
+// The name and type of each vector loop. This list is included wherever LITE_LOOP is defined.
+// A new loop needs a line here, and a definition in namespace lite::LITE_ISA.
+// clang-format off
+LITE_LOOP(product, void(const Product&))
+LITE_LOOP(depthwise, void(const DepthwiseRow&))
+// The float32 form of an element-wise function (a `Fn`), or null.
+LITE_LOOP(step, TileFunction(int fn))
+LITE_LOOP(fold, void(const Fold&))
+LITE_LOOP(fold_row, float(FoldKind, const float* in, int64_t count))
+LITE_LOOP(blend, void(const float* const in[4], const float weights[4], int64_t count, float* out))
+LITE_LOOP(softmax_rows, void(const float* in, float* out, int64_t rows, int64_t length))
+LITE_LOOP(softmax_columns, void(const float* in, float* out, int64_t length, int64_t columns,
+                                int64_t stride))
+LITE_LOOP(layer_norm, void(const float* in, float* out, int64_t rows, int64_t length, float epsilon,
+                           const Finish&))
+// out[column * out_stride + row] = in[row * in_stride + column]
+LITE_LOOP(transpose, void(const float* in, int64_t in_stride, float* out, int64_t out_stride,
+                          int64_t rows, int64_t columns))
+// Runs independent multiply-adds from registers, and returns how many floating-point operations.
+LITE_LOOP(peak, double(int64_t rounds))
