@@ -27,6 +27,11 @@ class DType(IntEnum):
     UINT8 = 4
     INT8 = 5
     FLOAT64 = 6
+    UINT64 = 7
+    FLOAT16 = 8
+    INT16 = 9
+    UINT16 = 10
+    UINT32 = 11
 
     @classmethod
     def of(cls, dtype: DTypeLike) -> DType:
@@ -41,13 +46,26 @@ class DType(IntEnum):
 
     @property
     def is_float(self) -> bool:
-        return self in (DType.FLOAT32, DType.FLOAT64)
+        return self in (DType.FLOAT32, DType.FLOAT64, DType.FLOAT16)
+
+    @property
+    def widened(self) -> DType:
+        """The type to compute in. A type that is not its own is only stored, moved and cast."""
+        return _WIDENED.get(self, self)
 
     def __str__(self) -> str:
         return self.name.lower()
 
     def __format__(self, spec: str) -> str:
         return format(str(self), spec)
+
+
+_WIDENED = {
+    DType.FLOAT16: DType.FLOAT32,
+    DType.INT16: DType.INT32,
+    DType.UINT16: DType.INT32,
+    DType.UINT32: DType.INT64,
+}
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,10 @@ class Builder:
     def cast(self, x: Value, dtype: DType) -> Value:
         if x.dtype == dtype:
             return x
-        return self.add(ElementwiseParam((Step(Fn.CAST, (0,), dtype),)), x)
+        for through in (x.dtype.widened, dtype.widened, dtype):
+            if x.dtype != through:
+                x = self.add(ElementwiseParam((Step(Fn.CAST, (0,), through),)), x)
+        return x
 
     def reshape(self, x: Value, shape: Iterable[Dim]) -> Value:
         shape = tuple(shape)

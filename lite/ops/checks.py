@@ -13,3 +13,7 @@ def require_float32(*operands: TensorType) -> None:
 
 def require_axis(axis: int, x: TensorType) -> None:
     require(0 <= axis < x.rank, f"axis {axis} is out of range for rank {x.rank}")
+
+
+def require_numbers(x: TensorType) -> None:
+    require(x.dtype == x.dtype.widened != DType.BOOL, f"cannot compute on {x.dtype}")

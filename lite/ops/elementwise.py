@@ -27,36 +27,53 @@ class Fn(IntEnum):
     LOG = 9
     SIN = 10
     COS = 11
-    TANH = 12
-    ERF = 13
-    SIGMOID = 14
-    SOFTPLUS = 15
-    SILU = 16
-    HARD_SWISH = 17
-    GELU = 18
-    GELU_TANH = 19
-    NOT = 20
-    ADD = 21
-    SUB = 22
-    MUL = 23
-    DIV = 24
-    MOD = 25
-    FMOD = 26
-    POW = 27
-    MIN = 28
-    MAX = 29
-    PRELU = 30
-    EQUAL = 31
-    LESS = 32
-    LESS_EQUAL = 33
-    AND = 34
-    OR = 35
-    CLIP = 36
-    WHERE = 37
+    TAN = 12
+    ASIN = 13
+    ACOS = 14
+    ATAN = 15
+    SINH = 16
+    COSH = 17
+    ASINH = 18
+    ACOSH = 19
+    ATANH = 20
+    LOG1P = 21
+    EXPM1 = 22
+    TANH = 23
+    ERF = 24
+    SIGMOID = 25
+    SOFTPLUS = 26
+    SILU = 27
+    HARD_SWISH = 28
+    GELU = 29
+    GELU_TANH = 30
+    NOT = 31
+    ADD = 32
+    SUB = 33
+    MUL = 34
+    DIV = 35
+    MOD = 36
+    FMOD = 37
+    POW = 38
+    MIN = 39
+    MAX = 40
+    PRELU = 41
+    EQUAL = 42
+    LESS = 43
+    LESS_EQUAL = 44
+    AND = 45
+    OR = 46
+    BIT_AND = 47
+    BIT_OR = 48
+    BIT_XOR = 49
+    SHIFT_LEFT = 50
+    SHIFT_RIGHT = 51
+    CLIP = 52
+    WHERE = 53
 
 
 _FLOAT_ONLY = {Fn(number) for number in range(Fn.FLOOR, Fn.GELU_TANH + 1)} | {Fn.PRELU}
 _BOOL_ONLY = {Fn.NOT, Fn.AND, Fn.OR}
+_INTEGER_ONLY = {Fn(number) for number in range(Fn.BIT_AND, Fn.SHIFT_RIGHT + 1)}
 _ANY_TYPE = {Fn.CAST, Fn.EQUAL, Fn.WHERE}
 _COMPARISONS = {Fn.EQUAL, Fn.LESS, Fn.LESS_EQUAL}
 
@@ -87,8 +104,15 @@ def result_dtype(fn: Fn, dtypes: Sequence[DType]) -> DType:
     dtype = dtypes[0]
     require(len(set(dtypes)) == 1, f"{name} mixes {' and '.join(map(str, dtypes))}")
     fits = dtype.is_float if fn in _FLOAT_ONLY else (dtype == DType.BOOL) == (fn in _BOOL_ONLY)
+    fits = fits and not (dtype.is_float and fn in _INTEGER_ONLY)
     require(fits or fn in _ANY_TYPE, f"{name} does not take {dtype}")
+    require(dtype == dtype.widened or fn == Fn.CAST, f"{name} does not take {dtype}")
     return DType.BOOL if fn in _COMPARISONS else dtype
+
+
+def _casts_directly(a: DType, b: DType) -> bool:
+    """A type that is only stored casts to and from its widened type alone."""
+    return (a, b) == (a.widened, b.widened) or (a != b and (a.widened == b or b.widened == a))
 
 
 def _check_program(program: Program, operands: Sequence[TensorType]) -> DType:
@@ -98,7 +122,10 @@ def _check_program(program: Program, operands: Sequence[TensorType]) -> DType:
     for step in program:
         require(all(0 <= arg < len(dtypes) for arg in step.args), "a step reads an unset value")
         dtype = result_dtype(step.fn, [dtypes[arg] for arg in step.args])
-        require(step.fn == Fn.CAST or dtype == step.dtype, f"a step gives {dtype}, not {step.dtype}")
+        require(
+            step.fn == Fn.CAST or dtype == step.dtype, f"a step gives {dtype}, not {step.dtype}"
+        )
+        require(_casts_directly(dtype, step.dtype), f"no one step casts {dtype} to {step.dtype}")
         dtypes.append(step.dtype)
     return dtypes[-1]
 

@@ -8,7 +8,7 @@ from enum import IntEnum
 from lite.ir.conditions import require, require_at_most
 from lite.ir.op import op
 from lite.ir.types import DType, TensorType
-from lite.ops.checks import require_axis, require_float32
+from lite.ops.checks import require_axis, require_float32, require_numbers
 from lite.ops.elementwise import Step, with_epilogue
 
 
@@ -34,7 +34,7 @@ class ReduceParam:
 def reduce(param: ReduceParam, x: TensorType) -> TensorType:
     axes = param.axes
     require(bool(axes) and axes == tuple(range(axes[0], axes[-1] + 1)), "the axes must be adjacent")
-    require(x.dtype != DType.BOOL, "cannot reduce bool")
+    require_numbers(x)
     gives_index = param.kind in (ReduceKind.ARG_MAX, ReduceKind.ARG_MIN)
     for axis in axes:
         require_axis(axis, x)

@@ -178,7 +178,7 @@ def _run_step(step: Step, args: list[Any], dtypes: list[DType]) -> Any:
 
 def _cast(x: Expr | _Ratio, dtype: DType) -> Dim | _Ratio:
     ratio = x if isinstance(x, _Ratio) else _Ratio(x)
-    if dtype.is_float:
+    if dtype in (DType.FLOAT32, DType.FLOAT64):
         return ratio
     if dtype == DType.BOOL:
         return 1 - dims.is_equal(ratio.numerator, 0)

@@ -73,7 +73,10 @@ class HostKernel : public Kernel {
   HostContext* context_ = nullptr;
 };
 
-// Calls `body` with a value of the C++ type for `dtype`. A bool is read as a byte.
+// These types are moved, and cast to and from one wider type, but nothing computes on them.
+inline bool is_storage_only(DType dtype) { return dtype >= DType::kFloat16; }
+
+// Calls `body` with a value of the C++ type for `dtype`. The rest, such as bool, are read as bytes.
 template <class Body>
 auto with_type(DType dtype, const Body& body) {
   // clang-format off
@@ -83,6 +86,7 @@ auto with_type(DType dtype, const Body& body) {
     case DType::kInt32: return body(int32_t{});
     case DType::kInt8: return body(int8_t{});
     case DType::kFloat64: return body(double{});
+    case DType::kUint64: return body(uint64_t{});
     default: return body(uint8_t{});
   }
   // clang-format on
@@ -91,6 +95,7 @@ auto with_type(DType dtype, const Body& body) {
 // The same, for code that only moves elements.
 template <class Body>
 auto with_size(size_t size, const Body& body) {
+  if (size == 2) return body(uint16_t{});
   return size == 4 ? body(uint32_t{}) : size == 8 ? body(uint64_t{}) : body(uint8_t{});
 }
 

@@ -10,6 +10,15 @@ constexpr size_t kTileBytes = 16 << 10;
 
 bool compares(Fn fn) { return fn >= Fn::kEqual && fn <= Fn::kLessEqual; }
 
+// A type that is only stored has one step: a cast to or from the type that holds all its values.
+bool suits_types(Fn fn, DType from, DType to) {
+  DType stored = std::max(from, to), other = std::min(from, to);
+  DType wide = stored == DType::kFloat16  ? DType::kFloat32
+               : stored == DType::kUint32 ? DType::kInt64
+                                          : DType::kInt32;
+  return !is_storage_only(stored) || (fn == Fn::kCast && other == wide);
+}
+
 double cycles_of(Fn fn, bool is_vector) {
   bool is_transcendental = fn >= Fn::kSqrt && fn <= Fn::kGeluTanh && fn != Fn::kHardSwish;
   return is_vector ? (is_transcendental ? 1 : 0.25) : is_transcendental || fn == Fn::kPow ? 20 : 2;
@@ -97,6 +106,7 @@ void Program::compile(const std::vector<Step>& steps, size_t first, const Operan
     }
     expect_fit(step.fn == Fn::kCast ||
                step.dtype == (compares(step.fn) ? DType::kBool : next.dtype));
+    expect_fit(suits_types(step.fn, next.dtype, step.dtype));
     if (next.dtype == DType::kFloat32) next.function = vector.step(int(step.fn));
     if (i + 1 < steps.size()) {
       // A vector step may write over its own argument. Others may change the element size.

@@ -21,7 +21,8 @@ void reduce_one(ReduceKind kind, const T* in, int64_t length, int64_t stride, vo
     if (kind != ReduceKind::kMean) {
       result = T(total);
     } else if constexpr (Limits::is_integer) {
-      result = T(int64_t(total) / std::max<int64_t>(length, 1));
+      result = T(std::conditional_t<Limits::is_signed, int64_t, uint64_t>(total) /
+                 std::max<int64_t>(length, 1));
     } else {
       result = T(total / double(length));
     }

@@ -1,9 +1,10 @@
-// Casts and selections run on their own types. The rest widen to int64 or float64 and narrow
+// Casts and selections run on their own types. The rest widen to 64 bits and narrow
 // again, so each function is written once.
 #include "kernels/typed_steps.h"
 
 #include <cmath>
 
+#include "kernels/half.h"
 #include "kernels/host_kernel.h"
 
 namespace lite {
@@ -35,7 +36,21 @@ void cast_tile(const Tile& tile) {
   }
 }
 
+template <class Narrow, class Wide>
+void cast_storage(bool widens, const Tile& tile) {
+  widens ? cast_tile<Narrow, Wide, false>(tile) : cast_tile<Wide, Narrow, false>(tile);
+}
+
 void cast(DType from, DType to, const Tile& tile) {
+  // clang-format off
+  switch (std::max(from, to)) {
+    case DType::kFloat16: return cast_storage<Half, float>(from > to, tile);
+    case DType::kInt16: return cast_storage<int16_t, int32_t>(from > to, tile);
+    case DType::kUint16: return cast_storage<uint16_t, int32_t>(from > to, tile);
+    case DType::kUint32: return cast_storage<uint32_t, int64_t>(from > to, tile);
+    default: break;
+  }
+  // clang-format on
   if (from == DType::kBool) {
     return with_type(to, [&](auto b) { cast_tile<uint8_t, decltype(b), true>(tile); });
   }
@@ -82,14 +97,31 @@ double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 // A remainder that takes the divisor's sign.
 template <class T>
 T floored(T remainder, T divisor) {
-  return remainder != 0 && (remainder < 0) != (divisor < 0) ? remainder + divisor : remainder;
+  return remainder != 0 && (remainder > 0) != (divisor > 0) ? remainder + divisor : remainder;
 }
 
-int64_t integer_power(int64_t base, int64_t exponent) {
-  if (exponent < 0) return base == 1 || base == -1 ? (exponent & 1 ? base : 1) : 0;
+template <class T>
+bool is_negative(T x) {
+  return std::is_signed_v<T> && int64_t(x) < 0;
+}
+
+// Dividing the lowest integer by this one would trap.
+template <class T>
+bool is_minus_one(T x) {
+  return std::is_signed_v<T> && int64_t(x) == -1;
+}
+
+template <class T>
+T integer_power(T base, T exponent) {
+  if (is_negative(exponent)) return base == 1 || is_minus_one(base) ? (exponent & 1 ? base : 1) : 0;
   uint64_t result = 1, factor = base;
   for (; exponent; exponent >>= 1, factor *= factor) result *= exponent & 1 ? factor : 1;
-  return int64_t(result);
+  return T(result);
+}
+
+bool map_function(double (*function)(double), Chunk<double>& chunk) {
+  for (int64_t i = 0; i < chunk.count; ++i) chunk.in[0][i] = function(chunk.in[0][i]);
+  return true;
 }
 
 // clang-format off
@@ -102,12 +134,23 @@ bool apply_arithmetic(Fn fn, Chunk<double>& chunk) {
     case Fn::kCeil: return LITE_MAP(std::ceil(a));
     case Fn::kRound: return LITE_MAP(std::nearbyint(a));
     case Fn::kSqrt: return LITE_MAP(std::sqrt(a));
-    case Fn::kExp: return LITE_MAP(std::exp(a));
-    case Fn::kLog: return LITE_MAP(std::log(a));
-    case Fn::kSin: return LITE_MAP(std::sin(a));
-    case Fn::kCos: return LITE_MAP(std::cos(a));
-    case Fn::kTanh: return LITE_MAP(std::tanh(a));
-    case Fn::kErf: return LITE_MAP(std::erf(a));
+    case Fn::kExp: return map_function(std::exp, chunk);
+    case Fn::kLog: return map_function(std::log, chunk);
+    case Fn::kSin: return map_function(std::sin, chunk);
+    case Fn::kCos: return map_function(std::cos, chunk);
+    case Fn::kTan: return map_function(std::tan, chunk);
+    case Fn::kAsin: return map_function(std::asin, chunk);
+    case Fn::kAcos: return map_function(std::acos, chunk);
+    case Fn::kAtan: return map_function(std::atan, chunk);
+    case Fn::kSinh: return map_function(std::sinh, chunk);
+    case Fn::kCosh: return map_function(std::cosh, chunk);
+    case Fn::kAsinh: return map_function(std::asinh, chunk);
+    case Fn::kAcosh: return map_function(std::acosh, chunk);
+    case Fn::kAtanh: return map_function(std::atanh, chunk);
+    case Fn::kLog1P: return map_function(std::log1p, chunk);
+    case Fn::kExpm1: return map_function(std::expm1, chunk);
+    case Fn::kTanh: return map_function(std::tanh, chunk);
+    case Fn::kErf: return map_function(std::erf, chunk);
     case Fn::kSigmoid: return LITE_MAP(sigmoid(a));
     case Fn::kSoftplus: return LITE_MAP(std::max(a, 0.0) + std::log1p(std::exp(-std::abs(a))));
     case Fn::kSilu: return LITE_MAP(a * sigmoid(a));
@@ -127,23 +170,26 @@ bool apply_arithmetic(Fn fn, Chunk<double>& chunk) {
 }
 
 // Sums and products wrap round.
-bool apply_arithmetic(Fn fn, Chunk<int64_t>& chunk) {
-  using T = int64_t;
+template <class T>
+bool apply_arithmetic(Fn fn, Chunk<T>& chunk) {
   bool divides = fn == Fn::kDiv || fn == Fn::kMod || fn == Fn::kFmod;
-  if (divides && std::count(chunk.in[1], chunk.in[1] + chunk.count, 0)) return false;
+  if (divides && std::count(chunk.in[1], chunk.in[1] + chunk.count, T(0))) return false;
   switch (fn) {
     case Fn::kNeg: return LITE_MAP(-uint64_t(a));
-    case Fn::kAbs: return LITE_MAP(a < 0 ? -uint64_t(a) : uint64_t(a));
+    case Fn::kAbs: return LITE_MAP(is_negative(a) ? -uint64_t(a) : uint64_t(a));
     case Fn::kNot: return LITE_MAP(!a);
     case Fn::kAdd: return LITE_MAP(uint64_t(a) + uint64_t(b));
     case Fn::kSub: return LITE_MAP(uint64_t(a) - uint64_t(b));
     case Fn::kMul: return LITE_MAP(uint64_t(a) * uint64_t(b));
-    case Fn::kDiv: return LITE_MAP(b == -1 ? T(-uint64_t(a)) : a / b);
-    case Fn::kMod: return LITE_MAP(b == -1 ? 0 : floored(a % b, b));
-    case Fn::kFmod: return LITE_MAP(b == -1 ? 0 : a % b);
+    case Fn::kDiv: return LITE_MAP(is_minus_one(b) ? T(-uint64_t(a)) : a / b);
+    case Fn::kMod: return LITE_MAP(is_minus_one(b) ? 0 : floored(a % b, b));
+    case Fn::kFmod: return LITE_MAP(is_minus_one(b) ? 0 : a % b);
     case Fn::kPow: return LITE_MAP(integer_power(a, b));
-    case Fn::kAnd: return LITE_MAP(a & b);
-    case Fn::kOr: return LITE_MAP(a | b);
+    case Fn::kAnd: case Fn::kBitAnd: return LITE_MAP(a & b);
+    case Fn::kOr: case Fn::kBitOr: return LITE_MAP(a | b);
+    case Fn::kBitXor: return LITE_MAP(a ^ b);
+    case Fn::kShiftLeft: return LITE_MAP(uint64_t(b) < 64 ? uint64_t(a) << b : 0);
+    case Fn::kShiftRight: return LITE_MAP(uint64_t(b) < 64 ? a >> b : a >> 63 >> 1);
     default: return true;
   }
 }
@@ -151,7 +197,7 @@ bool apply_arithmetic(Fn fn, Chunk<int64_t>& chunk) {
 template <class T>
 bool apply(Fn fn, Chunk<T>& chunk) {
   switch (fn) {
-    case Fn::kSign: return LITE_MAP(a > 0 ? 1 : a < 0 ? -1 : a);
+    case Fn::kSign: return LITE_MAP(a > 0 ? T(1) : a == 0 || a != a ? a : T(-1));
     case Fn::kMin: return LITE_MAP(b < a || b != b ? b : a);
     case Fn::kMax: return LITE_MAP(b > a || b != b ? b : a);
     case Fn::kEqual: return LITE_MAP(a == b);
@@ -196,6 +242,8 @@ bool run_typed_step(Fn fn, DType dtype, DType result, const Tile& tile) {
     with_size(item_size(dtype), [&](auto item) { select<decltype(item)>(tile); });
   } else if (dtype == DType::kFloat32 || dtype == DType::kFloat64) {
     return run_widened<double>(fn, dtype, DType::kFloat64, result, tile);
+  } else if (dtype == DType::kUint64) {
+    return run_widened<uint64_t>(fn, dtype, dtype, result, tile);
   } else {
     return run_widened<int64_t>(fn, dtype, DType::kInt64, result, tile);
   }

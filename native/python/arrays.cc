@@ -4,8 +4,10 @@ namespace lite {
 
 py::dtype numpy_dtype(DType dtype) {
   using Api = py::detail::npy_api;
-  constexpr int kNumbers[] = {Api::NPY_FLOAT_, Api::NPY_INT64_, Api::NPY_INT32_, Api::NPY_BOOL_,
-                              Api::NPY_UINT8_, Api::NPY_INT8_,  Api::NPY_DOUBLE_};
+  constexpr int kHalf = 23;
+  constexpr int kNumbers[] = {Api::NPY_FLOAT_, Api::NPY_INT64_, Api::NPY_INT32_,  Api::NPY_BOOL_,
+                              Api::NPY_UINT8_, Api::NPY_INT8_,  Api::NPY_DOUBLE_, Api::NPY_UINT64_,
+                              kHalf,           Api::NPY_INT16_, Api::NPY_UINT16_, Api::NPY_UINT32_};
   static_assert(std::size(kNumbers) == enum_count(DType{}));
   return py::dtype(kNumbers[int(dtype)]);
 }

@@ -25,14 +25,14 @@ constexpr T round_up(T a, U b) {
 }
 
 inline size_t item_size(DType dtype) {
-  constexpr uint8_t kSizes[] = {4, 8, 4, 1, 1, 1, 8};
+  constexpr uint8_t kSizes[] = {4, 8, 4, 1, 1, 1, 8, 8, 2, 2, 2, 4};
   static_assert(sizeof kSizes == enum_count(DType{}));
   return kSizes[int(dtype)];
 }
 
 inline const char* dtype_name(DType dtype) {
-  constexpr const char* kNames[] = {"float32", "int64", "int32",  "bool",
-                                    "uint8",   "int8",  "float64"};
+  constexpr const char* kNames[] = {"float32", "int64",  "int32",   "bool",  "uint8",  "int8",
+                                    "float64", "uint64", "float16", "int16", "uint16", "uint32"};
   return kNames[int(dtype)];
 }
 

@@ -43,3 +43,24 @@ def test_function_is_within_its_bound(fn, monkeypatch):
         monkeypatch.setenv("LITE_ISA", isa)
         with np.errstate(invalid="ignore"):
             np.testing.assert_allclose(run_case(case), expected, *BOUNDS[fn], err_msg=isa)
+
+
+def test_float16_casts_are_exact():
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    ordered = halves[:0x7C01].astype(np.float32)
+    ties = (ordered[1:] + ordered[:-1]) / 2
+    edge = np.array([65519, 65520], "f")
+    singles = np.concatenate([SWEEP, ordered, ties, -ties, np.nextafter(ties, 0), edge])
+    for x, dtype in ((halves, ops.DType.FLOAT32), (singles, ops.DType.FLOAT16)):
+        case = Case(ops.ElementwiseParam((Step(Fn.CAST, (0,), dtype),)), [x])
+        np.testing.assert_array_equal(run_case(case), expected_of(case), strict=True)
+
+
+@pytest.mark.parametrize(
+    "fn", [Fn.DIV, Fn.MOD, Fn.POW, Fn.MAX, Fn.SHIFT_LEFT, Fn.SHIFT_RIGHT], ids=lambda fn: fn.name
+)
+@pytest.mark.parametrize("dtype", [ops.DType.INT8, ops.DType.INT64, ops.DType.UINT64], ids=str)
+def test_integers_are_right_to_their_last_bit(fn, dtype):
+    x = np.array([1, 2, 7, 8, 63, 64, 65, -1, -3, 2**63 - 1, 1 - 2**63]).astype(dtype.numpy)
+    case = Case(ops.ElementwiseParam((Step(fn, (0, 1), dtype),)), [x[:, None], x])
+    np.testing.assert_array_equal(run_case(case), expected_of(case), strict=True)

@@ -62,7 +62,8 @@ def any_array(rng, shape, dtype=None):
     dtype = pick(rng, DType) if dtype is None else dtype
     if dtype == DType.BOOL:
         return np.asarray(rng.random(shape) < 0.5)
-    return np.asarray(rng.uniform(0 if dtype == DType.UINT8 else -9, 9, shape)).astype(dtype.numpy)
+    low = 0 if dtype.numpy.kind == "u" else -9
+    return np.asarray(rng.uniform(low, 9, shape)).astype(dtype.numpy)
 
 
 def any_shape(rng, min_rank=0):
@@ -74,7 +75,9 @@ def any_shape(rng, min_rank=0):
 
 
 def broadcastable(rng, shape):
-    return tuple(size if rng.random() < 0.6 else 1 for size in shape)[rng.integers(len(shape) + 1) :]
+    return tuple(size if rng.random() < 0.6 else 1 for size in shape)[
+        rng.integers(len(shape) + 1) :
+    ]
 
 
 def with_epilogue(rng, make_param, inputs, constants=()):
@@ -173,7 +176,7 @@ def elementwise(rng):
         except ShapeError:
             continue
         if fn == Fn.CAST:
-            result = pick(rng, [other for other in DType if other != DType.UINT8])
+            result = pick(rng, [other for other in DType if other.numpy.kind != "u"])
         steps.append(Step(fn, tuple(args), result))
         dtypes.append(result)
     return Case(ops.ElementwiseParam(tuple(steps)), operands)

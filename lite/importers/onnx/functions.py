@@ -39,8 +39,8 @@ class Functions:
         if schema.has_function:
             function.CopyFrom(schema.function_body)
         else:
-            names = [[n.text if n else "" for n in side] for side in (node.inputs, node.outputs)]
-            call = helper.make_node(node.op_type, *names, domain=node.domain)
+            reads, makes = ([n.text if n else "" for n in s] for s in (node.inputs, node.outputs))
+            call = helper.make_node(node.op_type, reads, makes, domain=node.domain)
             for name, attribute in node.attributes.items():
                 call.attribute.append(attribute)
                 call.attribute[-1].name = name

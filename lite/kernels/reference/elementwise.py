@@ -38,6 +38,12 @@ def _power(a: Array, b: Array) -> Any:
     return np.where(b >= 0, np.power(a, np.maximum(b, 0)), (abs(a) == 1) * np.power(a, b & 1))
 
 
+def _clip(x: Array, low: Array, high: Array) -> Array:
+    """A NaN passes through, and is no bound."""
+    raised = np.where(x < low, low, x)
+    return np.where(raised > high, high, raised)
+
+
 FUNCTIONS: dict[Fn, Callable[..., Any]] = {
     Fn.CAST: lambda x: x,
     Fn.NEG: np.negative,
@@ -51,6 +57,17 @@ FUNCTIONS: dict[Fn, Callable[..., Any]] = {
     Fn.LOG: np.log,
     Fn.SIN: np.sin,
     Fn.COS: np.cos,
+    Fn.TAN: np.tan,
+    Fn.ASIN: np.arcsin,
+    Fn.ACOS: np.arccos,
+    Fn.ATAN: np.arctan,
+    Fn.SINH: np.sinh,
+    Fn.COSH: np.cosh,
+    Fn.ASINH: np.arcsinh,
+    Fn.ACOSH: np.arccosh,
+    Fn.ATANH: np.arctanh,
+    Fn.LOG1P: np.log1p,
+    Fn.EXPM1: np.expm1,
     Fn.TANH: np.tanh,
     Fn.ERF: np.vectorize(math.erf, otypes=[np.float64]),
     Fn.SIGMOID: _sigmoid,
@@ -75,7 +92,13 @@ FUNCTIONS: dict[Fn, Callable[..., Any]] = {
     Fn.LESS_EQUAL: np.less_equal,
     Fn.AND: np.logical_and,
     Fn.OR: np.logical_or,
-    Fn.CLIP: lambda x, low, high: np.where(np.fmax(x, low) > high, high, np.where(x < low, low, x)),
+    Fn.BIT_AND: np.bitwise_and,
+    Fn.BIT_OR: np.bitwise_or,
+    Fn.BIT_XOR: np.bitwise_xor,
+    # A shift that is negative or too long leaves only the sign's fill.
+    Fn.SHIFT_LEFT: np.left_shift,
+    Fn.SHIFT_RIGHT: np.right_shift,
+    Fn.CLIP: _clip,
     Fn.WHERE: np.where,
 }
 

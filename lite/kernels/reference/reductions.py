@@ -19,7 +19,7 @@ def reduce(param: ReduceParam, x: Array) -> Array:
     length = math.prod(x.shape[axis] for axis in param.axes)
     shape = before + (1,) * len(param.axes) + after
     is_float = x.dtype.kind == "f"
-    wide = x.reshape(math.prod(before), length, math.prod(after)).astype("f8" if is_float else "i8")
+    wide = x.reshape(math.prod(before), length, math.prod(after)).astype(f"{x.dtype.kind}8")
     low, high = (-np.inf, np.inf) if is_float else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
     result: Any
     match param.kind:
@@ -30,7 +30,9 @@ def reduce(param: ReduceParam, x: Array) -> Array:
         case ReduceKind.SUM:
             result = wide.sum(1)
         case ReduceKind.MEAN:
-            result = FUNCTIONS[Fn.DIV](wide.sum(1), np.array(length if is_float else length or 1))
+            result = FUNCTIONS[Fn.DIV](
+                wide.sum(1), np.array(length or int(not is_float), wide.dtype)
+            )
         case ReduceKind.MAX:
             result = wide.max(1, initial=low)
         case ReduceKind.MIN:
