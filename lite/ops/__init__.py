@@ -31,6 +31,7 @@ from lite.ops.movement import (
 )
 from lite.ops.products import DenseParam, MatMulParam
 from lite.ops.reductions import LayerNormParam, ReduceKind, ReduceParam, SoftmaxParam
+from lite.ops.sequences import Cell, RecurrentParam, Squash, SquashKind, ViterbiParam
 
 __all__ = [
     "OPS", "AssignValueParam", "ConcatParam", "ConvParam", "ConvTransposeParam", "Coordinates",
@@ -38,4 +39,5 @@ __all__ = [
     "GatherParam", "IfParam", "Interpolation", "LayerNormParam", "MatMulParam", "PadMode", "PadParam",
     "PoolKind", "PoolParam", "RangeParam", "ReadDimsParam", "ReduceKind", "ReduceParam", "ReshapeParam",
     "ResizeParam", "SliceParam", "SoftmaxParam", "Step", "TensorType", "TransposeParam", "Window", "op",
+    "Cell", "RecurrentParam", "Squash", "SquashKind", "ViterbiParam",
 ]

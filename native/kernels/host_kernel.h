@@ -41,8 +41,10 @@ class DimResolver {
 template <class Derived, class Param>
 class HostKernel : public Kernel {
  public:
+  static constexpr size_t kOutputs = 1;
+
   static KernelPtr make(const Op& op, HostContext& context) {
-    expect_fit(op.inputs.size() >= Derived::kInputs && op.outputs.size() == 1);
+    expect_fit(op.inputs.size() >= Derived::kInputs && op.outputs.size() >= Derived::kOutputs);
     auto kernel = std::make_unique<Derived>();
     kernel->param_ = FlatReader::parse<Param>(op.param.data(), op.param.size());
     kernel->context_ = &context;

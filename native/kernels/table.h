@@ -20,12 +20,14 @@
   X(pad) \
   X(pool) \
   X(range) \
+  X(recurrent) \
   X(reduce) \
   X(reshape) \
   X(resize) \
   X(slice) \
   X(softmax) \
-  X(transpose)
+  X(transpose) \
+  X(viterbi)
 // clang-format on
 
 namespace lite {

@@ -348,6 +348,48 @@ struct ReadDimsParam {
   void fields(Visit&& visit) { visit(); }
 };
 
+enum class Cell : uint8_t {
+  kRnn = 0,
+  kGru = 1,
+  kLstm = 2,
+};
+constexpr int enum_count(Cell) { return 3; }
+
+enum class SquashKind : uint8_t {
+  kSigmoid = 0,
+  kTanh = 1,
+  kRelu = 2,
+  kAffine = 3,
+  kLeakyRelu = 4,
+  kThresholdedRelu = 5,
+  kScaledTanh = 6,
+  kHardSigmoid = 7,
+  kElu = 8,
+  kSoftsign = 9,
+  kSoftplus = 10,
+};
+constexpr int enum_count(SquashKind) { return 11; }
+
+struct Squash {
+  SquashKind kind{};
+  double alpha{};
+  double beta{};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(kind, alpha, beta); }
+};
+
+struct RecurrentParam {
+  Cell cell{};
+  int64_t hidden{};
+  std::vector<Squash> squashes;
+  bool reverse{};
+  double clip{};
+  bool reset_after{};
+  bool complement{};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(cell, hidden, squashes, reverse, clip, reset_after, complement); }
+};
+
 enum class ReduceKind : uint8_t {
   kSum = 0,
   kMean = 1,
@@ -416,6 +458,11 @@ struct TransposeParam {
   std::vector<int64_t> perm;
   template <class Visit>
   void fields(Visit&& visit) { visit(perm); }
+};
+
+struct ViterbiParam {
+  template <class Visit>
+  void fields(Visit&& visit) { visit(); }
 };
 
 }  // namespace lite

@@ -22,7 +22,7 @@ def test_kernel_matches_reference_whatever_the_threads(op_name, monkeypatch):
             monkeypatch.setenv("LITE_ISA", isa)
             alone = run_case(case, model, threads=1)
             assert_matches(alone, expected, case)
-            np.testing.assert_array_equal(run_case(case, model, threads=3), alone)
+            np.testing.assert_equal(run_case(case, model, threads=3), alone)
 
 
 @pytest.mark.parametrize("isa", ISAS)

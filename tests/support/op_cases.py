@@ -327,3 +327,39 @@ def gather(rng):
     axis = int(rng.integers(x.ndim))
     indices = rng.integers(-x.shape[axis], x.shape[axis], ints(rng, 0, 6, rng.integers(3)))
     return Case(ops.GatherParam(axis), [x, np.asarray(indices, pick(rng, ["i4", "i8"]))])
+
+
+def sequences(rng, width):
+    """An input in either layout, its spans, and how many sequences it holds."""
+    count, steps = pick(rng, [0, 1, 1, 2, 3, 9, 30]), pick(rng, [0, 1, 2, 7])
+    lengths = rng.integers(0, steps + 1, count)
+    if rng.random() < 0.4:
+        return floats(rng, lengths.sum(), width), np.append(0, lengths.cumsum()), count
+    return floats(rng, steps, count, width), lengths[: pick(rng, [0, count])], count
+
+
+@maker("recurrent")
+def recurrent(rng):
+    cell, hidden = pick(rng, ops.Cell), pick(rng, CHANNELS)
+    kinds = [ops.SquashKind.SIGMOID] * bool(cell) + [ops.SquashKind.TANH] * max(cell, 1)
+    clip = pick(rng, [0, 0, 0.7])
+    if clip:
+        kinds = [pick(rng, ops.SquashKind) for _ in kinds]
+    squashes = tuple(ops.Squash(kind, 0.25, 0.375) for kind in kinds)
+    reverse, reset_after, complement = (rng.random(3) < 0.4).tolist()
+    param = ops.RecurrentParam(cell, hidden, squashes, reverse, clip, reset_after, complement)
+    x, spans, count = sequences(rng, cell.gates * hidden)
+    extras = floats(rng, (0, 1, 3)[cell] * pick(rng, [0, hidden]))
+    states = [floats(rng, count, hidden) for _ in range(cell.states)]
+    inputs = [x, spans, weights(rng, cell.gates, hidden, hidden), extras, *states]
+    return Case(param, inputs, (2, 3))
+
+
+@maker("viterbi")
+def viterbi(rng):
+    tags = pick(rng, [1, 2, 5, 17, 60])
+    emissions, spans, _ = sequences(rng, tags)
+    # Whole numbers make ties.
+    decimals = pick(rng, [0, 6])
+    transitions = floats(rng, tags + 2, tags).round(decimals)
+    return Case(ops.ViterbiParam(), [emissions.round(decimals), spans, transitions], (2,))

@@ -18,7 +18,8 @@ def compile_case(case):
         constant(array) if i in case.constants else graph.add_input(f"x{i}", TensorType.of(array))
         for i, array in enumerate(case.inputs)
     ]
-    graph.add_output("y", graph.add(case.param, values).output)
+    for i, value in enumerate(graph.add(case.param, values).outputs):
+        graph.add_output(f"y{i or ''}", value)
     return compile_graph(graph, passes=False)
 
 
@@ -39,15 +40,22 @@ def run_case(case, model=None, **options):
         for i, array in enumerate(case.inputs)
         if i not in case.constants
     }
-    return lite.load(model or compile_case(case), **options).run(feeds)["y"]
+    return _one_or_all(*lite.load(model or compile_case(case), **options).run(feeds).values())
+
+
+def _one_or_all(*outputs):
+    return outputs[0] if len(outputs) == 1 else outputs
 
 
 def expected_of(case):
-    (expected,) = reference.evaluate(case.param, *case.inputs)
-    return expected
+    return _one_or_all(*reference.evaluate(case.param, *case.inputs))
 
 
 def assert_matches(actual, expected, case):
+    if isinstance(expected, tuple):
+        for pair in zip(actual, expected, strict=True):
+            assert_matches(*pair, case)
+        return
     described = f"{case.param} on {[str(TensorType.of(array)) for array in case.inputs]}"
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), described
     if expected.dtype.kind != "f":
