@@ -12,6 +12,23 @@ py::dtype numpy_dtype(DType dtype) {
   return py::dtype(kNumbers[int(dtype)]);
 }
 
+DType dtype_from(const py::dtype& dtype) {
+  for (int number = 0; number < enum_count(DType{}); ++number) {
+    if (dtype.equal(numpy_dtype(DType(number)))) return DType(number);
+  }
+  fail("there are no ", std::string(py::str(dtype)), " tensors");
+}
+
+py::str text_of(const std::string& bytes) {
+  PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), py::ssize_t(bytes.size()), "replace");
+  if (!text) throw py::error_already_set();
+  return py::reinterpret_steal<py::str>(text);
+}
+
+py::bytes param_of(const Op& op) {
+  return {reinterpret_cast<const char*>(op.param.data()), op.param.size()};
+}
+
 py::tuple shape_tuple(const Shape& shape) {
   py::tuple sizes(shape.rank);
   for (int axis = 0; axis < shape.rank; ++axis) sizes[axis] = shape[axis];
@@ -37,12 +54,27 @@ bool view_array(py::handle object, DType dtype, Tensor& tensor) {
   return true;
 }
 
+// Straight to NumPy's API: pybind11's constructor costs as much again as a small model's run.
 py::array array_over(const Tensor& tensor, MemoryPtr memory) {
-  py::capsule owner(new MemoryPtr(std::move(memory)),
-                    [](void* held) { delete static_cast<MemoryPtr*>(held); });
-  const int64_t* sizes = tensor.shape.dims;
-  return py::array(numpy_dtype(tensor.dtype), {sizes, sizes + tensor.shape.rank}, tensor.data,
-                   owner);
+  using Api = py::detail::npy_api;
+  auto checked = [](PyObject* made) {
+    if (!made) throw py::error_already_set();
+    return py::reinterpret_steal<py::array>(made);
+  };
+  const Api& api = Api::get();
+  Py_intptr_t sizes[kMaxRank];
+  std::copy_n(tensor.shape.dims, tensor.shape.rank, sizes);
+  py::array array = checked(api.PyArray_NewFromDescr_(
+      api.PyArray_Type_, numpy_dtype(tensor.dtype).release().ptr(), tensor.shape.rank, sizes,
+      nullptr, tensor.data, Api::NPY_ARRAY_WRITEABLE_, nullptr));
+  auto held = std::make_unique<MemoryPtr>(std::move(memory));
+  PyObject* owner = PyCapsule_New(held.get(), nullptr, [](PyObject* capsule) {
+    delete static_cast<MemoryPtr*>(PyCapsule_GetPointer(capsule, nullptr));
+  });
+  if (!owner) throw py::error_already_set();
+  (void)held.release();
+  if (api.PyArray_SetBaseObject_(array.ptr(), owner) != 0) throw py::error_already_set();
+  return array;
 }
 
 }  // namespace lite

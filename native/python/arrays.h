@@ -1,4 +1,4 @@
-// Between NumPy arrays and tensors. Neither direction copies.
+// Between Python's values and the runtime's. Arrays are never copied.
 #pragma once
 
 #include <pybind11/numpy.h>
@@ -11,8 +11,13 @@ namespace lite {
 namespace py = pybind11;
 
 py::dtype numpy_dtype(DType dtype);
+DType dtype_from(const py::dtype& dtype);
 py::tuple shape_tuple(const Shape& shape);
 Shape shape_from(const py::sequence& sizes);
+
+// A name from a damaged file need not be UTF-8.
+py::str text_of(const std::string& bytes);
+py::bytes param_of(const Op& op);
 
 // Fills in `tensor` if `object` is an aligned, row-major array of `dtype`.
 bool view_array(py::handle object, DType dtype, Tensor& tensor);

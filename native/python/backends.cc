@@ -1,15 +1,56 @@
+// Memory, the temporary allocator and the native `host` target.
 #include <pybind11/stl.h>
 
 #include "kernels/host_backend.h"
 #include "kernels/isa.h"
 #include "python/bindings.h"
+#include "python/plugged.h"
 
 namespace lite {
+namespace {
 
-namespace py = pybind11;
+std::shared_ptr<TempAllocator> make_allocator(py::object allocate, py::object synchronize) {
+  std::function<void()> callback;
+  if (!synchronize.is_none()) {
+    callback = [function = share(std::move(synchronize))] {
+      WithGil gil;
+      (*function)();
+    };
+  }
+  return std::make_shared<TempAllocator>(memory_source(std::move(allocate)), std::move(callback));
+}
+
+void bind_memory(py::module_& module) {
+  py::class_<Memory, MemoryPtr>(module, "Memory")
+      .def_property_readonly(
+          "address", [](const Memory& memory) { return reinterpret_cast<uintptr_t>(memory.data); })
+      .def_readonly("size", &Memory::size);
+  module.def("allocate_host", &allocate_host);
+
+  using Self = TempAllocator;
+  py::class_<Self, std::shared_ptr<Self>>(module, "TempAllocator")
+      .def(py::init(&make_allocator), py::arg("allocate"), py::arg("synchronize") = py::none())
+      .def("acquire", &Self::acquire)
+      .def("release", &Self::release)
+      .def("shrink", &Self::shrink)
+      .def_property("limit", &Self::limit, &Self::set_limit)
+      .def_property_readonly("in_use", [](Self& self) { return self.usage().in_use; })
+      .def_property_readonly("waiting", [](Self& self) { return self.usage().waiting; })
+      .def_property_readonly("cached", [](Self& self) { return self.usage().cached; });
+}
+
+}  // namespace
 
 void bind_backends(py::module_& module) {
-  py::class_<Backend, std::shared_ptr<Backend>>(module, "Backend");
+  bind_memory(module);
+  py::enum_<IoDirection>(module, "IoDirection")
+      .value("HtoD", IoDirection::kHtoD)
+      .value("DtoH", IoDirection::kDtoH)
+      .value("DtoD", IoDirection::kDtoD);
+  py::class_<Context, std::shared_ptr<Context>>(module, "Context")
+      .def("temporaries", [](Context& self) { return self.temporaries().shared_from_this(); });
+  py::class_<Backend, std::shared_ptr<Backend>>(module, "Backend")
+      .def("make_context", &Backend::make_context);
   module.def("host_backend", &make_host_backend, py::arg("threads"), py::arg("isa") = "");
   module.def("host_op_types", &host_op_types);
   module.def("available_isas", [] {
@@ -21,7 +62,7 @@ void bind_backends(py::module_& module) {
   module.def(
       "run_peak_loop",
       [](const std::string& isa, int64_t rounds) { return choose_isa(isa).peak(rounds); },
-      py::call_guard<py::gil_scoped_release>());
+      py::call_guard<WithoutGil>());
 }
 
 }  // namespace lite

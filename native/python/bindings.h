@@ -6,6 +6,8 @@ namespace lite {
 
 void bind_backends(pybind11::module_& module);
 void bind_model_file(pybind11::module_& module);
+void bind_kernel(pybind11::module_& module);
+void bind_schedule(pybind11::module_& module);
 void bind_executor(pybind11::module_& module);
 
 }  // namespace lite

@@ -4,6 +4,7 @@
 
 #include "python/arrays.h"
 #include "python/bindings.h"
+#include "python/plugged.h"
 
 namespace lite {
 namespace {
@@ -11,23 +12,30 @@ namespace {
 // An executor that any thread may call. Nobody waits for its lock while holding the GIL.
 class SharedExecutor {
  public:
-  explicit SharedExecutor(std::shared_ptr<const Schedule> schedule)
-      : executor_(std::move(schedule)) {
-    const Model& model = executor_.model();
-    for (uint32_t id : model.inputs) input_names_.emplace_back(model.values[id].name);
-    for (const std::string& name : model.output_names) output_names_.emplace_back(name);
+  SharedExecutor(std::shared_ptr<Schedule> schedule, const py::list& objects)
+      : model_(schedule->model()) {
+    expect(objects.size() == schedule->targets.size(), "each target needs a context");
+    Executor::Contexts contexts;
+    for (py::handle object : objects) {
+      contexts.push_back(plug_context(py::reinterpret_borrow<py::object>(object)));
+    }
+    executor_ = std::make_unique<Executor>(std::move(schedule), std::move(contexts));
+    for (uint32_t id : model_.inputs) input_names_.push_back(text_of(model_.values[id].name));
+    for (const std::string& name : model_.output_names) output_names_.push_back(text_of(name));
   }
-
-  const std::shared_ptr<const Schedule>& schedule() const { return executor_.schedule(); }
 
   template <class Body>
   auto locked(const Body& body) {
     std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) {
-      py::gil_scoped_release released;
+      expect(!Visit::is_inside(this), "a predictor cannot be used from inside its own run");
+      WithoutGil released;
       lock.lock();
     }
-    return body(executor_);
+    // The old executor's state may be half changed, so it is leaked.
+    if (mutex_.was_abandoned()) (void)std::exchange(executor_, executor_->successor()).release();
+    Visit visit(this);
+    return body(*executor_);
   }
 
   // None unless `feeds` is a dict of just the inputs, in arrays that kernels can read as they are.
@@ -38,34 +46,69 @@ class SharedExecutor {
     py::tuple arrays(count);  // Another thread may empty the dict during the run.
     for (size_t i = 0; i < count; ++i) {
       py::handle array = PyDict_GetItem(feeds.ptr(), input_names_[i].ptr());
-      if (!array || !view_array(array, executor_.input_value(i).dtype, tensors[i]))
-        return py::none();
+      DType dtype = model_.values[model_.inputs[i]].dtype;
+      if (!array || !view_array(array, dtype, tensors[i])) return py::none();
       arrays[i] = array;
     }
     return locked([&](Executor& executor) {
       {
-        py::gil_scoped_release released;
+        WithoutGil released;
         executor.run(tensors.data());
       }
       py::dict results;
       for (size_t i = 0; i < output_names_.size(); ++i) {
-        Executor::Held held = executor.output(i);
+        HeldTensor held = executor.output(i);
         results[output_names_[i]] = array_over(held.tensor, std::move(held.memory));
       }
       return results;
     });
   }
 
+  void run_in_place() {
+    locked([](Executor& executor) {
+      WithoutGil released;
+      executor.run();
+    });
+  }
+
+  void resize_input(size_t index, const py::sequence& sizes) {
+    Shape shape = shape_from(sizes);
+    expect(index < input_names_.size(), "there is no such input");
+    locked([&](Executor& executor) { executor.resize_input(index, shape); });
+  }
+
+  py::array input_array(size_t index) {
+    expect(index < input_names_.size(), "there is no such input");
+    HeldTensor held = locked([&](Executor& executor) { return executor.input(index).buffer(); });
+    return array_over(held.tensor, std::move(held.memory));
+  }
+
+  py::object input_shape(size_t index) {
+    expect(index < input_names_.size(), "there is no such input");
+    return locked([&](Executor& executor) -> py::object {
+      const Input& input = executor.input(index);
+      if (!input.is_sized()) return py::none();
+      return shape_tuple(input.held().tensor.shape);
+    });
+  }
+
+  py::array output_array(size_t index) {
+    expect(index < output_names_.size(), "there is no such output");
+    HeldTensor held = locked([&](Executor& executor) { return executor.output(index); });
+    return array_over(held.tensor, std::move(held.memory));
+  }
+
   // Name, dtype, sizes (None where free) and typical sizes, for each input.
   py::list inputs() const {
     py::list rows;
     for (size_t i = 0; i < input_names_.size(); ++i) {
-      const Value& value = executor_.input_value(i);
+      const Value& value = model_.values[model_.inputs[i]];
+      Input input(model_, value);
       py::list sizes, typical;
       for (int axis = 0; axis < int(value.shape.size()); ++axis) {
-        int64_t size = executor_.declared_shape(i)[axis];
+        int64_t size = input.declared()[axis];
         sizes.append(size < 0 ? py::object(py::none()) : py::int_(size));
-        typical.append(executor_.model().registers[value.shape[axis]]);
+        typical.append(model_.registers[value.shape[axis]]);
       }
       rows.append(py::make_tuple(input_names_[i], numpy_dtype(value.dtype), py::tuple(sizes),
                                  py::tuple(typical)));
@@ -73,20 +116,79 @@ class SharedExecutor {
     return rows;
   }
 
-  const std::vector<py::str>& output_names() const { return output_names_; }
+  // Name, dtype and value number, for each output.
+  py::list outputs() const {
+    py::list rows;
+    for (size_t i = 0; i < output_names_.size(); ++i) {
+      uint32_t id = model_.blocks[0].results[i];
+      rows.append(py::make_tuple(output_names_[i], numpy_dtype(model_.values[id].dtype), id));
+    }
+    return rows;
+  }
 
  private:
-  Executor executor_;
+  // The executors that this thread is inside. A Python kernel that called back would deadlock.
+  struct Visit {
+    static inline thread_local const Visit* innermost = nullptr;
+    const SharedExecutor* host;
+    const Visit* outer = std::exchange(innermost, this);
+
+    explicit Visit(const SharedExecutor* executor) : host(executor) {}
+    ~Visit() { innermost = outer; }
+    static bool is_inside(const SharedExecutor* executor) {
+      const Visit* visit = innermost;
+      while (visit && visit->host != executor) visit = visit->outer;
+      return visit;
+    }
+  };
+
+  const Model& model_;
+  std::unique_ptr<Executor> executor_;
   ForkSafeMutex mutex_;
   std::vector<py::str> input_names_, output_names_;
 };
 
+py::object shape_or_none(Executor& executor, uint32_t id) {
+  expect(id < executor.model().values.size(), "there is no such value");
+  const Tensor* tensor = executor.shaped_value(id);
+  return tensor ? py::object(shape_tuple(tensor->shape)) : py::none();
+}
+
 py::list placement(Executor& executor) {
   py::list rows;
   for (const Executor::Placement& row : executor.placement()) {
-    rows.append(py::make_tuple(row.name, row.type, row.target, row.kernel, row.seconds));
+    rows.append(py::make_tuple(text_of(row.name), text_of(row.type), row.target, row.kernel));
   }
   return rows;
+}
+
+// The registers, and for each op: its placement, seconds, param, inputs and outputs.
+py::tuple profile(Executor& executor) {
+  auto types = [&](const std::vector<uint32_t>& ids) {
+    py::list rows;
+    for (uint32_t id : ids) {
+      rows.append(
+          py::make_tuple(int(executor.model().values[id].dtype), shape_or_none(executor, id)));
+    }
+    return rows;
+  };
+  py::list rows;
+  for (const Executor::Placement& row : executor.placement()) {
+    if (!row.op) continue;
+    rows.append(py::make_tuple(text_of(row.name), text_of(row.type), row.target, row.kernel,
+                               row.seconds, param_of(*row.op), types(row.op->inputs),
+                               types(row.op->outputs)));
+  }
+  return py::make_tuple(executor.registers(), rows);
+}
+
+// A method of SharedExecutor that calls `function` under its lock.
+template <class... Arguments, class Function>
+auto under_lock(Function function) {
+  return [function](SharedExecutor& self, Arguments... arguments) {
+    return self.locked(
+        [&](Executor& executor) { return std::invoke(function, executor, arguments...); });
+  };
 }
 
 }  // namespace
@@ -94,20 +196,22 @@ py::list placement(Executor& executor) {
 void bind_executor(py::module_& module) {
   using Self = SharedExecutor;
   py::class_<Self>(module, "Executor")
-      .def(py::init(
-          [](std::shared_ptr<ModelFile> file, std::vector<std::shared_ptr<Backend>> targets) {
-            return std::make_unique<Self>(
-                std::make_shared<Schedule>(std::move(file), std::move(targets)));
-          }))
+      .def(py::init<std::shared_ptr<Schedule>, const py::list&>())
       .def("run", &Self::run)
+      .def("run_in_place", &Self::run_in_place)
       .def("inputs", &Self::inputs)
-      .def("output_names", &Self::output_names)
-      .def("arena_bytes",
-           [](Self& self) { return self.locked(std::mem_fn(&Executor::arena_bytes)); })
-      .def("placement", [](Self& self) { return self.locked(placement); })
-      .def("set_profiling", [](Self& self, bool on) {
-        self.locked([&](Executor& executor) { executor.set_profiling(on); });
-      });
+      .def("outputs", &Self::outputs)
+      .def("resize_input", &Self::resize_input)
+      .def("input_shape", &Self::input_shape)
+      .def("input_array", &Self::input_array)
+      .def("output_array", &Self::output_array)
+      .def("value_shape", under_lock<uint32_t>(&shape_or_none))
+      .def("arena_bytes", under_lock(&Executor::arena_bytes))
+      .def("held_bytes", under_lock(&Executor::held_bytes))
+      .def("shrink", under_lock(&Executor::shrink))
+      .def("placement", under_lock(&placement))
+      .def("profile", under_lock(&profile))
+      .def("set_profiling", under_lock<bool>(&Executor::set_profiling));
 }
 
 }  // namespace lite

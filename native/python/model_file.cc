@@ -2,24 +2,25 @@
 
 #include "python/arrays.h"
 #include "python/bindings.h"
+#include "python/gil.h"
 
 namespace lite {
 
 void bind_model_file(py::module_& module) {
   py::class_<ModelFile, std::shared_ptr<ModelFile>>(module, "ModelFile", py::buffer_protocol())
-      .def_static("map", &ModelFile::map, py::call_guard<py::gil_scoped_release>())
+      .def_static("map", &ModelFile::map, py::call_guard<WithoutGil>())
       .def_static("copy_of",
                   [](const py::buffer& bytes) {
                     py::buffer_info view = bytes.request();
                     expect(PyBuffer_IsContiguous(view.view(), 'C'), "the buffer is not contiguous");
                     return ModelFile::copy_of(view.ptr, view.size * view.itemsize);
                   })
-      .def("verify_weights", &ModelFile::verify_weights, py::call_guard<py::gil_scoped_release>())
+      .def("verify_weights", &ModelFile::verify_weights, py::call_guard<WithoutGil>())
       .def("metadata",
            [](const ModelFile& file) {
              py::dict items;
              for (const Property& item : file.model().metadata)
-               items[py::str(item.key)] = item.value;
+               items[text_of(item.key)] = text_of(item.value);
              return items;
            })
       .def_buffer([](const ModelFile& file) {

@@ -1,3 +1,4 @@
+#include "python/arrays.h"
 #include "python/bindings.h"
 #include "runtime/error.h"
 
@@ -5,11 +6,8 @@ namespace py = pybind11;
 
 namespace {
 
-// A message may quote a name from a damaged file, which need not be UTF-8.
 void raise_lite_error(const std::string& message) {
-  auto text = py::reinterpret_steal<py::object>(
-      PyUnicode_DecodeUTF8(message.data(), py::ssize_t(message.size()), "replace"));
-  py::set_error(py::module_::import("lite.errors").attr("LiteError"), text);
+  py::set_error(py::module_::import("lite.errors").attr("LiteError"), lite::text_of(message));
 }
 
 }  // namespace
@@ -26,5 +24,7 @@ PYBIND11_MODULE(_native, module) {
   });
   lite::bind_backends(module);
   lite::bind_model_file(module);
+  lite::bind_kernel(module);
+  lite::bind_schedule(module);
   lite::bind_executor(module);
 }

@@ -1,6 +1,7 @@
 // What a target supplies to the executor: memory, copies, a context and kernels.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -21,6 +22,15 @@ class Context {
   // Ordered after the kernels launched so far, and complete on return.
   virtual void copy_sync(void* to, const void* from, size_t size, IoDirection direction) = 0;
   virtual void synchronize() = 0;
+  // A segment is a run of kernels in this target's own memory, which `launch` starts one by one.
+  // While `version` stays the same so do their shapes and addresses, and a recording may be
+  // replayed.
+  virtual void run_segment(size_t /*index*/, uint64_t /*version*/,
+                           const std::function<void()>& launch) {
+    launch();
+  }
+
+  void* binding = nullptr;  // What stands for this context in another language.
 };
 
 struct Operands {

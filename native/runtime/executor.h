@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/inputs.h"
 #include "runtime/workspace.h"
 
 namespace lite {
@@ -11,29 +12,26 @@ namespace lite {
 // Runs a schedule. It owns its activations and is used by one thread at a time.
 class Executor {
  public:
-  // An array that keeps its memory alive, whatever becomes of the executor.
-  struct Held {
-    Tensor tensor;
-    MemoryPtr memory;
-  };
+  using Contexts = std::vector<std::shared_ptr<Context>>;
   struct Placement {
     std::string name, type, target, kernel;
-    double seconds;  // Spent in this op while profiling was on.
+    const Op* op = nullptr;  // Null for a copy.
+    double seconds = 0;      // Spent in this op while profiling was on.
   };
 
-  explicit Executor(std::shared_ptr<const Schedule> schedule);
+  // Takes a context for each of the schedule's targets.
+  Executor(std::shared_ptr<const Schedule> schedule, Contexts contexts);
+  // An executor with the same contexts and input buffers, and nothing else of this one's state.
+  std::unique_ptr<Executor> successor() const;
 
-  const std::shared_ptr<const Schedule>& schedule() const { return schedule_; }
   const Model& model() const { return schedule_->model(); }
-  const Value& input_value(size_t index) const { return model().values[model().inputs[index]]; }
-  // The sizes that an input must have, with -1 for those that are free.
-  const Shape& declared_shape(size_t index) const { return inputs_[index].declared; }
 
   // The zero-copy path: the inputs and outputs live in buffers that are reused from run to run.
+  Input& input(size_t index) { return inputs_[index]; }
   void resize_input(size_t index, const Shape& shape);
-  const Held& input(size_t index);
   void run();
-  Held output(size_t index);
+  bool has_outputs() const { return has_outputs_; }
+  HeldTensor output(size_t index);
 
   // Runs on the caller's arrays, in input order. No later run writes to the outputs.
   void run(const Tensor* inputs);
@@ -42,6 +40,7 @@ class Executor {
   size_t held_bytes();
   // The type and current shape of a value, or null if the last run did not reach it.
   const Tensor* shaped_value(uint32_t id);
+  const Registers& registers() const { return workspace_.registers(); }
   // Frees all memory that the next run can allocate again, the last outputs included.
   void shrink();
 
@@ -50,11 +49,6 @@ class Executor {
 
  private:
   using Stamp = Workspace::Stamp;
-  struct Input {
-    Shape declared;
-    Held held;
-    bool is_sized = false;
-  };
   struct Launch {
     std::unique_ptr<Kernel> kernel;
     Operands operands;
@@ -62,25 +56,33 @@ class Executor {
     bool has_work = false;
     double seconds = 0;
   };
+  struct Segment {
+    Stamp stamp = 0;
+    const char* scratch = nullptr;
+    uint64_t version = 0;
+  };
 
-  void check_input(size_t index, const Shape& shape) const;
   void bind_sizes(size_t index, const Shape& shape, Workspace& workspace) const;
   void bind_input(size_t index, const Tensor& tensor);
   void execute();
-  Stamp plan(uint32_t stage, Stamp previous);
   Stamp enter(uint32_t stage, Stamp previous);
   void run_block(uint32_t index, Stamp previous);
+  void run_segment(const Task& segment, Stamp stamp);
+  void reshape(const Task& task, Stamp stamp);
   void launch(const Task& task, Stamp stamp);
+  void launch_timed(const Task& task, Stamp stamp);
   void copy(const Task& task);
   Stamp read_dims(const Op& op, Stamp stamp);
   Stamp run_if(const Op& op, Stamp stamp);
   void describe_block(uint32_t index, std::vector<Placement>& rows) const;
+  char* scratch(int target) const { return scratch_[target] ? scratch_[target]->data : nullptr; }
 
   std::shared_ptr<const Schedule> schedule_;
-  std::vector<std::shared_ptr<Context>> contexts_;
+  Contexts contexts_;
   Workspace workspace_;
   std::vector<Input> inputs_;
   std::vector<Launch> launches_;
+  std::vector<Segment> segments_;
   std::vector<MemoryPtr> scratch_;  // Per target.
   bool has_outputs_ = false, outputs_given_away_ = false, resized_ = false, profiling_ = false;
 };

@@ -24,14 +24,29 @@ class ForkSafeMutex {
   void lock() {
     renew_after_fork();
     mutex_.lock();
+    note_locked();
   }
   bool try_lock() {
     renew_after_fork();
-    return mutex_.try_lock();
+    if (!mutex_.try_lock()) return false;
+    note_locked();
+    return true;
   }
-  void unlock() { mutex_.unlock(); }
+  void unlock() {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    held_ = false;
+    mutex_.unlock();
+  }
+  // For the holder: whether a fork cut the previous holder short, so its work may be half done.
+  bool was_abandoned() const { return abandoned_; }
 
  private:
+  void note_locked() {
+    abandoned_ = held_;
+    held_ = true;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+
   void renew_after_fork() {
     unsigned now = fork_generation();
     if (ready_.load(std::memory_order_acquire) == now) return;
@@ -43,6 +58,7 @@ class ForkSafeMutex {
   }
 
   std::mutex mutex_;
+  bool held_ = false, abandoned_ = false;
   std::atomic<unsigned> claimed_{fork_generation()};
   std::atomic<unsigned> ready_{fork_generation()};
 };

@@ -49,6 +49,34 @@ class Picker {
       }
     }
     for (uint32_t id : model_.blocks[index].results) bring(id, kHostSpace, residence, tasks);
+    tasks = with_segments(tasks);
+  }
+
+  // Groups each run of kernels on one device. The uploads among them move to the front, which is
+  // safe because their values were made, and so have had their buffers, since before the run.
+  std::vector<Task> with_segments(const std::vector<Task>& tasks) {
+    std::vector<Task> grouped;
+    for (size_t at = 0; at < tasks.size();) {
+      const int target = tasks[at].target;
+      if (tasks[at].kind != Task::kKernel || schedule_.on_host[target]) {
+        grouped.push_back(tasks[at++]);
+        continue;
+      }
+      std::vector<Task> members;
+      for (; at < tasks.size(); ++at) {
+        const Task& task = tasks[at];
+        bool is_upload = task.kind == Task::kCopy && task.direction == IoDirection::kHtoD;
+        bool is_ours = task.target == target && (is_upload || task.kind == Task::kKernel);
+        if (!is_ours && task.kind != Task::kView) break;
+        (is_upload ? grouped : members).push_back(task);
+      }
+      Task segment{Task::kSegment, nullptr, target};
+      segment.segment = schedule_.segment_count++;
+      segment.length = members.size();
+      grouped.push_back(segment);
+      grouped.insert(grouped.end(), members.begin(), members.end());
+    }
+    return grouped;
   }
 
   void pick_kernel(const Op& op, Residence& residence, std::vector<Task>& tasks) {
@@ -97,7 +125,8 @@ class Picker {
     schedule_.uploads.push_back(context.allocate(source.bytes()));
     tensor = source;
     tensor.data = schedule_.uploads.back()->data;
-    context.copy_sync(tensor.data, source.data, source.bytes(), IoDirection::kHtoD);
+    if (source.bytes())
+      context.copy_sync(tensor.data, source.data, source.bytes(), IoDirection::kHtoD);
   }
 
   Schedule& schedule_;

@@ -12,13 +12,15 @@ constexpr int kHostSpace = 0;
 
 // One thing for the executor to do.
 struct Task {
-  enum Kind { kKernel, kView, kCopy, kReadDims, kIf };
+  enum Kind { kKernel, kView, kCopy, kReadDims, kIf, kSegment };
   Kind kind;
   const Op* op = nullptr;
   int target = 0;                              // Whose kernel runs, or whose context copies.
   size_t kernel = 0;                           // An index into `Schedule::kernels`.
   uint32_t value = 0;                          // What a copy moves,
   IoDirection direction = IoDirection::kHtoD;  // and which way.
+  size_t segment = 0;                          // A segment's number,
+  size_t length = 0;                           // and how many of the next tasks belong to it.
 };
 
 // A model with a kernel picked and prepared for each op, and copies put in where a value crosses
@@ -41,6 +43,7 @@ struct Schedule {
   std::vector<uint32_t> spaces_using;  // Per storage owner, a bit for each space.
   std::vector<std::unique_ptr<Kernel>> kernels;
   std::vector<std::vector<Task>> blocks;
+  size_t segment_count = 0;
   std::vector<std::vector<uint32_t>> stage_values;  // Per stage, the values that it shapes.
 };
 

@@ -26,11 +26,22 @@ struct TempAllocator::Loan : Memory {
   }
 };
 
+std::unique_lock<ForkSafeMutex> TempAllocator::lock() {
+  std::unique_lock guard(mutex_);
+  if (mutex_.was_abandoned()) {
+    // The lists may be half changed, so their blocks are leaked.
+    new (&cached_) Blocks;
+    new (&waiting_) Blocks;
+  }
+  return guard;
+}
+
 MemoryPtr TempAllocator::acquire(size_t size) {
-  size = round_up(size, kAlignment);
+  if (size > size_t(kMaxElements) * 8) fail("out of memory: could not allocate ", size, " bytes");
+  size = round_up(std::max<size_t>(size, 1), kAlignment);
   MemoryPtr block;
   {
-    std::lock_guard lock(mutex_);
+    auto guard = lock();
     auto best = cached_.end();
     for (auto it = cached_.begin(); it != cached_.end(); ++it) {
       // A small result that the caller keeps must not pin a large block.
@@ -45,7 +56,7 @@ MemoryPtr TempAllocator::acquire(size_t size) {
   }
   if (!block) {
     block = source_(size);
-    std::lock_guard lock(mutex_);
+    auto guard = lock();
     in_use_ += block->size;
   }
   auto loan = std::make_shared<Loan>();
@@ -59,7 +70,7 @@ MemoryPtr TempAllocator::acquire(size_t size) {
 void TempAllocator::give_back(MemoryPtr block) {
   Blocks evicted;
   {
-    std::lock_guard lock(mutex_);
+    auto guard = lock();
     in_use_ -= block->size;
     if (!synchronize_) return cache(std::move(block), evicted);
     waiting_.push_back(std::move(block));
@@ -86,7 +97,7 @@ void TempAllocator::cache(MemoryPtr block, Blocks& evicted) {
 // Releases the blocks that were among the first `count` ever queued.
 void TempAllocator::release_oldest(size_t count) {
   Blocks evicted;
-  std::lock_guard lock(mutex_);
+  auto guard = lock();
   for (; released_ < count && !waiting_.empty(); ++released_) {
     cache(std::move(waiting_.front()), evicted);
     waiting_.erase(waiting_.begin());
@@ -97,7 +108,7 @@ void TempAllocator::release_oldest(size_t count) {
 void TempAllocator::drain() {
   size_t queued;
   {
-    std::lock_guard lock(mutex_);
+    auto guard = lock();
     if (waiting_.empty()) return;
     queued = released_ + waiting_.size();
   }
@@ -110,12 +121,12 @@ void TempAllocator::release() { release_oldest(SIZE_MAX); }
 void TempAllocator::shrink() {
   drain();
   Blocks evicted;
-  std::lock_guard lock(mutex_);
+  auto guard = lock();
   evicted.swap(cached_);
 }
 
 TempAllocator::Usage TempAllocator::usage() {
-  std::lock_guard lock(mutex_);
+  auto guard = lock();
   return {in_use_, total_size(waiting_), total_size(cached_)};
 }
 

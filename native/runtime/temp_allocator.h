@@ -35,6 +35,7 @@ class TempAllocator : public std::enable_shared_from_this<TempAllocator> {
   struct Loan;
   using Blocks = std::vector<MemoryPtr>;
 
+  std::unique_lock<ForkSafeMutex> lock();
   void give_back(MemoryPtr block);
   void release_oldest(size_t count);
   void drain();

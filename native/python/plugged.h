@@ -1,0 +1,18 @@
+// Backends, contexts and kernels written in Python, as the executor sees them.
+#pragma once
+
+#include "python/gil.h"
+#include "runtime/backend.h"
+
+namespace lite {
+
+// `allocate(size)` returns the block's address and an object that owns it.
+TempAllocator::Source memory_source(py::object allocate);
+
+// For a `lite.backends.Context`, which the result keeps alive.
+std::shared_ptr<Context> plug_context(py::object context);
+
+// For a `lite.backends.Backend`. `pick` is asked for the kernels that its native part lacks.
+std::shared_ptr<Backend> plug_backend(py::object backend, py::object pick);
+
+}  // namespace lite

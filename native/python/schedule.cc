@@ -1,0 +1,83 @@
+// What a predictor shares with its clones: the picked kernels, and the facts in the file.
+#include "runtime/schedule.h"
+
+#include <set>
+
+#include "python/arrays.h"
+#include "python/bindings.h"
+#include "python/plugged.h"
+
+namespace lite {
+namespace {
+
+std::shared_ptr<Schedule> make_schedule(std::shared_ptr<ModelFile> file, const py::list& backends,
+                                        const py::object& pick) {
+  std::vector<std::shared_ptr<Backend>> targets;
+  for (py::handle backend : backends) {
+    targets.push_back(plug_backend(py::reinterpret_borrow<py::object>(backend), pick));
+  }
+  WithoutGil released;
+  return std::make_shared<Schedule>(std::move(file), std::move(targets));
+}
+
+// Name, dtype and whether it is a weight, for each value.
+py::list values(const Schedule& schedule) {
+  py::list rows;
+  for (const Value& value : schedule.model().values) {
+    rows.append(py::make_tuple(text_of(value.name), numpy_dtype(value.dtype),
+                               value.storage == Storage::kConstant));
+  }
+  return rows;
+}
+
+py::array weight(const Schedule& schedule, uint32_t id) {
+  const std::vector<Value>& values = schedule.model().values;
+  expect(id < values.size() && values[id].storage == Storage::kConstant, "it is not a weight");
+  const Memory& bytes = schedule.file->bytes();
+  py::array array = array_over(schedule.tensors[kHostSpace][id],
+                               MemoryPtr(schedule.file, const_cast<Memory*>(&bytes)));
+  array.attr("setflags")(py::arg("write") = false);
+  return array;
+}
+
+size_t weight_bytes(const Schedule& schedule) {
+  size_t total = schedule.file->weights_size();
+  for (const MemoryPtr& upload : schedule.uploads) total += upload->size;
+  return total;
+}
+
+// For each output, the axes whose size is computed from the given axis of the given input.
+py::list axes_following(const Schedule& schedule, size_t input, size_t axis) {
+  const Model& model = schedule.model();
+  uint32_t size = model.values[model.inputs.at(input)].shape.at(axis);
+  const std::vector<uint32_t>& free_sizes = model.stages[0].symbols;
+  std::set<uint32_t> follows;
+  if (std::count(free_sizes.begin(), free_sizes.end(), size)) follows.insert(size);
+  for (const Stage& stage : model.stages) {
+    for (const Instruction& step : stage.code) {
+      if (follows.count(step.left) || follows.count(step.right)) follows.insert(step.result);
+    }
+  }
+  py::list rows;
+  for (uint32_t id : model.blocks[0].results) {
+    py::list axes;
+    for (size_t i = 0; i < model.values[id].shape.size(); ++i) {
+      if (follows.count(model.values[id].shape[i])) axes.append(i);
+    }
+    rows.append(axes);
+  }
+  return rows;
+}
+
+}  // namespace
+
+void bind_schedule(py::module_& module) {
+  py::class_<Schedule, std::shared_ptr<Schedule>>(module, "Schedule")
+      .def(py::init(&make_schedule))
+      .def("values", &values)
+      .def("weight", &weight)
+      .def("weight_bytes", &weight_bytes)
+      .def("axes_following", &axes_following);
+}
+
+}  // namespace lite

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/memory.h"
+#include "runtime/tensor.h"
+
+namespace lite {
+
+// An array that keeps its memory alive, whatever becomes of the executor.
+struct HeldTensor {
+  Tensor tensor;
+  MemoryPtr memory;
+};
+
+// One of a model's inputs: the sizes that it accepts, and its buffer on the zero-copy path.
+class Input {
+ public:
+  Input(const Model& model, const Value& value);
+
+  const Value& value() const { return *value_; }
+  // The sizes that it must have, with -1 for those that are free.
+  const Shape& declared() const { return declared_; }
+  void check(const Shape& shape) const;
+
+  void resize(const Shape& shape);
+  bool is_sized() const { return is_sized_; }
+  // Without memory until `buffer` is called.
+  const HeldTensor& held() const { return held_; }
+  const HeldTensor& buffer();
+  // Keeps the contents, in a buffer that is no larger than they are.
+  void shrink();
+
+ private:
+  const Value* value_;
+  Shape declared_;
+  HeldTensor held_;
+  bool is_sized_ = true;
+};
+
+}  // namespace lite
