@@ -8,17 +8,21 @@ from typing import TYPE_CHECKING, Any
 from lite.errors import LiteError
 
 if TYPE_CHECKING:
+    from lite.backends import Place
     from lite.convert import optimize
+    from lite.kernels.standalone import make_kernel
     from lite.runtime.loading import load
     from lite.runtime.predictor import Predictor
 
 __version__ = "0.1.0"
-__all__ = ["LiteError", "Predictor", "load", "optimize"]
+__all__ = ["LiteError", "Place", "Predictor", "load", "make_kernel", "optimize"]
 
 # Imported on first use, so that an app that only runs models never pays for the converter.
 _HOMES = {
     "optimize": "lite.convert",
     "load": "lite.runtime.loading",
+    "make_kernel": "lite.kernels.standalone",
+    "Place": "lite.backends",
     "Predictor": "lite.runtime.predictor",
 }
 

@@ -11,3 +11,7 @@ class ShapeError(LiteError):
 
 class UnsupportedError(LiteError):
     """A valid model uses something that Lite does not implement."""
+
+
+class TargetUnavailableError(LiteError):
+    """A target lacks its library, driver or device on this machine."""

@@ -7,31 +7,24 @@ from collections.abc import Sequence
 
 from lite import _native
 from lite.errors import LiteError
+from lite.kernels.registry import Target
+from lite.runtime.model import LoadedModel
 from lite.runtime.predictor import Predictor
 
 ModelSource = str | os.PathLike[str] | bytes | bytearray | memoryview
 
-# Batch-1 inference gains little from more threads, and an app has other work for its cores.
-_MAX_DEFAULT_THREADS = 8
-_MAX_THREADS = 1024
-
 
 def load(
-    path_or_bytes: ModelSource, *, targets: Sequence[str] = ("host",), threads: int | None = None
+    path_or_bytes: ModelSource,
+    *,
+    targets: Target | Sequence[Target] = ("host",),
+    threads: int | None = None,
 ) -> Predictor:
     """Maps a `.lite` file. Each op gets a kernel from the first of `targets` that has one."""
-    if threads is None:
-        threads = min(len(os.sched_getaffinity(0)), _MAX_DEFAULT_THREADS)
-    if not isinstance(threads, int) or not 1 <= threads <= _MAX_THREADS:
-        raise LiteError(f"threads must be a whole number from 1 to {_MAX_THREADS}, got {threads!r}")
-    for target in targets:
-        if target != "host":
-            raise LiteError(f"unknown target {target!r}")
-    file = _open(path_or_bytes)
-    return Predictor(file, _native.Executor(file, [_native.host_backend(threads)]))
+    return Predictor(LoadedModel(open_file(path_or_bytes), targets, threads))
 
 
-def _open(source: ModelSource) -> _native.ModelFile:
+def open_file(source: ModelSource) -> _native.ModelFile:
     is_path = isinstance(source, str | os.PathLike)
     try:
         if isinstance(source, str | os.PathLike):

@@ -1,14 +1,25 @@
-"""A loaded model."""
+"""A loaded model with activations of its own."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
-from numpy.typing import ArrayLike, NDArray
+import numpy as np
 
 from lite import _native
+from lite.backends import Context
+from lite.errors import LiteError
 from lite.runtime.feeds import InputSpec, clean_feeds
+from lite.runtime.model import LoadedModel
+from lite.runtime.tensors import InputTensor, OutputTensor
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+    from lite.runtime.profile import OpProfile
+
+Handle = TypeVar("Handle", InputTensor, OutputTensor)
 
 
 class Placement(NamedTuple):
@@ -21,20 +32,53 @@ class Placement(NamedTuple):
 
 
 class Predictor:
-    """Made by `lite.load`."""
+    """Made by `lite.load`. Calls from several threads take turns; clones run at the same time."""
 
-    def __init__(self, file: _native.ModelFile, executor: _native.Executor) -> None:
-        self._file = file
-        self._executor = executor
+    def __init__(self, model: LoadedModel) -> None:
+        self._model = model
+        self._contexts = [backend.make_context() for backend in model.backends]
+        self._executor = executor = _native.Executor(model.schedule, self._contexts)
         self._inputs = tuple(InputSpec(*row) for row in executor.inputs())
+        self._input_tensors = [InputTensor(executor, *each) for each in enumerate(self._inputs)]
+        self._output_tensors = [
+            OutputTensor(executor, index, name, dtype)
+            for index, (name, dtype, _) in enumerate(executor.outputs())
+        ]
 
-    def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
-        """The outputs, in the model's order, as arrays that the caller owns."""
+    @overload
+    def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]: ...
+    @overload
+    def run(self, feeds: None = None) -> None: ...
+    def run(self, feeds: Mapping[str, ArrayLike] | None = None) -> dict[str, NDArray[Any]] | None:
+        """The outputs, in the model's order, as arrays that the caller owns.
+
+        Without `feeds`, it reads the input tensors and writes the output tensors.
+        """
+        if feeds is None:
+            self._executor.run_in_place()
+            return None
         outputs = self._executor.run(feeds)
         if outputs is None:
             outputs = self._executor.run(clean_feeds(self._inputs, feeds))
             assert outputs is not None
         return outputs
+
+    def get_input(self, key: str | int) -> InputTensor:
+        return _find(self._input_tensors, key, "input")
+
+    def get_output(self, key: str | int) -> OutputTensor:
+        return _find(self._output_tensors, key, "output")
+
+    def clone(self) -> Predictor:
+        """A predictor that shares this one's weights and prepared kernels, and may outlive it."""
+        return Predictor(self._model)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Predictor, (self._model,)
+
+    def shrink(self) -> None:
+        """Gives back the arena, the scratch and the output tensors. Inputs keep their values."""
+        self._executor.shrink()
 
     @property
     def inputs(self) -> list[InputSpec]:
@@ -42,16 +86,21 @@ class Predictor:
 
     @property
     def input_names(self) -> list[str]:
-        return [spec.name for spec in self._inputs]
+        return [tensor.name for tensor in self._input_tensors]
 
     @property
     def output_names(self) -> list[str]:
-        return self._executor.output_names()
+        return [tensor.name for tensor in self._output_tensors]
+
+    @property
+    def contexts(self) -> list[Context]:
+        """This predictor's own, one for each target."""
+        return list(self._contexts)
 
     @property
     def metadata(self) -> dict[str, str]:
         """What the source model said about itself."""
-        return self._file.metadata()
+        return self._model.file.metadata()
 
     @property
     def arena_bytes(self) -> int:
@@ -59,8 +108,28 @@ class Predictor:
         return self._executor.arena_bytes()
 
     def placement(self) -> list[Placement]:
-        return [Placement(*row[:4]) for row in self._executor.placement()]
+        return [Placement(*row) for row in self._executor.placement()]
+
+    def profile(
+        self, feeds: Mapping[str, ArrayLike] | None = None, repeats: int = 1
+    ) -> list[OpProfile]:
+        """Runs the model once, then `repeats` times more while timing each op that it reaches."""
+        from lite.runtime.profile import profile
+
+        return profile(self._executor, lambda: self.run(feeds), repeats)
 
     def verify_weights(self) -> None:
         """Reads every weight and checks the checksum. Loading leaves them to be paged in lazily."""
-        self._file.verify_weights()
+        self._model.file.verify_weights()
+
+
+def _find(tensors: Sequence[Handle], key: str | int, role: str) -> Handle:
+    if isinstance(key, int | np.integer):
+        if -len(tensors) <= key < len(tensors):
+            return tensors[key]
+    else:
+        for tensor in tensors:
+            if tensor.name == key:
+                return tensor
+    listed = ", ".join(repr(tensor.name) for tensor in tensors) or "none"
+    raise LiteError(f"the model has no {role} {key!r}: its {role}s are {listed}")

@@ -38,7 +38,10 @@ py::tuple shape_tuple(const Shape& shape) {
 Shape shape_from(const py::sequence& sizes) {
   if (sizes.size() > kMaxRank) fail("rank ", sizes.size(), " is over the limit of ", kMaxRank);
   Shape shape;
-  for (py::handle size : sizes) shape[shape.rank++] = size.cast<int64_t>();
+  for (py::handle size : sizes) {
+    shape[shape.rank++] = PyLong_AsLongLong(size.ptr());
+    if (PyErr_Occurred()) throw py::error_already_set();
+  }
   return shape;
 }
 

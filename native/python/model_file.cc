@@ -5,6 +5,20 @@
 #include "python/gil.h"
 
 namespace lite {
+namespace {
+
+// With None for those that follow the inputs.
+py::list fixed_registers(const ModelFile& file) {
+  py::list registers;
+  for (int64_t value : file.model().registers) registers.append(value);
+  for (const Stage& stage : file.model().stages) {
+    for (uint32_t symbol : stage.symbols) registers[symbol] = py::none();
+    for (const Instruction& step : stage.code) registers[step.result] = py::none();
+  }
+  return registers;
+}
+
+}  // namespace
 
 void bind_model_file(py::module_& module) {
   py::class_<ModelFile, std::shared_ptr<ModelFile>>(module, "ModelFile", py::buffer_protocol())
@@ -23,6 +37,7 @@ void bind_model_file(py::module_& module) {
                items[text_of(item.key)] = text_of(item.value);
              return items;
            })
+      .def("fixed_registers", &fixed_registers)
       .def_buffer([](const ModelFile& file) {
         const Memory& bytes = file.bytes();
         return py::buffer_info(reinterpret_cast<const uint8_t*>(bytes.data), bytes.size);

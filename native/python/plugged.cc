@@ -52,6 +52,18 @@ class PythonContext : public Context {
   std::shared_ptr<TempAllocator> temporaries_;
 };
 
+// Raises a LiteError again as the executor's own kind, to which it adds the op's name.
+template <class Body>
+auto in_python(const Body& body) {
+  WithGil gil;
+  try {
+    return body();
+  } catch (const py::error_already_set& error) {
+    if (!error.type().is(py::module_::import("lite.errors").attr("LiteError"))) throw;
+    fail(std::string(py::str(error.value())));
+  }
+}
+
 py::list describe(const std::vector<const Tensor*>& tensors) {
   py::list rows;
   for (const Tensor* tensor : tensors) {
@@ -78,8 +90,8 @@ class PythonKernel : public Kernel {
   }
 
   void prepare(const Operands& operands) override {
-    WithGil gil;
-    object_->attr("prepare")(describe(operands.inputs), describe(operands.outputs));
+    in_python(
+        [&] { object_->attr("prepare")(describe(operands.inputs), describe(operands.outputs)); });
   }
 
   std::unique_ptr<Kernel> clone(Context& context) const override {
@@ -88,25 +100,26 @@ class PythonKernel : public Kernel {
   }
 
   size_t reshape(const Operands& operands, const std::vector<int64_t>& registers) override {
-    WithGil gil;
     addresses_.clear();
-    return object_
-        ->attr("reshape")(describe(operands.inputs), describe(operands.outputs), view_of(registers))
-        .cast<size_t>();
+    return in_python([&] {
+      py::list inputs = describe(operands.inputs), outputs = describe(operands.outputs);
+      return object_->attr("reshape")(inputs, outputs, view_of(registers)).cast<size_t>();
+    });
   }
 
   void run(const Operands& operands, char* scratch) override {
     std::vector<const void*> addresses{scratch};
     for (const Tensor* tensor : operands.inputs) addresses.push_back(tensor->data);
     for (const Tensor* tensor : operands.outputs) addresses.push_back(tensor->data);
-    WithGil gil;
-    if (addresses != addresses_) {
-      addresses_.clear();
-      object_->attr("move")(describe(operands.inputs), describe(operands.outputs),
-                            address_of(scratch));
-      addresses_ = std::move(addresses);
-    }
-    object_->attr("run")();
+    in_python([&] {
+      if (addresses != addresses_) {
+        addresses_.clear();
+        object_->attr("move")(describe(operands.inputs), describe(operands.outputs),
+                              address_of(scratch));
+        addresses_ = std::move(addresses);
+      }
+      object_->attr("run")();
+    });
   }
 
  private:
@@ -136,11 +149,11 @@ class PythonBackend : public Backend {
                                       Context& context) override {
     auto kernel = native_ ? native_->make_kernel(op, operands, registers, context) : nullptr;
     if (kernel) return kernel;
-    WithGil gil;
-    py::object picked =
-        (*pick_)(object_of(context), text_of(op.type), text_of(op.name), param_of(op),
-                 describe(operands.inputs), describe(operands.outputs), view_of(registers));
-    return picked.is_none() ? nullptr : std::make_unique<PythonKernel>(std::move(picked));
+    return in_python([&]() -> std::unique_ptr<Kernel> {
+      py::object picked = (*pick_)(object_of(context), text_of(op.type), param_of(op),
+                                   describe(operands.inputs), describe(operands.outputs));
+      return picked.is_none() ? nullptr : std::make_unique<PythonKernel>(std::move(picked));
+    });
   }
 
  private:

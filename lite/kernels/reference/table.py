@@ -1,4 +1,4 @@
-"""The table of NumPy definitions."""
+"""The table of NumPy definitions, each of which is a kernel of the `reference` target."""
 
 from __future__ import annotations
 
@@ -7,8 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from lite.errors import LiteError
 from lite.ir.op import op_of
 from lite.ir.types import Array
+from lite.kernels.base import Kernel
+from lite.kernels.registry import kernel, register_backend
 
 Definition = Callable[..., Any]
 Function = TypeVar("Function", bound=Definition)
@@ -21,6 +24,7 @@ def definition(op_name: str) -> Callable[[Function], Function]:
 
     def register(function: Function) -> Function:
         DEFINITIONS[op_name] = function
+        kernel(op_name, "reference")(NumpyKernel)
         return function
 
     return register
@@ -30,3 +34,26 @@ def evaluate(param: object, *inputs: Array) -> tuple[Array, ...]:
     with np.errstate(all="ignore"):
         result = DEFINITIONS[op_of(param).name](param, *inputs)
     return tuple(map(np.asarray, result if isinstance(result, tuple) else (result,)))
+
+
+class NumpyKernel(Kernel):
+    """Runs an op's definition. It serves any target that uses host memory."""
+
+    @property
+    def name(self) -> str:
+        return "numpy"
+
+    def run(self) -> None:
+        arrays = [tensor.numpy() for tensor in self.inputs]
+        for array in arrays:
+            array.flags.writeable = False
+        for tensor, result in zip(self.outputs, evaluate(self.param, *arrays), strict=True):
+            if (result.dtype, result.shape) != (tensor.dtype, tensor.shape):
+                raise LiteError(
+                    f"its definition gave {result.dtype}{list(result.shape)},"
+                    f" but its shape rule {tensor.dtype}{list(tensor.shape)}"
+                )
+            tensor.numpy()[...] = result
+
+
+register_backend("reference")

@@ -1,0 +1,55 @@
+"""A target, opened on one place."""
+
+from __future__ import annotations
+
+import os
+from typing import ClassVar
+
+from lite import _native
+from lite.backends.context import Context
+from lite.backends.place import Place
+from lite.errors import LiteError
+
+# Batch-1 inference gains little from more threads, and an app has other work for its cores.
+_MAX_DEFAULT_THREADS = 8
+_MAX_THREADS = 1024
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+class Backend:
+    """Shared by a predictor and its clones. As it stands, it serves kernels that use NumPy.
+
+    One that cannot work on this machine raises `TargetUnavailableError` from `__init__`.
+    """
+
+    # If not, the place has an arena of its own, and the executor copies values in and out.
+    uses_host_memory: ClassVar[bool] = True
+    precisions: ClassVar[tuple[str, ...]] = ("float32",)
+    layouts: ClassVar[tuple[str, ...]] = ("NHWC",)
+    native: _native.Backend | None = None  # Kernels in C++, which are asked first.
+
+    def __init__(self, place: Place, threads: int | None = None) -> None:
+        if threads is None:
+            threads = min(usable_cores(), _MAX_DEFAULT_THREADS)
+        if not isinstance(threads, int) or not 1 <= threads <= _MAX_THREADS:
+            raise LiteError(
+                f"threads must be a whole number from 1 to {_MAX_THREADS}, got {threads!r}"
+            )
+        for what, wanted, offered in (
+            ("precision", place.precision, self.precisions),
+            ("layout", place.layout, self.layouts),
+        ):
+            if wanted not in offered:
+                raise LiteError(
+                    f"target {place.target!r} has no {what} {wanted!r}: use {' or '.join(offered)}"
+                )
+        if not isinstance(place.device, int) or place.device < 0:
+            raise LiteError(f"a device is a whole number from 0, got {place.device!r}")
+        self.place = place
+        self.threads = threads
+
+    def make_context(self) -> Context:
+        return Context(self)

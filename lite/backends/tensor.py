@@ -1,0 +1,85 @@
+"""A dense row-major array on some place."""
+
+from __future__ import annotations
+
+import math
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lite._native import IoDirection
+from lite.errors import LiteError
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+    from lite.backends.context import Context
+
+
+class Tensor:
+    """`owner` keeps the memory alive. An operand that the executor lends to a kernel has none."""
+
+    __slots__ = ("address", "context", "dtype", "owner", "shape")
+
+    def __init__(
+        self,
+        context: Context,
+        address: int,
+        dtype: np.dtype[Any],
+        shape: tuple[int, ...],
+        owner: object = None,
+    ) -> None:
+        self.context = context
+        self.address = address
+        self.dtype = dtype
+        self.shape = shape
+        self.owner = owner
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    def numpy(self) -> NDArray[Any]:
+        """A view, for a tensor in host memory."""
+        if not self.context.backend.uses_host_memory:
+            raise LiteError(
+                f"the tensor is on {self.context.place.label}: call to_numpy to copy it"
+            )
+        if not self.size:
+            return np.empty(self.shape, self.dtype)
+        interface = {
+            "data": (self._placed_address(), False),
+            "shape": self.shape,
+            "typestr": self.dtype.str,
+            "version": 3,
+        }
+        return np.asarray(SimpleNamespace(__array_interface__=interface, owner=self.owner))
+
+    def to_numpy(self) -> NDArray[Any]:
+        """A copy, made once the kernels launched so far have finished."""
+        array = np.empty(self.shape, self.dtype)
+        if self.size:
+            source = self._placed_address()
+            self.context.copy_sync(array.ctypes.data, source, self.nbytes, IoDirection.DtoH)
+        return array
+
+    def copy_from(self, values: ArrayLike) -> None:
+        array = np.asarray(values, self.dtype, order="C")
+        if array.shape != self.shape:
+            raise LiteError(f"cannot copy shape {array.shape} into shape {self.shape}")
+        if self.size:
+            to = self._placed_address()
+            self.context.copy_sync(to, array.ctypes.data, self.nbytes, IoDirection.HtoD)
+
+    def _placed_address(self) -> int:
+        if not self.address:
+            raise LiteError("the tensor has no data yet: before `run`, only constants do")
+        return self.address
+
+    def __repr__(self) -> str:
+        return f"Tensor({self.dtype}{list(self.shape)} on {self.context.place.label})"

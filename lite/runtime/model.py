@@ -1,0 +1,68 @@
+"""What a predictor shares with its clones."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import Any
+
+from lite import _native
+from lite.backends import Backend, Place
+from lite.errors import LiteError, TargetUnavailableError
+from lite.kernels.registry import Target, open_backend
+
+
+class LoadedModel:
+    """The mapped weights, and a prepared kernel for each op."""
+
+    def __init__(
+        self, file: _native.ModelFile, targets: Target | Sequence[Target], threads: int | None
+    ) -> None:
+        self.file = file
+        self._targets, self._threads = as_targets(targets), threads
+        self.backends = _open_available(self._targets, threads)
+        pick = partial(_pick_in_python, cache(file.fixed_registers))
+        self.schedule = _native.Schedule(file, self.backends, pick)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # The bytes and not the path, which may be gone or mean another file where this arrives.
+        return _from_bytes, (bytes(self.file), self._targets, self._threads)
+
+
+def as_targets(targets: Target | Sequence[Target]) -> tuple[Target, ...]:
+    if isinstance(targets, str | Place | Backend):
+        return (targets,)
+    if not isinstance(targets, Sequence) or not targets:
+        raise LiteError(f"name at least one target, such as ['host'], got {targets!r}")
+    return tuple(targets)
+
+
+def _from_bytes(data: bytes, targets: Sequence[Target], threads: int | None) -> LoadedModel:
+    return LoadedModel(_native.ModelFile.copy_of(data), targets, threads)
+
+
+def _open_available(targets: Sequence[Target], threads: int | None) -> list[Backend]:
+    backends, failures = [], []
+    for target in targets:
+        try:
+            backends.append(open_backend(target, threads))
+        except TargetUnavailableError as error:
+            failures.append(error)
+    if not backends:
+        raise failures[0]
+    for failure in failures:
+        _warn_once(f"{failure} (running on {backends[0].place.label} instead)")
+    return backends
+
+
+@cache
+def _warn_once(message: str) -> None:
+    warnings.warn(message, RuntimeWarning, stacklevel=5)
+
+
+def _pick_in_python(fixed_registers: Any, *op: Any) -> object:
+    # Imported late, since a model that runs on native kernels alone has no use for the op table.
+    from lite.kernels.bridge import pick
+
+    return pick(*(*op, fixed_registers()))

@@ -1,0 +1,71 @@
+"""The zero-copy path: the buffers that the kernels read and write."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lite import _native
+from lite.errors import LiteError
+from lite.runtime.feeds import InputSpec, clean_array
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+
+class InputTensor:
+    """One of a predictor's inputs. Its contents last from run to run."""
+
+    def __init__(self, executor: _native.Executor, index: int, spec: InputSpec) -> None:
+        self._executor, self._index, self._spec = executor, index, spec
+        self.name, self.dtype = spec.name, spec.dtype
+
+    @property
+    def shape(self) -> tuple[int | None, ...]:
+        """Until the first `resize`, a free size is None."""
+        shape = self._executor.input_shape(self._index)
+        return self._spec.shape if shape is None else shape
+
+    def resize(self, shape: Iterable[int]) -> None:
+        """Call `numpy` again afterwards: an earlier view stays valid, but may be detached."""
+        try:
+            self._executor.resize_input(self._index, list(map(operator.index, shape)))
+        except (TypeError, OverflowError):
+            raise LiteError(f"input {self.name!r}: {shape!r} is not a shape") from None
+
+    def numpy(self) -> NDArray[Any]:
+        """A writable view of the buffer, which it keeps alive."""
+        return self._executor.input_array(self._index)
+
+    def copy_from(self, values: ArrayLike) -> None:
+        """Resizes the tensor and fills it."""
+        array = clean_array(self._spec, values)
+        self.resize(array.shape)
+        self.numpy()[...] = array
+
+    def __repr__(self) -> str:
+        return f"InputTensor({self.name!r}, {self.dtype}{list(self.shape)})"
+
+
+class OutputTensor:
+    """One of a predictor's outputs, as the last run left it."""
+
+    def __init__(
+        self, executor: _native.Executor, index: int, name: str, dtype: np.dtype[Any]
+    ) -> None:
+        self._executor, self._index = executor, index
+        self.name, self.dtype = name, dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.numpy().shape
+
+    def numpy(self) -> NDArray[Any]:
+        """A view of the buffer, which it keeps alive. The next `run()` may write over it."""
+        return self._executor.output_array(self._index)
+
+    def __repr__(self) -> str:
+        return f"OutputTensor({self.name!r}, {self.dtype})"
