@@ -1,4 +1,4 @@
-"""Lite: a small, fast inference runtime. `optimize` converts a model, and `load` runs the result."""
+"""Lite: a small, fast inference runtime. `optimize` converts a model, and `load` runs it."""
 
 from __future__ import annotations
 
