@@ -4,10 +4,10 @@ import pytest
 import lite
 from lite import LiteError, _native, ops
 from lite.backends import IoDirection
-from lite.kernels import open_backend
+from lite.kernels import open_backend, reference
 from tests.support import queued_device  # noqa: F401
 from tests.support.op_cases import cases
-from tests.support.single_op import assert_matches, expected_of
+from tests.support.single_op import assert_matches
 
 TARGETS = ["host", "reference", "queued"]
 
@@ -19,7 +19,9 @@ def test_a_host_kernel_works_on_its_own(op_name):
         kernel.set_param(case.param)
         kernel.set_inputs(*case.inputs, constants=case.constants)
         kernel.launch()
-        assert_matches(kernel.outputs[0].numpy(), expected_of(case), case)
+        expected = reference.evaluate(case.param, *case.inputs)
+        for output, array in zip(kernel.outputs, expected, strict=True):
+            assert_matches(output.numpy(), array, case)
 
 
 @pytest.mark.parametrize("target", TARGETS)

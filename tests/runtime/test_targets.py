@@ -42,7 +42,7 @@ def targets_of(predictor):
 @pytest.mark.parametrize("op_name", sorted(set(MAKERS) & set(reference.DEFINITIONS)))
 def test_reference_target_gives_the_definition(op_name):
     for case in cases(op_name, 5):
-        np.testing.assert_array_equal(run_case(case, targets=["reference"]), expected_of(case))
+        np.testing.assert_equal(run_case(case, targets=["reference"]), expected_of(case))
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,6 @@
 
 import ctypes
 
-import numpy as np
-
 from lite import ops
 from lite.backends import Backend, Context, Tensor
 from lite.kernels import Kernel, kernel, open_backend, reference, register_backend
@@ -56,9 +54,12 @@ class QueuedKernel(Kernel):
             [Tensor(host, each.address, each.dtype, each.shape).numpy() for each in group]
             for group in (self.inputs, self.outputs)
         )
-        self.context.queue.append(
-            lambda: np.copyto(outputs[0], reference.evaluate(param, *inputs)[0])
-        )
+
+        def work():
+            for output, result in zip(outputs, reference.evaluate(param, *inputs), strict=True):
+                output[...] = result
+
+        self.context.queue.append(work)
 
 
 register_backend("queued", QueuedBackend)
