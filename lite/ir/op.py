@@ -23,6 +23,7 @@ class OpDef:
     param_type: type
     rule: ShapeRule
     in_place: bool
+    is_pure: bool = True
 
     def infer(self, param: object, *inputs: TensorType) -> tuple[TensorType, ...]:
         result = self.rule(param, *inputs)
@@ -39,13 +40,19 @@ OPS: dict[str, OpDef] = {}
 _BY_PARAM: dict[type, OpDef] = {}
 
 
-def op(name: str, param_type: type, *, in_place: bool = False) -> Callable[[Rule], Rule]:
-    """Declares an op by its shape rule. An `in_place` op may write over an input of its own type."""
+def op(
+    name: str, param_type: type, *, in_place: bool = False, is_pure: bool = True
+) -> Callable[[Rule], Rule]:
+    """Declares an op by its shape rule.
+
+    An `in_place` op may write over an input of its own type. One that is not pure gives results
+    that its inputs do not settle, so it is never folded or merged.
+    """
 
     def declare(rule: Rule) -> Rule:
         if name in OPS or param_type in _BY_PARAM:
             raise LiteError(f"op {name!r}: its name or its param class is already declared")
-        OPS[name] = _BY_PARAM[param_type] = OpDef(name, param_type, rule, in_place)
+        OPS[name] = _BY_PARAM[param_type] = OpDef(name, param_type, rule, in_place, is_pure)
         return rule
 
     return declare

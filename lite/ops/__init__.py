@@ -6,7 +6,7 @@ Files store a param's fields by position and enums by number: only ever append t
 from lite.ir.op import OPS, op
 from lite.ir.types import DType, TensorType
 from lite.ops.control import IfParam, ReadDimsParam
-from lite.ops.creation import AssignValueParam, DimsValueParam, RangeParam
+from lite.ops.creation import AssignValueParam, DimsValueParam, RandomParam, RangeParam
 from lite.ops.elementwise import ElementwiseParam, Fn, Step
 from lite.ops.image import (
     ConvParam,
@@ -17,27 +17,75 @@ from lite.ops.image import (
     PoolKind,
     PoolParam,
     ResizeParam,
+    RoiAlignParam,
     Window,
 )
 from lite.ops.movement import (
+    BitCastParam,
     ConcatParam,
     ExpandParam,
     GatherParam,
     PadMode,
     PadParam,
     ReshapeParam,
+    ScatterKind,
+    ScatterParam,
     SliceParam,
     TransposeParam,
 )
 from lite.ops.products import DenseParam, MatMulParam
-from lite.ops.reductions import LayerNormParam, ReduceKind, ReduceParam, SoftmaxParam
+from lite.ops.reductions import CumulateParam, LayerNormParam, ReduceKind, ReduceParam, SoftmaxParam
+from lite.ops.selection import NmsParam, NonZeroParam, TopKParam
 from lite.ops.sequences import Cell, RecurrentParam, Squash, SquashKind, ViterbiParam
 
 __all__ = [
-    "OPS", "AssignValueParam", "ConcatParam", "ConvParam", "ConvTransposeParam", "Coordinates",
-    "DType", "DenseParam", "DepthwiseConvParam", "DimsValueParam", "ElementwiseParam", "ExpandParam", "Fn",
-    "GatherParam", "IfParam", "Interpolation", "LayerNormParam", "MatMulParam", "PadMode", "PadParam",
-    "PoolKind", "PoolParam", "RangeParam", "ReadDimsParam", "ReduceKind", "ReduceParam", "ReshapeParam",
-    "ResizeParam", "SliceParam", "SoftmaxParam", "Step", "TensorType", "TransposeParam", "Window", "op",
-    "Cell", "RecurrentParam", "Squash", "SquashKind", "ViterbiParam",
+    "OPS",
+    "AssignValueParam",
+    "BitCastParam",
+    "Cell",
+    "ConcatParam",
+    "ConvParam",
+    "ConvTransposeParam",
+    "Coordinates",
+    "CumulateParam",
+    "DType",
+    "DenseParam",
+    "DepthwiseConvParam",
+    "DimsValueParam",
+    "ElementwiseParam",
+    "ExpandParam",
+    "Fn",
+    "GatherParam",
+    "IfParam",
+    "Interpolation",
+    "LayerNormParam",
+    "MatMulParam",
+    "NmsParam",
+    "NonZeroParam",
+    "PadMode",
+    "PadParam",
+    "PoolKind",
+    "PoolParam",
+    "RandomParam",
+    "RangeParam",
+    "ReadDimsParam",
+    "RecurrentParam",
+    "ReduceKind",
+    "ReduceParam",
+    "ReshapeParam",
+    "ResizeParam",
+    "RoiAlignParam",
+    "ScatterKind",
+    "ScatterParam",
+    "SliceParam",
+    "SoftmaxParam",
+    "Squash",
+    "SquashKind",
+    "Step",
+    "TensorType",
+    "TopKParam",
+    "TransposeParam",
+    "ViterbiParam",
+    "Window",
+    "op",
 ]

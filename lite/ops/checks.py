@@ -17,3 +17,7 @@ def require_axis(axis: int, x: TensorType) -> None:
 
 def require_numbers(x: TensorType) -> None:
     require(x.dtype == x.dtype.widened != DType.BOOL, f"cannot compute on {x.dtype}")
+
+
+def require_indices(indices: TensorType) -> None:
+    require(indices.dtype in (DType.INT32, DType.INT64), f"indices cannot be {indices.dtype}")

@@ -58,3 +58,16 @@ class RangeParam:
 @op("range", RangeParam)
 def range_(param: RangeParam) -> TensorType:
     return TensorType(DType.INT64, (param.count,))
+
+
+@dataclass(frozen=True)
+class RandomParam:
+    """float32 numbers in [0, 1). Each launch continues the stream that `seed` starts."""
+
+    shape: tuple[Dim, ...]
+    seed: int
+
+
+@op("random", RandomParam, is_pure=False)
+def random(param: RandomParam) -> TensorType:
+    return TensorType(DType.FLOAT32, param.shape)

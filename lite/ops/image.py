@@ -12,7 +12,7 @@ from lite.ir.conditions import require, require_at_most, require_equal
 from lite.ir.dims import Dim
 from lite.ir.op import op
 from lite.ir.types import TensorType
-from lite.ops.checks import require_float32
+from lite.ops.checks import require_float32, require_indices
 from lite.ops.elementwise import Step, with_epilogue
 from lite.ops.panels import require_panels
 
@@ -51,7 +51,11 @@ def _positions(window: Window, x: TensorType, ceil_mode: bool = False) -> list[D
     _check_window(window, x)
     counts = []
     for axis, size in enumerate(x.shape[1:-1]):
-        before, after, stride = window.pad_before[axis], window.pad_after[axis], window.strides[axis]
+        before, after, stride = (
+            window.pad_before[axis],
+            window.pad_after[axis],
+            window.strides[axis],
+        )
         require_at_most(0, dims.minimum(before, after), "padding is negative")
         slack = before + size + after - window.extent(axis) + (stride - 1 if ceil_mode else 0)
         require_at_most(0, slack, "the input is smaller than the window")
@@ -195,3 +199,32 @@ def resize(param: ResizeParam, x: TensorType) -> TensorType:
     for old, new in zip(x.shape[1:3], param.sizes, strict=True):
         require_at_most(dims.minimum(new, 1), old, "cannot resize an empty axis")
     return x.with_shape((x.shape[0], *param.sizes, x.shape[3]))
+
+
+@dataclass(frozen=True)
+class RoiAlignParam:
+    """Pools each region of an image into `height` by `width` bins of bilinear samples.
+
+    Regions are [R, 4]: left, top, width and height, with pixel centres at whole numbers. Input 2
+    says which image each is in. A bin has `samples` a side, or if that is 0 about one a pixel.
+    It holds their mean, or with `takes_max` the largest weighted corner of any.
+    """
+
+    height: int
+    width: int
+    samples: int = 0
+    takes_max: bool = False
+
+
+@op("roi_align", RoiAlignParam)
+def roi_align(
+    param: RoiAlignParam, x: TensorType, regions: TensorType, images: TensorType
+) -> TensorType:
+    require_float32(x, regions)
+    require_indices(images)
+    require((x.rank, regions.rank, images.rank) == (4, 2, 1), f"{regions} are not regions of {x}")
+    require(min(param.height, param.width) > 0 <= param.samples, "the bins must be positive")
+    require_equal(regions.shape[1], 4, "a region is four numbers")
+    require_equal(regions.shape[0], images.shape[0], "each region needs its image's index")
+    require_at_most(1, x.shape[1] * x.shape[2], "the image is empty")
+    return x.with_shape((regions.shape[0], param.height, param.width, x.shape[3]))

@@ -10,7 +10,7 @@ from lite.ir.conditions import require, require_at_most, require_equal, require_
 from lite.ir.dims import Dim
 from lite.ir.op import op
 from lite.ir.types import DType, TensorType, replaced
-from lite.ops.checks import require_axis
+from lite.ops.checks import require_axis, require_indices, require_numbers
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,9 @@ class TransposeParam:
 
 @op("transpose", TransposeParam)
 def transpose(param: TransposeParam, x: TensorType) -> TensorType:
-    require(sorted(param.perm) == list(range(x.rank)), f"{param.perm} does not permute {x.rank} axes")
+    require(
+        sorted(param.perm) == list(range(x.rank)), f"{param.perm} does not permute {x.rank} axes"
+    )
     return x.with_shape(x.shape[axis] for axis in param.perm)
 
 
@@ -125,5 +127,51 @@ class GatherParam:
 @op("gather", GatherParam)
 def gather(param: GatherParam, x: TensorType, indices: TensorType) -> TensorType:
     require_axis(param.axis, x)
-    require(indices.dtype in (DType.INT32, DType.INT64), f"indices cannot be {indices.dtype}")
+    require_indices(indices)
     return x.with_shape(replaced(x.shape, param.axis, *indices.shape))
+
+
+class ScatterKind(IntEnum):
+    REPLACE = 0
+    ADD = 1
+    MUL = 2
+    MAX = 3
+    MIN = 4
+
+
+@dataclass(frozen=True)
+class ScatterParam:
+    """The input, with row `indices[i]` updated by row i of the updates, for each i in order.
+
+    Indices are treated as in `gather`.
+    """
+
+    kind: ScatterKind = ScatterKind.REPLACE
+
+
+@op("scatter", ScatterParam, in_place=True)
+def scatter(
+    param: ScatterParam, x: TensorType, indices: TensorType, updates: TensorType
+) -> TensorType:
+    require_indices(indices)
+    if param.kind != ScatterKind.REPLACE:
+        require_numbers(x)
+    alike = indices.rank == 1 and x.rank == updates.rank > 0 and x.dtype == updates.dtype
+    require(alike, f"cannot update {x} with {updates} at {indices}")
+    for size, wanted in zip(updates.shape, (*indices.shape, *x.shape[1:]), strict=True):
+        require_equal(size, wanted, "the updates do not fit the indices and the input")
+    return x
+
+
+@dataclass(frozen=True)
+class BitCastParam:
+    """The same bytes, read as another type of the same size."""
+
+    dtype: DType
+
+
+@op("bit_cast", BitCastParam)
+def bit_cast(param: BitCastParam, x: TensorType) -> TensorType:
+    fits = param.dtype.numpy.itemsize == x.dtype.numpy.itemsize and param.dtype != DType.BOOL
+    require(fits, f"the bits of {x.dtype} cannot be read as {param.dtype}")
+    return TensorType(param.dtype, x.shape)

@@ -45,6 +45,21 @@ def reduce(param: ReduceParam, x: TensorType) -> TensorType:
 
 
 @dataclass(frozen=True)
+class CumulateParam:
+    """The running sum, or product, along an axis. Each includes its own element."""
+
+    axis: int
+    multiplies: bool = False
+
+
+@op("cumulate", CumulateParam, in_place=True)
+def cumulate(param: CumulateParam, x: TensorType) -> TensorType:
+    require_numbers(x)
+    require_axis(param.axis, x)
+    return x
+
+
+@dataclass(frozen=True)
 class SoftmaxParam:
     axis: int
 

@@ -49,7 +49,7 @@ class Driver:
 
     def _patch(self, graph: Graph, node: Node, rules: Sequence[Rule]) -> list[Node] | None:
         """The new nodes, if a rule has replaced `node`."""
-        if len(self.applied) == self.limit or node.branches or len(node.outputs) != 1:
+        if len(self.applied) == self.limit or not node.op.is_pure or len(node.outputs) != 1:
             return None
         start = len(graph.nodes)
         for rule in rules:

@@ -84,7 +84,7 @@ class StaticValues:
 def _is_computable(node: Node) -> bool:
     if isinstance(node.param, ops.DimsValueParam):
         return True
-    if node.branches or node.binds or node.op.name not in DEFINITIONS or symbolic_dims(node.param):
+    if not node.op.is_pure or node.op.name not in DEFINITIONS or symbolic_dims(node.param):
         return False
     if any(dims.symbols_of(value.shape) for value in (*node.inputs, *node.outputs)):
         return False

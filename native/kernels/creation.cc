@@ -46,6 +46,23 @@ struct Range : FillKernel<Range, RangeParam> {
   }
 };
 
+// SplitMix64, of which the top 24 bits are used.
+struct Random : FillKernel<Random, RandomParam> {
+  size_t plan(const Operands& operands) {
+    expect_float32(*operands.outputs[0]);
+    return 0;
+  }
+  void run(const Operands& operands, char*) override {
+    std::generate_n(operands.outputs[0]->floats(), operands.outputs[0]->shape.count(), [&] {
+      uint64_t state = ++drawn_ * 0x9e3779b97f4a7c15 + uint64_t(param_.seed);
+      state = (state ^ state >> 30) * 0xbf58476d1ce4e5b9;
+      state = (state ^ state >> 27) * 0x94d049bb133111eb;
+      return float(state >> 40) * 0x1p-24f;
+    });
+  }
+  uint64_t drawn_ = 0;
+};
+
 }  // namespace
 
 KernelPtr make_assign_value(const Op& op, HostContext& context) {
@@ -54,6 +71,7 @@ KernelPtr make_assign_value(const Op& op, HostContext& context) {
 KernelPtr make_dims_value(const Op& op, HostContext& context) {
   return DimsValue::make(op, context);
 }
+KernelPtr make_random(const Op& op, HostContext& context) { return Random::make(op, context); }
 KernelPtr make_range(const Op& op, HostContext& context) { return Range::make(op, context); }
 
 }  // namespace lite

@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "kernels/host_kernel.h"
+#include "kernels/indices.h"
 
 namespace lite {
 namespace {
@@ -13,8 +13,8 @@ class Gather : public HostKernel<Gather, GatherParam> {
   size_t plan(const Operands& operands) {
     const Tensor &in = *operands.inputs[0], &indices = *operands.inputs[1];
     const Tensor& out = *operands.outputs[0];
-    expect_fit(param_.axis >= 0 && param_.axis < in.shape.rank && in.dtype == out.dtype &&
-               (indices.dtype == DType::kInt32 || indices.dtype == DType::kInt64));
+    expect_fit(param_.axis >= 0 && param_.axis < in.shape.rank && in.dtype == out.dtype);
+    expect_indices(indices);
     const int axis = int(param_.axis);
     outer_ = in.shape.count(0, axis), size_ = in.shape[axis], count_ = indices.shape.count();
     int64_t inner = in.shape.count(axis + 1, in.shape.rank);
@@ -24,17 +24,7 @@ class Gather : public HostKernel<Gather, GatherParam> {
   }
 
   void run(const Operands& operands, char* scratch) override {
-    // The checked copy is the one used, so a caller who changes the input meanwhile does no harm.
-    auto rows = reinterpret_cast<int64_t*>(scratch);
-    const Tensor& indices = *operands.inputs[1];
-    for (int64_t i = 0; i < count_; ++i) {
-      int64_t index = indices.dtype == DType::kInt64 ? static_cast<const int64_t*>(indices.data)[i]
-                                                     : static_cast<const int32_t*>(indices.data)[i];
-      if (index < -size_ || index >= size_) {
-        fail("index ", index, " is out of range for an axis of size ", size_);
-      }
-      rows[i] = index < 0 ? index + size_ : index;
-    }
+    const int64_t* rows = checked_indices(*operands.inputs[1], size_, scratch);
     const size_t bytes = cell_bytes_;
     double cycles = double(outer_ * count_) * (3 + double(bytes) / 12);
     pool().for_ranges(outer_ * count_, cycles, [&](int64_t begin, int64_t end, int) {

@@ -6,9 +6,11 @@
 // clang-format off
 #define LITE_HOST_OPS(X) \
   X(assign_value) \
+  X(bit_cast) \
   X(concat) \
   X(conv) \
   X(conv_transpose) \
+  X(cumulate) \
   X(dense) \
   X(depthwise_conv) \
   X(dims_value) \
@@ -17,15 +19,21 @@
   X(gather) \
   X(layer_norm) \
   X(matmul) \
+  X(nms) \
+  X(nonzero) \
   X(pad) \
   X(pool) \
+  X(random) \
   X(range) \
   X(recurrent) \
   X(reduce) \
   X(reshape) \
   X(resize) \
+  X(roi_align) \
+  X(scatter) \
   X(slice) \
   X(softmax) \
+  X(top_k) \
   X(transpose) \
   X(viterbi)
 // clang-format on

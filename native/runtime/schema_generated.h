@@ -147,6 +147,12 @@ struct AssignValueParam {
   void fields(Visit&& visit) { visit(shape, dtype, values); }
 };
 
+struct BitCastParam {
+  DType dtype{};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(dtype); }
+};
+
 struct ConcatParam {
   int64_t axis{};
   template <class Visit>
@@ -247,6 +253,13 @@ struct ConvTransposeParam {
   void fields(Visit&& visit) { visit(window, channels, groups, epilogue); }
 };
 
+struct CumulateParam {
+  int64_t axis{};
+  bool multiplies{};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(axis, multiplies); }
+};
+
 struct DenseParam {
   int64_t channels{};
   std::vector<Step> epilogue;
@@ -306,6 +319,21 @@ struct MatMulParam {
   void fields(Visit&& visit) { visit(transpose_b, epilogue); }
 };
 
+struct NmsParam {
+  Dim count{};
+  Dim candidates{};
+  double margin{};
+  double decay{1};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(count, candidates, margin, decay); }
+};
+
+struct NonZeroParam {
+  Dim count{};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(count); }
+};
+
 enum class PadMode : uint8_t {
   kConstant = 0,
   kReflect = 1,
@@ -335,6 +363,13 @@ struct PoolParam {
   bool ceil_mode{};
   template <class Visit>
   void fields(Visit&& visit) { visit(kind, window, ceil_mode); }
+};
+
+struct RandomParam {
+  std::vector<Dim> shape;
+  int64_t seed{};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(shape, seed); }
 };
 
 struct RangeParam {
@@ -440,6 +475,30 @@ struct ResizeParam {
   void fields(Visit&& visit) { visit(sizes, scales, interpolation, coordinates); }
 };
 
+struct RoiAlignParam {
+  int64_t height{};
+  int64_t width{};
+  int64_t samples{};
+  bool takes_max{};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(height, width, samples, takes_max); }
+};
+
+enum class ScatterKind : uint8_t {
+  kReplace = 0,
+  kAdd = 1,
+  kMul = 2,
+  kMax = 3,
+  kMin = 4,
+};
+constexpr int enum_count(ScatterKind) { return 5; }
+
+struct ScatterParam {
+  ScatterKind kind{};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(kind); }
+};
+
 struct SliceParam {
   std::vector<Dim> starts;
   std::vector<int64_t> steps;
@@ -452,6 +511,13 @@ struct SoftmaxParam {
   int64_t axis{};
   template <class Visit>
   void fields(Visit&& visit) { visit(axis); }
+};
+
+struct TopKParam {
+  Dim count{};
+  bool largest{true};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(count, largest); }
 };
 
 struct TransposeParam {

@@ -363,3 +363,63 @@ def viterbi(rng):
     decimals = pick(rng, [0, 6])
     transitions = floats(rng, tags + 2, tags).round(decimals)
     return Case(ops.ViterbiParam(), [emissions.round(decimals), spans, transitions], (2,))
+
+
+@maker("scatter")
+def scatter(rng):
+    x = any_array(rng, tuple(max(size, 1) for size in any_shape(rng, 1)))
+    indices = rng.integers(-len(x), len(x), rng.integers(9)).astype(pick(rng, ["i4", "i8"]))
+    updates = any_array(rng, (len(indices), *x.shape[1:]), DType.of(x.dtype))
+    return Case(ops.ScatterParam(pick(rng, ops.ScatterKind)), [x, indices, updates])
+
+
+@maker("bit_cast")
+def bit_cast(rng):
+    return Case(ops.BitCastParam(pick(rng, DType)), [any_array(rng, any_shape(rng))])
+
+
+@maker("cumulate")
+def cumulate(rng):
+    x, multiplies = any_array(rng, any_shape(rng, 1)), bool(rng.integers(2))
+    x = 1 + x / 100 if multiplies and x.dtype.kind == "f" else x
+    return Case(ops.CumulateParam(int(rng.integers(x.ndim)), multiplies), [x])
+
+
+@maker("random")
+def random(rng):
+    return Case(ops.RandomParam(any_shape(rng), int(rng.integers(-(2**62), 2**62))), [])
+
+
+@maker("top_k")
+def top_k(rng):
+    x = any_array(rng, any_shape(rng, 1))
+    if x.dtype.kind == "f":
+        x.flat[::7], x.flat[::11], x.flat[::13], x.flat[::17] = 0.0, -0.0, np.nan, -np.inf
+    count = int(rng.integers(pick(rng, [3, x.shape[-1] + 1])))
+    return Case(ops.TopKParam(count, bool(rng.integers(2))), [x])
+
+
+@maker("nonzero")
+def nonzero(rng):
+    flags = any_array(rng, any_shape(rng), DType.BOOL)
+    return Case(ops.NonZeroParam(int(flags.sum())), [flags])
+
+
+@maker("nms")
+def nms(rng):
+    images, classes, size = *ints(rng, 1, 3, 2), pick(rng, [0, 1, 20, 90])
+    lows = rng.integers(0, 12, (images, size, 2))
+    boxes = np.concatenate([lows, lows + rng.integers(-1, 12, lows.shape)], 2).astype("f")
+    scores = floats(rng, images, classes, size).round(1)
+    limits = [np.array(pick(rng, each), "f") for each in ([0, 0.3, 0.8], [-np.inf, 0])]
+    counts = pick(rng, [3, size]), pick(rng, [4, size])
+    param = ops.NmsParam(*counts, pick(rng, [0, 1]), pick(rng, [1, 0.9]))
+    return Case(param, [boxes, scores, *limits])
+
+
+@maker("roi_align")
+def roi_align(rng):
+    x, count = image(rng, 2, pick(rng, CHANNELS)), int(rng.integers(5))
+    regions = rng.uniform(-3, 25, (count, 4)).astype("f")
+    param = ops.RoiAlignParam(*ints(rng, 1, 4, 2), pick(rng, [0, 0, 1, 2]), bool(rng.integers(2)))
+    return Case(param, [x, regions, rng.integers(len(x), size=count)])

@@ -74,6 +74,11 @@ def unsqueeze(b: SourceBuilder, x: Value, axes: Sequence[int]) -> Value:
     return b.reshape(x, shape)
 
 
+def stack(b: SourceBuilder, parts: Sequence[Value], axis: int) -> Value:
+    """Joins tensors of one shape along a new axis."""
+    return b.concat([unsqueeze(b, part, [axis]) for part in parts], axis % (parts[0].rank + 1))
+
+
 def broadcast(b: SourceBuilder, x: Value, shape: Sequence[Dim]) -> Value:
     """Both ways: a 1 in `shape` keeps the size that `x` has."""
     for size in shape:

@@ -3,9 +3,30 @@
 It is also the constant folder and the oracle that every other kernel is tested against.
 """
 
-from lite.kernels.reference import creation, elementwise, image, movement, products, reductions, sequences
+from lite.kernels.reference import (
+    creation,
+    elementwise,
+    image,
+    movement,
+    products,
+    reductions,
+    regions,
+    selection,
+    sequences,
+)
 from lite.kernels.reference.table import DEFINITIONS, definition, evaluate
 
 __all__ = [
-    "DEFINITIONS", "creation", "definition", "elementwise", "evaluate", "image", "movement", "products", "reductions", "sequences",
+    "DEFINITIONS",
+    "creation",
+    "definition",
+    "elementwise",
+    "evaluate",
+    "image",
+    "movement",
+    "products",
+    "reductions",
+    "regions",
+    "selection",
+    "sequences",
 ]

@@ -56,10 +56,36 @@ def pad(param: ops.PadParam, x: Array, fill: Array) -> Array:
     return np.asarray(np.pad(x, widths, mode))
 
 
-@definition("gather")
-def gather(param: ops.GatherParam, x: Array, indices: Array) -> Array:
-    size = x.shape[param.axis]
+def checked_indices(indices: Array, size: int) -> Array:
     outside = indices[(indices < -size) | (indices >= size)]
     if outside.size:
         raise LiteError(f"index {outside[0]} is out of range for an axis of size {size}")
-    return np.take(x, indices, param.axis)
+    return indices
+
+
+@definition("gather")
+def gather(param: ops.GatherParam, x: Array, indices: Array) -> Array:
+    return np.take(x, checked_indices(indices, x.shape[param.axis]), param.axis)
+
+
+_COMBINE: dict[ops.ScatterKind, np.ufunc] = {
+    ops.ScatterKind.ADD: np.add,
+    ops.ScatterKind.MUL: np.multiply,
+    ops.ScatterKind.MAX: np.maximum,
+    ops.ScatterKind.MIN: np.minimum,
+}
+
+
+@definition("scatter")
+def scatter(param: ops.ScatterParam, x: Array, indices: Array, updates: Array) -> Array:
+    result, rows = x.copy(), checked_indices(indices, len(x))
+    if param.kind == ops.ScatterKind.REPLACE:
+        result[rows] = updates
+    else:
+        _COMBINE[param.kind].at(result, rows, updates)
+    return result
+
+
+@definition("bit_cast")
+def bit_cast(param: ops.BitCastParam, x: Array) -> Array:
+    return x.view(param.dtype.numpy)

@@ -10,7 +10,7 @@ import numpy as np
 from lite.ir.types import Array
 from lite.kernels.reference.elementwise import FUNCTIONS, finish
 from lite.kernels.reference.table import definition
-from lite.ops import Fn, LayerNormParam, ReduceKind, ReduceParam, SoftmaxParam
+from lite.ops import CumulateParam, Fn, LayerNormParam, ReduceKind, ReduceParam, SoftmaxParam
 
 
 @definition("reduce")
@@ -40,6 +40,12 @@ def reduce(param: ReduceParam, x: Array) -> Array:
         case ReduceKind.PROD:
             result = wide.prod(1)
     return np.asarray(result).astype(x.dtype).reshape(shape)
+
+
+@definition("cumulate")
+def cumulate(param: CumulateParam, x: Array) -> Array:
+    combine: np.ufunc = np.multiply if param.multiplies else np.add
+    return combine.accumulate(x.astype(f"{x.dtype.kind}8"), param.axis).astype(x.dtype)
 
 
 @definition("softmax")
