@@ -12,7 +12,7 @@ from lite.backends import Context
 from lite.errors import LiteError
 from lite.runtime.feeds import InputSpec, clean_feeds
 from lite.runtime.model import LoadedModel
-from lite.runtime.tensors import InputTensor, OutputTensor
+from lite.runtime.tensors import InputTensor, OutputTensor, link_offsets
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -44,6 +44,8 @@ class Predictor:
             OutputTensor(executor, index, name, dtype)
             for index, (name, dtype, _) in enumerate(executor.outputs())
         ]
+        link_offsets(self._input_tensors)
+        link_offsets(self._output_tensors)
 
     @overload
     def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]: ...

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from lite import _native
 from lite.errors import LiteError
 from lite.runtime.feeds import InputSpec, clean_array
+from lite.runtime.lod import Lod, clean_lod, levels_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -22,6 +23,8 @@ class InputTensor:
     def __init__(self, executor: _native.Executor, index: int, spec: InputSpec) -> None:
         self._executor, self._index, self._spec = executor, index, spec
         self.name, self.dtype = spec.name, spec.dtype
+        self._offsets: list[InputTensor] = []
+        self._lod: Lod = []
 
     @property
     def shape(self) -> tuple[int | None, ...]:
@@ -46,6 +49,22 @@ class InputTensor:
         self.resize(array.shape)
         self.numpy()[...] = array
 
+    @property
+    def lod(self) -> Lod:
+        return [list(level) for level in self._lod]
+
+    def set_lod(self, lod: Iterable[Iterable[int]]) -> None:
+        """Says where the sequences start: [[0, 12, 40]] for two, of 12 and 28 rows."""
+        levels = clean_lod(self.name, lod)
+        if self._offsets and len(levels) != len(self._offsets):
+            raise LiteError(
+                f"input {self.name!r}: its LoD has {len(self._offsets)} level(s), got {len(levels)}"
+            )
+        # A model that never reads the offsets has no input for them.
+        for tensor, level in zip(self._offsets, levels, strict=False):
+            tensor.copy_from(level)
+        self._lod = levels
+
     def __repr__(self) -> str:
         return f"InputTensor({self.name!r}, {self.dtype}{list(self.shape)})"
 
@@ -58,6 +77,7 @@ class OutputTensor:
     ) -> None:
         self._executor, self._index = executor, index
         self.name, self.dtype = name, dtype
+        self._offsets: list[OutputTensor] = []
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -67,5 +87,16 @@ class OutputTensor:
         """A view of the buffer, which it keeps alive. The next `run()` may write over it."""
         return self._executor.output_array(self._index)
 
+    @property
+    def lod(self) -> Lod:
+        """Where the sequences start, level by level. Empty if it is not made of sequences."""
+        return [tensor.numpy().tolist() for tensor in self._offsets]
+
     def __repr__(self) -> str:
         return f"OutputTensor({self.name!r}, {self.dtype})"
+
+
+def link_offsets(tensors: Sequence[InputTensor] | Sequence[OutputTensor]) -> None:
+    by_name: dict[str, Any] = {tensor.name: tensor for tensor in tensors}
+    for tensor in tensors:
+        tensor._offsets = levels_of(tensor.name, by_name)
