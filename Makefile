@@ -18,9 +18,10 @@ build: $(VENV)/.dev $(BUILD)/build.ninja
 	cmake --build $(BUILD)
 	@for module in $(BUILD)/_native*.so; do name=lite/$$(basename $$module); \
 	  cmp -s $$module $$name || { cp $$module $$name.$$$$ && mv $$name.$$$$ $$name; }; done
+	@cmake --install $(BUILD) --prefix . --component library >/dev/null
 
 $(BUILD)/build.ninja: | $(VENV)/.dev
-	cmake -S . -B $(BUILD) -G Ninja -DPython_EXECUTABLE=$(BIN)/python \
+	cmake -S . -B $(BUILD) -G Ninja -DLITE_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python \
 	  -Dpybind11_DIR="$$($(BIN)/python -m pybind11 --cmakedir)" $(CMAKE_FLAGS)
 
 lint: $(VENV)/.lint
@@ -28,7 +29,7 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	git ls-files -z '*.h' '*.cc' | xargs -0 $(BIN)/clang-format --dry-run --Werror
+	git ls-files -z '*.h' '*.c' '*.cc' | xargs -0 $(BIN)/clang-format --dry-run --Werror
 
 check-install: $(VENV)/.test
 	$(BIN)/python tools/check_install.py
@@ -40,7 +41,7 @@ race: build $(VENV)/.peers
 	$(BIN)/python -m benchmarks.race $(RACE_FLAGS)
 
 clean:
-	rm -rf build dist lite/_native*.so
+	rm -rf build dist lite/_native*.so lite/include lite/lib
 
 # The checkout is installed as an editable package. `build` compiles its native module.
 $(VENV)/.dev: pyproject.toml

@@ -26,7 +26,7 @@ foreach(isa IN LISTS isas)
   add_library(lite_${isa} OBJECT ${vector_sources})
   target_compile_definitions(lite_${isa} PRIVATE LITE_ISA=${isa} LITE_ISA_${isa})
   target_compile_options(lite_${isa} PRIVATE -ffp-contract=fast ${${isa}_flags})
-  target_sources(lite_core PRIVATE $<TARGET_OBJECTS:lite_${isa}>)
+  target_sources(lite_static PRIVATE $<TARGET_OBJECTS:lite_${isa}>)
 endforeach()
 
 list(JOIN isas "," built_isas)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import lite
-from lite.cli import bench, opt, run
+from lite.cli import bench, c_options, opt, run
 from lite.cli.report import plain
 from lite.errors import LiteError
 
@@ -28,7 +28,8 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="lite", description="Converts models to .lite files, and runs them.")
     parser.add_argument("--version", action="version", version=f"lite {lite.__version__}")
-    commands = parser.add_subparsers(dest="command", required=True)
+    c_options.add_arguments(parser)
+    commands = parser.add_subparsers(dest="command")
     for name, module in COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
@@ -37,7 +38,13 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    parser = _parser()
+    args = parser.parse_args(argv)
+    if args.c_options:
+        print(*args.c_options)
+        return 0
+    if not args.command:
+        parser.error(f"name a command: {', '.join(COMMANDS)}")
     try:
         report = COMMANDS[args.command].execute(args)
         text = (

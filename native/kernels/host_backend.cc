@@ -48,10 +48,14 @@ void HostContext::copy_sync(void* to, const void* from, size_t size, IoDirection
   std::memmove(to, from, size);
 }
 
-std::shared_ptr<Backend> make_host_backend(int threads, const std::string& isa) {
+void check_thread_count(int threads) {
   if (threads < 1 || threads > kMaxThreads) {
     fail("threads must be from 1 to ", kMaxThreads, ", got ", threads);
   }
+}
+
+std::shared_ptr<Backend> make_host_backend(int threads, const std::string& isa) {
+  check_thread_count(threads);
   return std::make_shared<HostBackend>(threads, choose_isa(isa));
 }
 

@@ -22,6 +22,8 @@ class HostContext : public Context {
   std::shared_ptr<TempAllocator> temporaries_ = std::make_shared<TempAllocator>(allocate_host);
 };
 
+void check_thread_count(int threads);
+
 // An empty `isa` means the best that the CPU has and LITE_ISA allows.
 std::shared_ptr<Backend> make_host_backend(int threads, const std::string& isa = "");
 

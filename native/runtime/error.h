@@ -11,6 +11,12 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+class OutOfMemory : public Error {
+ public:
+  explicit OutOfMemory(size_t size)
+      : Error("out of memory: could not allocate " + std::to_string(size) + " bytes") {}
+};
+
 template <class... Parts>
 std::string join(const Parts&... parts) {
   std::string text;
@@ -28,6 +34,12 @@ std::string join(const Parts&... parts) {
 template <class... Parts>
 [[noreturn, gnu::noinline, gnu::cold]] void fail(const Parts&... parts) {
   throw Error(join(parts...));
+}
+
+// For the handler that caught `error`: throws it on, with its type kept and its message prefixed.
+[[noreturn]] inline void rethrow_with(Error& error, const std::string& prefix) {
+  error = Error(prefix + error.what());
+  throw;
 }
 
 inline void expect(bool holds, const char* problem) {

@@ -10,8 +10,8 @@ bool contains(const std::vector<uint32_t>& items, uint32_t item) {
   return std::find(items.begin(), items.end(), item) != items.end();
 }
 
-[[noreturn]] void blame(const Op& op, const Error& error) {
-  fail("op '", op.name, "' (", op.type, "): ", error.what());
+[[noreturn]] void blame(const Op& op, Error& error) {
+  rethrow_with(error, join("op '", op.name, "' (", op.type, "): "));
 }
 
 }  // namespace
@@ -176,7 +176,7 @@ void Executor::reshape(const Task& task, Stamp stamp) try {
     memory = contexts_[task.target]->temporaries().acquire(size);
   }
   launch.stamp = stamp;
-} catch (const Error& error) {
+} catch (Error& error) {
   blame(*task.op, error);
 }
 
@@ -185,7 +185,7 @@ void Executor::launch(const Task& task, Stamp stamp) {
   if (launch.stamp != stamp) reshape(task, stamp);
   try {
     if (launch.has_work) launch.kernel->run(launch.operands, scratch(task.target));
-  } catch (const Error& error) {
+  } catch (Error& error) {
     blame(*task.op, error);
   }
 }

@@ -50,7 +50,7 @@ MemoryPtr allocate_host(size_t size) {
   } else {
     memory = std::make_shared<MappedMemory>(size);
   }
-  if (!memory->data) fail("out of memory: could not allocate ", size, " bytes");
+  if (!memory->data) throw OutOfMemory(size);
   return memory;
 }
 

@@ -21,8 +21,9 @@ class Picker {
     for (const std::string& type : missing_) ops += join(ops.empty() ? "" : ", ", type);
     for (auto& target : schedule_.targets)
       targets += join(targets.empty() ? "" : ", ", target->name());
-    fail("no kernel on ", targets, " for: ", ops,
-         ". Add a target or install a plug-in that has them");
+    throw MissingKernels(join("no kernel on ", targets, " for: ", ops,
+                              ". Add a target or install a plug-in that has them"),
+                         ops);
   }
 
  private:

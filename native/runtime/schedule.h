@@ -10,6 +10,12 @@ namespace lite {
 
 constexpr int kHostSpace = 0;
 
+struct MissingKernels : Error {
+  MissingKernels(const std::string& message, const std::string& types)
+      : Error(message), op_types(types) {}
+  std::string op_types;
+};
+
 // One thing for the executor to do.
 struct Task {
   enum Kind { kKernel, kView, kCopy, kReadDims, kIf, kSegment };

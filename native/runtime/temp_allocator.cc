@@ -37,7 +37,7 @@ std::unique_lock<ForkSafeMutex> TempAllocator::lock() {
 }
 
 MemoryPtr TempAllocator::acquire(size_t size) {
-  if (size > size_t(kMaxElements) * 8) fail("out of memory: could not allocate ", size, " bytes");
+  if (size > size_t(kMaxElements) * 8) throw OutOfMemory(size);
   size = round_up(std::max<size_t>(size, 1), kAlignment);
   MemoryPtr block;
   {

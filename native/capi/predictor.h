@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+
+#include "capi/status.h"
+#include "kernels/host_backend.h"
+#include "runtime/executor.h"
+
+struct lite_predictor {
+  lite_predictor(std::shared_ptr<const lite::Schedule> shared, int thread_count)
+      : schedule(std::move(shared)), threads(thread_count), executor(make_executor(thread_count)) {}
+
+  const lite::VectorKernels& vector() const {
+    return static_cast<const lite::HostContext&>(*schedule->contexts[0]).vector;
+  }
+  std::unique_ptr<lite::Executor> make_executor(int thread_count) const {
+    return std::make_unique<lite::Executor>(
+        schedule,
+        lite::Executor::Contexts{std::make_shared<lite::HostContext>(thread_count, vector())});
+  }
+
+  const std::shared_ptr<const lite::Schedule> schedule;
+  std::atomic<int> threads;
+  std::unique_ptr<lite::Executor> executor;
+  lite::ForkSafeMutex mutex;
+};
+
+namespace lite {
+
+// Holds a predictor for one call. Waiting for another thread would only hide a race on the buffers.
+class Turn {
+ public:
+  explicit Turn(lite_predictor* predictor);
+  Executor* operator->() const { return predictor_.executor.get(); }
+
+ private:
+  lite_predictor& predictor_;
+  std::unique_lock<ForkSafeMutex> lock_;
+};
+
+}  // namespace lite

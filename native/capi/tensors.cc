@@ -1,0 +1,149 @@
+// A predictor's inputs and outputs.
+#include "capi/predictor.h"
+
+namespace lite {
+namespace {
+
+static_assert(LITE_MAX_RANK == kMaxRank);
+static_assert(enum_count(DType{}) == LITE_UINT32 + 1, "give lite.h the new element type");
+
+// The inputs of a model, or its outputs.
+class Side {
+ public:
+  enum Kind { kInputs, kOutputs };
+
+  Side(const lite_predictor* predictor, Kind kind)
+      : model_(required(predictor, "predictor")->schedule->model()),
+        is_input_(kind == kInputs),
+        ids_(is_input_ ? model_.inputs : model_.blocks[0].results) {}
+
+  size_t count() const { return ids_.size(); }
+
+  void check(size_t index) const {
+    if (index < count()) return;
+    fail("there is no ", word(), " ", index, ": the model has ", count());
+  }
+
+  size_t find(const char* wanted) const {
+    for (size_t index = 0; index < count(); ++index) {
+      if (name(index) == wanted) return index;
+    }
+    std::string names;
+    for (size_t i = 0; i < count(); ++i) names += join(i ? ", '" : "'", name(i), "'");
+    fail("the model has no ", word(), " '", wanted, "': its ", word(), "s are ",
+         count() ? names : "none");
+  }
+
+  lite_tensor declared(size_t index) const {
+    check(index);
+    const Value& value = model_.values[ids_[index]];
+    lite_tensor tensor{name(index).c_str(), lite_dtype(value.dtype), 0, {}, nullptr, 0};
+    for (uint32_t size : value.shape) {
+      tensor.shape[tensor.rank++] = varies(size) ? -1 : model_.registers[size];
+    }
+    return tensor;
+  }
+
+  lite_tensor filled(size_t index, const Tensor& from) const {
+    lite_tensor tensor{name(index).c_str(), lite_dtype(from.dtype), from.shape.rank, {}, from.data,
+                       from.bytes()};
+    std::copy_n(from.shape.dims, from.shape.rank, tensor.shape);
+    return tensor;
+  }
+
+ private:
+  const char* word() const { return is_input_ ? "input" : "output"; }
+  const std::string& name(size_t index) const {
+    return is_input_ ? model_.values[ids_[index]].name : model_.output_names[index];
+  }
+
+  bool varies(uint32_t size) const {
+    for (const Stage& stage : model_.stages) {
+      if (std::count(stage.symbols.begin(), stage.symbols.end(), size)) return true;
+      for (const Instruction& step : stage.code) {
+        if (step.result == size) return true;
+      }
+    }
+    return false;
+  }
+
+  const Model& model_;
+  bool is_input_;
+  const std::vector<uint32_t>& ids_;
+};
+
+lite_status find(const lite_predictor* predictor, Side::Kind kind, const char* name,
+                 size_t* index) {
+  return guarded(LITE_ERROR_ARGUMENT, [&] {
+    *required(index, "index") = Side(predictor, kind).find(required(name, "name"));
+  });
+}
+
+lite_status describe(const lite_predictor* predictor, Side::Kind kind, size_t index,
+                     lite_tensor* tensor) {
+  return guarded(LITE_ERROR_ARGUMENT, [&] {
+    *required(tensor, "tensor") = {};
+    *tensor = Side(predictor, kind).declared(index);
+  });
+}
+
+lite_status get(lite_predictor* predictor, Side::Kind kind, size_t index, lite_tensor* tensor) {
+  return guarded(LITE_ERROR_ARGUMENT, [&] {
+    *required(tensor, "tensor") = {};
+    Side side(predictor, kind);
+    side.check(index);
+    Turn executor(predictor);
+    *tensor = side.filled(index, kind == Side::kInputs ? executor->input(index).buffer().tensor
+                                                       : executor->output(index).tensor);
+  });
+}
+
+}  // namespace
+}  // namespace lite
+
+using namespace lite;
+
+size_t lite_input_count(const lite_predictor* predictor) {
+  return predictor ? Side(predictor, Side::kInputs).count() : 0;
+}
+
+size_t lite_output_count(const lite_predictor* predictor) {
+  return predictor ? Side(predictor, Side::kOutputs).count() : 0;
+}
+
+lite_status lite_find_input(const lite_predictor* predictor, const char* name, size_t* index) {
+  return find(predictor, Side::kInputs, name, index);
+}
+
+lite_status lite_find_output(const lite_predictor* predictor, const char* name, size_t* index) {
+  return find(predictor, Side::kOutputs, name, index);
+}
+
+lite_status lite_describe_input(const lite_predictor* predictor, size_t index,
+                                lite_tensor* tensor) {
+  return describe(predictor, Side::kInputs, index, tensor);
+}
+
+lite_status lite_describe_output(const lite_predictor* predictor, size_t index,
+                                 lite_tensor* tensor) {
+  return describe(predictor, Side::kOutputs, index, tensor);
+}
+
+lite_status lite_get_input(lite_predictor* predictor, size_t index, lite_tensor* tensor) {
+  return get(predictor, Side::kInputs, index, tensor);
+}
+
+lite_status lite_get_output(lite_predictor* predictor, size_t index, lite_tensor* tensor) {
+  return get(predictor, Side::kOutputs, index, tensor);
+}
+
+lite_status lite_resize_input(lite_predictor* predictor, size_t index, const int64_t* shape,
+                              int rank) {
+  return guarded(LITE_ERROR_ARGUMENT, [&] {
+    Side(predictor, Side::kInputs).check(index);
+    if (rank < 0 || rank > kMaxRank) fail("rank must be from 0 to ", kMaxRank, ", got ", rank);
+    Shape sizes{rank};
+    if (rank) std::copy_n(required(shape, "shape"), rank, sizes.dims);
+    Turn(predictor)->resize_input(index, sizes);
+  });
+}

@@ -1,0 +1,73 @@
+"""Fuzzes the .lite reader and the kernels under ASan and UBSan. Run it with `make fuzz-lite`."""
+
+import argparse
+import os
+import resource
+import subprocess
+import sys
+import time
+
+from lite import _native
+from tests.capi.programs import HERE, compile_program, options_for
+from tests.capi.samples import graph_samples, op_samples
+from tests.support.tools import ROOT
+from tools.tailor import build_library
+
+SANITIZERS = "address,undefined"
+# A mutated size may ask for any amount of memory, and is then refused as on a small device.
+ASAN_OPTIONS = "allocator_may_return_null=1:max_allocation_size_mb=8:quarantine_size_mb=32"
+MAX_SEED_BYTES = 20_000
+BATCH = 10_000
+
+
+def seed_files(folder, count):
+    samples = [*graph_samples(2 * count, folder, steps=6)]
+    for op_name in _native.host_op_types():
+        samples += op_samples(op_name, count, folder)
+    return [each.path for each in samples if each.path.stat().st_size <= MAX_SEED_BYTES]
+
+
+def fuzz(program, seed, count, last, files, **options):
+    command = [program, str(seed), str(count), last, *files]
+    return subprocess.run(command, capture_output=True, text=True, errors="replace", **options)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=20)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+
+    folder = ROOT / "build" / "fuzz"
+    (folder / "seeds").mkdir(parents=True, exist_ok=True)
+    # The sanitizers cannot see into the other sets' masked loads and stores.
+    options = [f"-DLITE_SANITIZE={SANITIZERS}", "-DLITE_ISAS=scalar", "-DCMAKE_BUILD_TYPE=None"]
+    build_library(folder / "objects", folder, [*options, "-DCMAKE_CXX_FLAGS=-O1"], strip=False)
+    options = [f"-fsanitize={SANITIZERS}", *options_for(folder)]
+    program = compile_program(HERE / "fuzz.cc", folder, options)
+    files, last = seed_files(folder / "seeds", 16), folder / "last.lite"
+    environment = os.environ | {"ASAN_OPTIONS": ASAN_OPTIONS, "UBSAN_OPTIONS": "print_stacktrace=1"}
+
+    def processor_minutes():
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) / 60
+
+    seed, faults, counts = args.seed, 0, [0, 0, 0]
+    end, spent_before = time.monotonic() + 60 * args.minutes, processor_minutes()
+    while time.monotonic() < end:
+        done = fuzz(program, seed, BATCH, last, files, env=environment)
+        if done.returncode:
+            faults += 1
+            kept = last.replace(folder / f"fault-{seed}.lite")
+            kept.with_suffix(".txt").write_text(f"exit status {done.returncode}\n{done.stderr}")
+            print(f"fault: replay it with {program} {kept}", flush=True)
+        else:
+            counts = [a + int(b) for a, b in zip(counts, done.stdout.split(), strict=True)]
+        seed += 1
+    print(f"{len(files)} files, {processor_minutes() - spent_before:.1f} minutes of processor time")
+    print("copies: {:,} refused at load, {:,} refused when run, {:,} ran".format(*counts))
+    print(f"faults: {faults}")
+    sys.exit(bool(faults))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+"""The Python end of driver.c."""
+
+import io
+import os
+import subprocess
+
+import numpy as np
+
+from lite.ir.types import DType
+
+
+def _numbers(*values):
+    return np.array(values, np.int64).tobytes()
+
+
+def _request(sample, threads):
+    yield os.fsencode(sample.path) + b"\n" + _numbers(threads, len(sample.feeds))
+    for feed in sample.feeds:
+        for array in feed:
+            yield _numbers(array.ndim, *array.shape) + array.tobytes()
+
+
+def _read_array(reply):
+    dtype, size, *shape = map(int, reply.readline().split())
+    return np.frombuffer(reply.read(size), DType(dtype).numpy).reshape(shape)
+
+
+def start(command, samples, threads=1, isa=""):
+    request = b"".join(part for sample in samples for part in _request(sample, threads))
+    environment = os.environ | {"LITE_ISA": isa}
+    return subprocess.run(command, input=request, capture_output=True, env=environment)
+
+
+def run(command, samples, threads=1, isa=""):
+    """The instruction set that was used, and for each sample each run's outputs."""
+    done = start(command, samples, threads, isa)
+    assert done.returncode == 0, f"{done.returncode}: {done.stderr.decode()}"
+    reply, results = io.BytesIO(done.stdout), []
+    for sample in samples:
+        isa = reply.readline().decode().strip()
+        results.append(
+            [[_read_array(reply) for _ in range(int(reply.readline()))] for _ in sample.feeds]
+        )
+    return isa, results

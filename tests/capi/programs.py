@@ -1,0 +1,49 @@
+"""Builds the library in its several forms, and C programs against it."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.tools import ROOT, require_tool
+
+HERE = Path(__file__).parent
+TOOLCHAIN = ROOT / "cmake" / "aarch64-linux-gnu.cmake"
+STRICT = ["-O1", "-Wall", "-Wextra", "-pedantic", "-Werror"]
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{command}: {done.returncode}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def package_options(*flags):
+    return output_of(sys.executable, "-m", "lite", *flags, cwd=ROOT).strip()
+
+
+def options_for(prefix):
+    """What compiles and links a program against the library that is installed under `prefix`."""
+    return [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-llite"]
+
+
+def compile_program(source, folder, options, cross=""):
+    """`cross` is the start of the compiler's name."""
+    compiler, standard = ("gcc", "c99") if source.suffix == ".c" else ("g++", "c++17")
+    compiler = require_tool(cross + compiler) if cross else {"gcc": "cc", "g++": "c++"}[compiler]
+    program = folder / source.stem
+    command = [compiler, f"-std={standard}", *STRICT, source, *options, "-lm", "-pthread"]
+    output_of(*command, "-o", program, cwd=folder)
+    return program
+
+
+def emulator(machine, cpu):
+    """The start of a command that runs a program on this CPU."""
+    is_foreign = machine != os.uname().machine
+    libraries = ["-L", f"/usr/{machine}-linux-gnu"] if is_foreign else []
+    return [require_tool(f"qemu-{machine}"), *libraries, "-cpu", cpu]
+
+
+def valgrind():
+    checks = ["--leak-check=full", "--show-leak-kinds=all", "--errors-for-leak-kinds=all"]
+    return [require_tool("valgrind"), "-q", "--error-exitcode=99", *checks]
