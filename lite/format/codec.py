@@ -12,6 +12,7 @@ from flatbuffers.table import Table
 
 from lite.format.fields import ELEMENTS, Field, fields_of
 from lite.ir.dims import Dim
+from lite.ir.op import OPS, AnyParam
 
 Record = TypeVar("Record")
 _OFFSET_SIZE = 4
@@ -49,6 +50,8 @@ def encode(record: object, register_of: Callable[[Dim], int] | None = None) -> b
         slots = {}
         for slot, field in enumerate(fields):
             item = getattr(owner, field.name)
+            if field.annotation == AnyParam:
+                item = encode(item, register_of)
             if not field.is_vector:
                 slots[slot] = stored(field, item)
             elif len(item):
@@ -75,17 +78,27 @@ def decode(kind: type[Record], data: bytes, registers: Sequence[int] = ()) -> Re
         return field.item(raw) if field.is_enum else raw
 
     def referred(field: Field, source: Any, at: int) -> Any:
-        return source.String(at).decode() if field.item is str else table(field.item, source.Indirect(at))
+        return (
+            source.String(at).decode()
+            if field.item is str
+            else table(field.item, source.Indirect(at))
+        )
 
     def read(field: Field, source: Any, offset: int, earlier: dict[str, Any]) -> Any:
         if not field.is_vector and field.scalar:
             flags = getattr(number_types, f"{field.scalar.flags}Flags")
-            return number(field, source.Get(flags, source.Pos + offset) if offset else field.default)
+            return number(
+                field, source.Get(flags, source.Pos + offset) if offset else field.default
+            )
         if not field.is_vector:
             return referred(field, source, source.Pos + offset) if offset else field.item()
         start, count = (source.Vector(offset), source.VectorLen(offset)) if offset else (0, 0)
         if field.annotation == ELEMENTS:
-            return tuple(np.frombuffer(data[start : start + count], earlier["dtype"].numpy).tolist())
+            return tuple(
+                np.frombuffer(data[start : start + count], earlier["dtype"].numpy).tolist()
+            )
+        if field.annotation == AnyParam:
+            return decode(OPS[earlier["type"]].param_type, data[start : start + count], registers)
         if field.item is bytes:
             return data[start : start + count]
         if field.scalar:

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from lite.errors import LiteError
 from lite.ir.dims import Dim
+from lite.ir.op import AnyParam
 
 Index = Annotated[int, "uint32"]
 
@@ -58,7 +59,7 @@ def fields_of(table: Any) -> tuple[Field, ...]:
 
 
 def _describe(table: type, field: dataclasses.Field[Any], annotation: Any) -> Field:
-    if annotation in (bytes, ELEMENTS):
+    if annotation in (bytes, ELEMENTS, AnyParam):
         return Field(field.name, annotation, bytes, True, _BYTE, ())
     is_vector = typing.get_origin(annotation) is tuple
     item = typing.get_args(annotation)[0] if is_vector else annotation
@@ -68,4 +69,6 @@ def _describe(table: type, field: dataclasses.Field[Any], annotation: Any) -> Fi
         raise LiteError(f"{table.__name__}.{field.name}: a file cannot hold {annotation}")
     # An absent dimension reads register 0, which holds 0.
     has_default = field.default is not dataclasses.MISSING and item != Dim
-    return Field(field.name, annotation, item, is_vector, scalar, field.default if has_default else 0)
+    return Field(
+        field.name, annotation, item, is_vector, scalar, field.default if has_default else 0
+    )

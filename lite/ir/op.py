@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from lite.errors import LiteError, UnsupportedError
 from lite.ir.conditions import require_at_most
@@ -15,6 +15,8 @@ from lite.ir.types import MAX_RANK, TensorType
 ShapeRule = Callable[..., TensorType | tuple[TensorType, ...]]
 Rule = TypeVar("Rule", bound=ShapeRule)
 Param = TypeVar("Param")
+# In a table, the param struct of the op that its `type` field names.
+AnyParam = Annotated[Any, "param"]
 
 
 @dataclass(frozen=True)

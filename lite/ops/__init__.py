@@ -8,6 +8,7 @@ from lite.ir.types import DType, TensorType
 from lite.ops.control import IfParam, ReadDimsParam
 from lite.ops.creation import AssignValueParam, DimsValueParam, RandomParam, RangeParam
 from lite.ops.elementwise import ElementwiseParam, Fn, Step
+from lite.ops.fused import AttentionParam, ConvChainParam, Link
 from lite.ops.image import (
     ConvParam,
     ConvTransposeParam,
@@ -41,9 +42,11 @@ from lite.ops.sequences import Cell, RecurrentParam, Squash, SquashKind, Viterbi
 __all__ = [
     "OPS",
     "AssignValueParam",
+    "AttentionParam",
     "BitCastParam",
     "Cell",
     "ConcatParam",
+    "ConvChainParam",
     "ConvParam",
     "ConvTransposeParam",
     "Coordinates",
@@ -59,6 +62,7 @@ __all__ = [
     "IfParam",
     "Interpolation",
     "LayerNormParam",
+    "Link",
     "MatMulParam",
     "NmsParam",
     "NonZeroParam",

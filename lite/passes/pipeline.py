@@ -7,6 +7,8 @@ from lite.passes import (
     activations,
     affine,
     arithmetic,
+    attention,
+    chains,
     convolutions,
     folding,
     gating,
@@ -38,6 +40,10 @@ PHASES: tuple[tuple[Rule, ...], ...] = (
     # Each product takes its own bias and activation before chains can claim them.
     (*_TIDY, hoist_above_reshape, fuse_epilogue),
     (*_TIDY, hoist_above_reshape, fuse_epilogue, merge_chain, lookups.fold_into_table),
+    (*_TIDY, layout.merge_transposes, *attention.RULES),
+    # Chains that reach their limits then end at narrow values.
+    (chains.chain_wide_values,),
+    (chains.chain_any_values,),
 )
 
 

@@ -2,7 +2,7 @@
 
 #include "kernels/denormals.h"
 #include "kernels/epilogue.h"
-#include "kernels/host_kernel.h"
+#include "kernels/line_kernel.h"
 
 namespace lite {
 
@@ -33,24 +33,35 @@ class Blocking {
   // Whether the right side is too large to stay in the L2 cache.
   bool streams() const { return streams_; }
 
-  // Calls `body(matrix, area, thread)` on each block.
+  // Calls `body(matrix, area, thread)` on each block of some `rows`.
   template <class Body>
-  void run(ThreadPool& pool, const Body& body) const {
-    pool.for_ranges(batch_ * down_ * across_, cycles_, [&](int64_t begin, int64_t end, int thread) {
+  void run(ThreadPool& pool, Span rows, const Body& body) const {
+    const int64_t height =
+        round_up(ceil_div(rows.size(), ceil_div(rows.size(), height_)), kTileRows);
+    const int64_t down = ceil_div(rows.size(), height), blocks = down * across_;
+    const double cycles = cycles_ * double(rows.size()) / double(rows_);
+    pool.for_ranges(batch_ * blocks, cycles, [&](int64_t begin, int64_t end, int thread) {
       FlushDenormals flush;
       for (int64_t task = begin; task < end; ++task) {
-        int64_t matrix = task / (down_ * across_), block = task % (down_ * across_);
-        int64_t row = (by_columns_ ? block % down_ : block / across_) * height_;
-        int64_t column = (by_columns_ ? block / down_ : block % across_) * width_;
-        Area area{row, std::min(height_, rows_ - row), column, std::min(width_, columns_ - column)};
+        int64_t matrix = task / blocks, block = task % blocks;
+        int64_t row = rows.begin + (by_columns_ ? block % down : block / across_) * height;
+        int64_t column = (by_columns_ ? block / down : block % across_) * width_;
+        Area area{row, std::min(height, rows.end - row), column,
+                  std::min(width_, columns_ - column)};
         body(matrix, area, thread);
       }
     });
   }
+  template <class Body>
+  void run(ThreadPool& pool, const Body& body) const {
+    run(pool, {0, rows_}, body);
+  }
 
  private:
+  static constexpr int64_t kTileRows = 24;
+
   int64_t batch_ = 0, rows_ = 0, columns_ = 0;
-  int64_t height_ = 0, width_ = 0, down_ = 0, across_ = 0;
+  int64_t height_ = 0, width_ = 0, across_ = 0;
   bool streams_ = false, by_columns_ = false;
   double cycles_ = 0;
 };

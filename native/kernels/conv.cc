@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "kernels/blocking.h"
-#include "kernels/window.h"
+#include "kernels/winograd_conv.h"
 
 namespace lite {
 namespace {
@@ -84,32 +84,52 @@ class Indirection {
   size_t table_bytes_ = 0, copy_bytes_ = 0;
 };
 
-class Conv : public HostKernel<Conv, ConvParam> {
+class Conv : public HostKernel<Conv, ConvParam, WindowKernel> {
  public:
   static constexpr const char* kName = "indirect_gemm";
   static constexpr size_t kInputs = 2;
 
   size_t plan(const Operands& operands) {
     const int64_t groups = param_.groups;
-    Geometry g(param_.window, *operands.inputs[0], *operands.outputs[0]);
+    const Geometry& g = g_ = Geometry(param_.window, *operands.inputs[0], *operands.outputs[0]);
     expect_fit(groups > 0 && g.inputs % groups == 0 && g.outputs % groups == 0);
     inputs_ = g.inputs / groups, outputs_ = g.outputs / groups;
     depth_ = checked_product(checked_product(g.y.taps, g.x.taps), inputs_);
     expect_panels(*operands.inputs[1], groups, depth_, outputs_);
     epilogue_.plan(param_.epilogue, operands, kInputs, vector());
+    uses_winograd_ = groups == 1 && winograd_.plan(g, pool());
+    if (uses_winograd_) return winograd_.scratch_bytes();
     blocking_.plan(groups, g.batch * g.y.out * g.x.out, outputs_, depth_, epilogue_.cycles(),
                    pool());
     indirection_.plan(g, groups, blocking_.max_rows());
     return pool().threads() * indirection_.bytes() + indirection_.depth() * sizeof(float);
   }
 
-  void run(const Operands& operands, char* scratch) override {
+  std::string name() const override {
+    return uses_winograd_ ? join("winograd/", vector().name) : HostKernel::name();
+  }
+  int64_t grain() const override { return uses_winograd_ ? winograd_.grain() : 1; }
+
+  void run_lines(const Operands& operands, char* scratch, Span lines, bool resumes) override {
+    epilogue_.bind(operands);
+    if (uses_winograd_) {
+      winograd_.run(
+          {operands.inputs[0]->floats(), operands.inputs[1]->floats(),
+           operands.outputs[0]->floats(), reinterpret_cast<float*>(scratch), epilogue_, context()},
+          lines, resumes);
+    } else {
+      run_directly(operands, scratch, {lines.begin * g_.x.out, lines.end * g_.x.out});
+    }
+    epilogue_.check();
+  }
+
+ private:
+  void run_directly(const Operands& operands, char* scratch, Span pixels) {
     const Tensor &x = *operands.inputs[0], &weights = *operands.inputs[1];
     const int64_t channels = outputs_ * param_.groups;
     auto zeros = reinterpret_cast<float*>(scratch + pool().threads() * indirection_.bytes());
     std::fill_n(zeros, indirection_.depth(), 0.f);
-    epilogue_.bind(operands);
-    blocking_.run(pool(), [&](int64_t group, Area area, int thread) {
+    blocking_.run(pool(), pixels, [&](int64_t group, Area area, int thread) {
       char* own = scratch + thread * indirection_.bytes();
       Span used = indirection_.fill(x.floats() + group * inputs_, zeros, area, own);
       const float* panels = weights.floats() + group * round_up(outputs_, kPanel) * depth_;
@@ -128,14 +148,14 @@ class Conv : public HostKernel<Conv, ConvParam> {
       vector().product(p);
       epilogue_.run_rest(area);
     });
-    epilogue_.check();
   }
 
- private:
   int64_t inputs_ = 0, outputs_ = 0, depth_ = 0;  // Of one group.
   Indirection indirection_;
   Epilogue epilogue_;
   Blocking blocking_;
+  bool uses_winograd_ = false;
+  WinogradConv winograd_;
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kBlockPixels = 96;
 
-class ConvTranspose : public HostKernel<ConvTranspose, ConvTransposeParam> {
+class ConvTranspose : public HostKernel<ConvTranspose, ConvTransposeParam, WindowKernel> {
  public:
   static constexpr const char* kName = "row_gemm";
   static constexpr size_t kInputs = 2;
@@ -31,25 +31,33 @@ class ConvTranspose : public HostKernel<ConvTranspose, ConvTransposeParam> {
     return pool().threads() * thread_bytes_;
   }
 
-  void run(const Operands& operands, char* scratch) override {
-    const int64_t lines = g_.batch * g_.y.out;
-    double cycles = double(lines * g_.x.in * param_.groups) * double(depth_ / g_.y.stride + 1) *
-                    double(ceil_div(columns_, kPanel));
+  Span source_lines(Span lines) const override {
+    const Axis& y = g_.y;
+    return source_span(lines, y.in, y.out, [&](int64_t line) {
+      int64_t last = line + y.pad, first = last - (y.taps - 1) * y.dilation;
+      return Span{ceil_div(first, y.stride), ceil_div(last + 1, y.stride)};
+    });
+  }
+
+  void run_lines(const Operands& operands, char* scratch, Span lines, bool) override {
+    double cycles = double(lines.size() * g_.x.in * param_.groups) *
+                    double(depth_ / g_.y.stride + 1) * double(ceil_div(columns_, kPanel));
     epilogue_.bind(operands);
-    pool().for_ranges(
-        lines, cycles + epilogue_.cycles(), [&](int64_t begin, int64_t end, int thread) {
-          FlushDenormals flush;
-          for (int64_t line = begin; line < end; ++line) {
-            float* out = operands.outputs[0]->floats() + line * g_.x.out * g_.outputs;
-            if (!tiles_row_) std::fill_n(out, g_.x.out * g_.outputs, 0.f);
-            for (int64_t group = 0; group < param_.groups; ++group) {
-              for (int64_t x = 0; x < g_.x.in; x += kBlockPixels) {
-                add_block(operands, line, group, x, out, scratch + thread * thread_bytes_);
-              }
-            }
-            epilogue_.run_rest({line * g_.x.out, g_.x.out, 0, g_.outputs});
-          }
-        });
+    pool().for_ranges(lines.size(), cycles + epilogue_.cycles() * share(lines),
+                      [&](int64_t begin, int64_t end, int thread) {
+                        FlushDenormals flush;
+                        for (int64_t line = lines.begin + begin; line < lines.begin + end; ++line) {
+                          float* out = operands.outputs[0]->floats() + line * g_.x.out * g_.outputs;
+                          if (!tiles_row_) std::fill_n(out, g_.x.out * g_.outputs, 0.f);
+                          for (int64_t group = 0; group < param_.groups; ++group) {
+                            for (int64_t x = 0; x < g_.x.in; x += kBlockPixels) {
+                              add_block(operands, line, group, x, out,
+                                        scratch + thread * thread_bytes_);
+                            }
+                          }
+                          epilogue_.run_rest({line * g_.x.out, g_.x.out, 0, g_.outputs});
+                        }
+                      });
     epilogue_.check();
   }
 
@@ -95,7 +103,6 @@ class ConvTranspose : public HostKernel<ConvTranspose, ConvTransposeParam> {
     }
   }
 
-  Geometry g_;
   int64_t inputs_ = 0, outputs_ = 0, depth_ = 0, columns_ = 0;  // Of one group.
   bool tiles_row_ = false;  // The pieces lie side by side, so the product is the output row.
   size_t table_bytes_ = 0, thread_bytes_ = 0;

@@ -3,7 +3,7 @@
 namespace lite {
 namespace {
 
-class Dense : public HostKernel<Dense, DenseParam> {
+class Dense : public HostKernel<Dense, DenseParam, LineKernel> {
  public:
   static constexpr const char* kName = "gemm";
   static constexpr size_t kInputs = 2;
@@ -19,21 +19,27 @@ class Dense : public HostKernel<Dense, DenseParam> {
     return 0;
   }
 
-  void run(const Operands& operands, char*) override {
+  Reading reading(size_t input) const override {
+    return input == 1 ? Reading::kWhole : Reading::kAligned;
+  }
+
+  void run_lines(const Operands& operands, char*, Span lines, bool) override {
     const Tensor &x = *operands.inputs[0], &weights = *operands.inputs[1];
     const int64_t depth = x.shape.from_end(0), channels = param_.channels;
     epilogue_.bind(operands);
-    blocking_.run(pool(), [&](int64_t, const Area& area, int) {
-      Product p = panel_product(weights.floats(), depth, area);
-      p.a = x.floats() + area.row * depth;
-      p.a_stride = depth;
-      p.prefetch_b = blocking_.streams() || area.row == 0;
-      p.c = operands.outputs[0]->floats() + area.row * channels + area.column;
-      p.c_stride = channels;
-      p.finish = epilogue_.finish_at(area.row, area.column);
-      vector().product(p);
-      epilogue_.run_rest(area);
-    });
+    const int64_t width = operands.outputs[0]->shape.from_end(1);
+    blocking_.run(pool(), {lines.begin * width, lines.end * width},
+                  [&](int64_t, const Area& area, int) {
+                    Product p = panel_product(weights.floats(), depth, area);
+                    p.a = x.floats() + area.row * depth;
+                    p.a_stride = depth;
+                    p.prefetch_b = blocking_.streams() || area.row == 0;
+                    p.c = operands.outputs[0]->floats() + area.row * channels + area.column;
+                    p.c_stride = channels;
+                    p.finish = epilogue_.finish_at(area.row, area.column);
+                    vector().product(p);
+                    epilogue_.run_rest(area);
+                  });
     epilogue_.check();
   }
 

@@ -1,10 +1,10 @@
-#include "kernels/host_kernel.h"
+#include "kernels/line_kernel.h"
 #include "kernels/program.h"
 
 namespace lite {
 namespace {
 
-class Elementwise : public HostKernel<Elementwise, ElementwiseParam> {
+class Elementwise : public HostKernel<Elementwise, ElementwiseParam, LineKernel> {
  public:
   static constexpr const char* kName = "program";
   static constexpr size_t kInputs = 1;
@@ -15,17 +15,16 @@ class Elementwise : public HostKernel<Elementwise, ElementwiseParam> {
     return 0;
   }
 
-  void run(const Operands& operands, char*) override {
+  void run_lines(const Operands& operands, char*, Span lines, bool) override {
     constexpr int64_t kPiece = 1024;
+    const Shape& shape = operands.outputs[0]->shape;
+    const int64_t line = shape.from_end(1) * shape.from_end(0);
+    const int64_t first = lines.begin * line, count = lines.size() * line;
+    const double cycles = program_.cycles() * double(count) / double(shape.count());
     program_.bind(gather(operands), *operands.outputs[0]);
-    const int64_t rows = program_.rows(), columns = program_.columns();
-    const int64_t pieces = ceil_div(columns, kPiece);
-    // Threads share out whichever there is more of.
-    pool().for_ranges(
-        std::max(rows, pieces), program_.cycles(), [&](int64_t begin, int64_t end, int) {
-          if (rows >= pieces) return program_.run({begin, end - begin, 0, columns});
-          program_.run({0, rows, begin * kPiece, std::min(end * kPiece, columns) - begin * kPiece});
-        });
+    pool().for_ranges(ceil_div(count, kPiece), cycles, [&](int64_t begin, int64_t end, int) {
+      program_.run_elements(first + begin * kPiece, first + std::min(end * kPiece, count));
+    });
     program_.check();
   }
 

@@ -19,6 +19,8 @@ class Epilogue {
   void run_rest(const Area& area) const {
     if (has_rest_) rest_.run(area);
   }
+  bool has_rest() const { return has_rest_; }
+  bool faulted() const { return rest_.faulted(); }
   void check() const { rest_.check(); }
   double cycles() const { return has_rest_ ? rest_.cycles() : 0; }
 

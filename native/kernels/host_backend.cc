@@ -30,11 +30,7 @@ class HostBackend : public Backend {
   }
   std::unique_ptr<Kernel> make_kernel(const Op& op, const Operands&, const std::vector<int64_t>&,
                                       Context& context) override {
-    for (const KernelEntry& entry : kKernelTable) {
-      if (op.type != entry.op_type || !entry.make) continue;
-      return entry.make(op, static_cast<HostContext&>(context));
-    }
-    return nullptr;
+    return make_host_kernel(op, static_cast<HostContext&>(context));
   }
 
  private:
@@ -43,6 +39,13 @@ class HostBackend : public Backend {
 };
 
 }  // namespace
+
+KernelPtr make_host_kernel(const Op& op, HostContext& context) {
+  for (const KernelEntry& entry : kKernelTable) {
+    if (op.type == entry.op_type && entry.make) return entry.make(op, context);
+  }
+  return nullptr;
+}
 
 void HostContext::copy_sync(void* to, const void* from, size_t size, IoDirection) {
   std::memmove(to, from, size);

@@ -29,7 +29,7 @@ class DimResolver {
   }
   template <class T>
   void operator()(T& field) const {
-    if constexpr (std::is_class_v<T>) {
+    if constexpr (std::is_class_v<T> && !std::is_same_v<T, std::string>) {
       field.fields([this](auto&... members) { ((*this)(members), ...); });
     }
   }
@@ -38,8 +38,8 @@ class DimResolver {
   const std::vector<int64_t>& registers_;
 };
 
-template <class Derived, class Param>
-class HostKernel : public Kernel {
+template <class Derived, class Param, class Base = Kernel>
+class HostKernel : public Base {
  public:
   static constexpr size_t kOutputs = 1;
 
@@ -59,7 +59,7 @@ class HostKernel : public Kernel {
     return copy;
   }
 
-  size_t reshape(const Operands& operands, const std::vector<int64_t>& registers) final {
+  size_t reshape(const Operands& operands, const std::vector<int64_t>& registers) override {
     DimResolver{registers}(param_);
     return static_cast<Derived&>(*this).plan(operands);
   }

@@ -1,5 +1,5 @@
 // The ops that are strided copies.
-#include "kernels/host_kernel.h"
+#include "kernels/line_kernel.h"
 #include "kernels/strided_copy.h"
 
 namespace lite {
@@ -42,18 +42,51 @@ struct Reshape : CopyKernel<Reshape, ReshapeParam> {
   }
 };
 
-struct Transpose : CopyKernel<Transpose, TransposeParam> {
-  int64_t describe(const Shape& in, const Shape& out) {
-    expect_fit(in.rank == out.rank && int(param_.perm.size()) == in.rank);
+class Transpose : public HostKernel<Transpose, TransposeParam, LineKernel> {
+ public:
+  static constexpr const char* kName = "strided_copy";
+  static constexpr size_t kInputs = 1;
+
+  size_t plan(const Operands& operands) {
+    const Shape &in = operands.inputs[0]->shape, &out = operands.outputs[0]->shape;
+    expect_fit(operands.inputs[0]->dtype == operands.outputs[0]->dtype && in.rank == out.rank &&
+               int(param_.perm.size()) == in.rank);
+    whole_.start(operands.inputs[0]->dtype);
     for (int axis = 0, seen = 0; axis < out.rank; ++axis) {
       int64_t source = param_.perm[axis];
       expect_fit(source >= 0 && source < in.rank && in[source] == out[axis] &&
                  !(seen >> source & 1));
       seen |= 1 << source;
-      copy_.add_axis(out[axis], stride_of(in, int(source)), stride_of(out, axis));
+      strides_[axis] = stride_of(in, int(source));
+      whole_.add_axis(out[axis], strides_[axis], stride_of(out, axis));
     }
     return 0;
   }
+
+  Reading reading(size_t) const override { return Reading::kWhole; }
+
+  void run_lines(const Operands& operands, char*, Span lines, bool) override {
+    const Tensor &in = *operands.inputs[0], &out = *operands.outputs[0];
+    if (lines.size() == out.shape.count(0, out.shape.rank - 2)) {
+      return whole_.run(in.raw(), out.raw(), context());
+    }
+    const int64_t height = out.shape[1], item = int64_t(item_size(in.dtype));
+    for (int64_t line = lines.begin, count; line < lines.end; line += count) {
+      count = std::min(lines.end - line, height - line % height);
+      StridedCopy copy;
+      copy.start(in.dtype);
+      for (int axis = 1; axis < 4; ++axis) {
+        copy.add_axis(axis == 1 ? count : out.shape[axis], strides_[axis],
+                      stride_of(out.shape, axis));
+      }
+      copy.run(in.raw() + (line / height * strides_[0] + line % height * strides_[1]) * item,
+               out.raw() + line * stride_of(out.shape, 1) * item, context());
+    }
+  }
+
+ private:
+  StridedCopy whole_;
+  int64_t strides_[kMaxRank] = {};
 };
 
 struct Slice : CopyKernel<Slice, SliceParam> {
@@ -88,7 +121,7 @@ struct Expand : CopyKernel<Expand, ExpandParam> {
   }
 };
 
-class Concat : public HostKernel<Concat, ConcatParam> {
+class Concat : public HostKernel<Concat, ConcatParam, LineKernel> {
  public:
   static constexpr const char* kName = "strided_copy";
   static constexpr size_t kInputs = 1;
@@ -107,18 +140,26 @@ class Concat : public HostKernel<Concat, ConcatParam> {
     return 0;
   }
 
-  void run(const Operands& operands, char*) override {
+  Reading reading(size_t) const override {
+    return param_.axis > 1 ? Reading::kAligned : Reading::kWhole;
+  }
+
+  // Along an outer axis, only a call for all the lines gives whole slices to join.
+  void run_lines(const Operands& operands, char*, Span lines, bool) override {
     const Tensor& out = *operands.outputs[0];
     const int axis = int(param_.axis), rank = out.shape.rank;
-    char* to = out.raw();
+    const int64_t whole = out.shape.count(axis, rank), item = int64_t(item_size(out.dtype));
+    const int64_t line = out.shape.from_end(1) * out.shape.from_end(0);
+    const int64_t first = lines.begin * line / whole, count = lines.size() * line / whole;
+    char* to = out.raw() + first * whole * item;
     for (const Tensor* part : operands.inputs) {
       int64_t length = part->shape.count(axis, rank);
       StridedCopy copy;
       copy.start(out.dtype);
-      copy.add_axis(out.shape.count(0, axis), length, out.shape.count(axis, rank));
+      copy.add_axis(count, length, whole);
       copy.add_axis(length, 1, 1);
-      copy.run(part->raw(), to, context());
-      to += length * item_size(out.dtype);
+      copy.run(part->raw() + first * length * item, to, context());
+      to += length * item;
     }
   }
 };

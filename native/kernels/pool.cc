@@ -1,10 +1,9 @@
-#include "kernels/host_kernel.h"
-#include "kernels/window.h"
+#include "kernels/line_kernel.h"
 
 namespace lite {
 namespace {
 
-class Pool : public HostKernel<Pool, PoolParam> {
+class Pool : public HostKernel<Pool, PoolParam, WindowKernel> {
  public:
   static constexpr const char* kName = "window_fold";
   static constexpr size_t kInputs = 1;
@@ -15,11 +14,12 @@ class Pool : public HostKernel<Pool, PoolParam> {
     return 0;
   }
 
-  void run(const Operands& operands, char*) override {
+  void run_lines(const Operands& operands, char*, Span lines, bool) override {
     const Tensor& out = *operands.outputs[0];
-    const int64_t channels = g_.outputs, lines = g_.batch * g_.y.out;
+    const int64_t channels = g_.outputs;
     double cycles = double(out.shape.count()) * double(g_.y.taps) * double(g_.x.taps) / 8;
-    pool().for_ranges(lines, cycles, [&](int64_t begin, int64_t end, int) {
+    pool().for_ranges(lines.size(), cycles * share(lines), [&](int64_t begin, int64_t end, int) {
+      begin += lines.begin, end += lines.begin;
       Fold fold{param_.kind == PoolKind::kMax ? FoldKind::kMax : FoldKind::kSum,
                 nullptr,
                 {},
@@ -49,8 +49,6 @@ class Pool : public HostKernel<Pool, PoolParam> {
     if (param_.kind == PoolKind::kAverage) return float(axis.taps_inside(position).size());
     return float(axis.taps_within(position, -axis.pad, axis.in + axis.pad_after).size());
   }
-
-  Geometry g_;
 };
 
 }  // namespace

@@ -146,6 +146,17 @@ void Program::run(const Area& area) const {
   }
 }
 
+void Program::run_elements(int64_t begin, int64_t end) const {
+  const int64_t width = columns();
+  while (begin < end) {
+    int64_t column = begin % width, rows = column ? 0 : (end - begin) / width;
+    Area area{begin / width, std::max<int64_t>(rows, 1), column,
+              std::min(width - column, end - begin)};
+    run(area);
+    begin += area.rows * area.columns;
+  }
+}
+
 void Program::run_tile(const Area& area) const {
   alignas(kAlignment) char slots[kTileBytes];
   int64_t index[kMaxRank] = {area.column, area.row};

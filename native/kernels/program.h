@@ -29,10 +29,12 @@ class Program {
   void bind(const Operands& operands, const Tensor& out);
   // May be called from several threads at once.
   void run(const Area& area) const;
-  // Throws if a run since `bind` met a fault.
+  // The same, for a run of the output's elements.
+  void run_elements(int64_t begin, int64_t end) const;
+  // Whether a run since `bind` met a fault, for which `check` throws.
+  bool faulted() const { return divided_by_zero_; }
   void check() const;
 
-  int64_t rows() const { return shape_.count(0, shape_.rank - 1); }
   int64_t columns() const { return shape_.from_end(0); }
   double cycles() const { return cycles_per_element_ * double(shape_.count()); }
 

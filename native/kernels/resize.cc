@@ -1,7 +1,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "kernels/host_kernel.h"
+#include "kernels/line_kernel.h"
 
 namespace lite {
 namespace {
@@ -12,7 +12,7 @@ struct Sample {
   float share;
 };
 
-class Resize : public HostKernel<Resize, ResizeParam> {
+class Resize : public HostKernel<Resize, ResizeParam, LineKernel> {
  public:
   static constexpr const char* kName = "resize_rows";
   static constexpr size_t kInputs = 1;
@@ -22,22 +22,32 @@ class Resize : public HostKernel<Resize, ResizeParam> {
     expect_float32(*operands.inputs[0]);
     expect_float32(*operands.outputs[0]);
     expect_fit(in.rank == 4 && out.rank == 4 && in[0] == out[0] && in[3] == out[3] &&
-               in.count() > 0 && param_.scales.size() == 2);
+               in.count() > 0 && param_.scales.size() == 2 && param_.scales[0] >= 0);
     for (int axis = 0; axis < 2; ++axis) {
       samples_[axis].resize(out[axis + 1]);
       for (int64_t i = 0; i < out[axis + 1]; ++i) {
         samples_[axis][i] = sample(i, in[axis + 1], out[axis + 1], param_.scales[axis]);
       }
     }
+    in_height_ = in[1];
     return 0;
   }
 
-  void run(const Operands& operands, char*) override {
+  Reading reading(size_t) const override { return Reading::kWindowed; }
+  Span source_lines(Span lines) const override {
+    return source_span(lines, in_height_, int64_t(samples_[0].size()), [&](int64_t line) {
+      const Sample& y = samples_[0][line];
+      return Span{y.near, (param_.interpolation == Interpolation::kLinear ? y.far : y.near) + 1};
+    });
+  }
+
+  void run_lines(const Operands& operands, char*, Span lines, bool) override {
     const Tensor &in = *operands.inputs[0], &out = *operands.outputs[0];
     const int64_t height = out.shape[1], channels = out.shape[3];
     const int64_t in_row = in.shape.count(2, 4), out_row = out.shape.count(2, 4);
-    double cycles = double(out.shape.count()) / 4 + double(out.shape.count(0, 3)) * 4;
-    pool().for_ranges(out.shape[0] * height, cycles, [&](int64_t begin, int64_t end, int) {
+    double cycles = double(lines.size()) * double(out_row / 4 + out.shape[2] * 4);
+    pool().for_ranges(lines.size(), cycles, [&](int64_t begin, int64_t end, int) {
+      begin += lines.begin, end += lines.begin;
       for (int64_t line = begin; line < end; ++line) {
         const Sample& y = samples_[0][line % height];
         const float* image = in.floats() + line / height * in.shape[1] * in_row;
@@ -95,6 +105,7 @@ class Resize : public HostKernel<Resize, ResizeParam> {
   }
 
   std::vector<Sample> samples_[2];
+  int64_t in_height_ = 0;
 };
 
 }  // namespace

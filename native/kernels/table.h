@@ -6,9 +6,11 @@
 // clang-format off
 #define LITE_HOST_OPS(X) \
   X(assign_value) \
+  X(attention) \
   X(bit_cast) \
   X(concat) \
   X(conv) \
+  X(conv_chain) \
   X(conv_transpose) \
   X(cumulate) \
   X(dense) \
@@ -45,5 +47,8 @@ using KernelPtr = std::unique_ptr<Kernel>;
 #define LITE_DECLARE(type) KernelPtr make_##type(const Op& op, HostContext& context);
 LITE_HOST_OPS(LITE_DECLARE)
 #undef LITE_DECLARE
+
+// Null if the build has no kernel for the op's type.
+KernelPtr make_host_kernel(const Op& op, HostContext& context);
 
 }  // namespace lite

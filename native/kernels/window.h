@@ -27,6 +27,17 @@ struct Axis {
   Span taps_inside(int64_t position) const { return taps_within(position, 0, in); }
 };
 
+// The input lines that a run of output `lines` reads, given those of one line within its image.
+template <class Reach>
+Span source_span(Span lines, int64_t in, int64_t out, const Reach& reach) {
+  auto of_line = [&](int64_t line) {
+    Span own = reach(line % out);
+    return Span{line / out * in + std::clamp<int64_t>(own.begin, 0, in),
+                line / out * in + std::clamp<int64_t>(own.end, 0, in)};
+  };
+  return {of_line(lines.begin).begin, of_line(std::max(lines.begin, lines.end - 1)).end};
+}
+
 struct Geometry {
   Geometry() = default;
   Geometry(const Window& window, const Tensor& input, const Tensor& output);

@@ -147,28 +147,6 @@ struct AssignValueParam {
   void fields(Visit&& visit) { visit(shape, dtype, values); }
 };
 
-struct BitCastParam {
-  DType dtype{};
-  template <class Visit>
-  void fields(Visit&& visit) { visit(dtype); }
-};
-
-struct ConcatParam {
-  int64_t axis{};
-  template <class Visit>
-  void fields(Visit&& visit) { visit(axis); }
-};
-
-struct Window {
-  std::vector<int64_t> kernel;
-  std::vector<int64_t> strides;
-  std::vector<int64_t> dilations;
-  std::vector<Dim> pad_before;
-  std::vector<Dim> pad_after;
-  template <class Visit>
-  void fields(Visit&& visit) { visit(kernel, strides, dilations, pad_before, pad_after); }
-};
-
 enum class Fn : uint8_t {
   kCast = 0,
   kNeg = 1,
@@ -235,6 +213,36 @@ struct Step {
   void fields(Visit&& visit) { visit(fn, args, dtype); }
 };
 
+struct AttentionParam {
+  std::vector<int64_t> head_axes;
+  std::vector<Step> scores;
+  bool zero_nan{};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(head_axes, scores, zero_nan); }
+};
+
+struct BitCastParam {
+  DType dtype{};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(dtype); }
+};
+
+struct ConcatParam {
+  int64_t axis{};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(axis); }
+};
+
+struct Window {
+  std::vector<int64_t> kernel;
+  std::vector<int64_t> strides;
+  std::vector<int64_t> dilations;
+  std::vector<Dim> pad_before;
+  std::vector<Dim> pad_after;
+  template <class Visit>
+  void fields(Visit&& visit) { visit(kernel, strides, dilations, pad_before, pad_after); }
+};
+
 struct ConvParam {
   Window window{};
   int64_t channels{};
@@ -242,6 +250,22 @@ struct ConvParam {
   std::vector<Step> epilogue;
   template <class Visit>
   void fields(Visit&& visit) { visit(window, channels, groups, epilogue); }
+};
+
+struct Link {
+  std::string type{};
+  std::vector<uint8_t> param;
+  std::vector<int64_t> args;
+  std::vector<Dim> shape;
+  DType dtype{};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(type, param, args, shape, dtype); }
+};
+
+struct ConvChainParam {
+  std::vector<Link> links;
+  template <class Visit>
+  void fields(Visit&& visit) { visit(links); }
 };
 
 struct ConvTransposeParam {

@@ -11,6 +11,7 @@ from lite.ir.op import op_of
 from lite.ir.types import DType, TensorType
 from lite.ops import Fn, Step
 from lite.ops.elementwise import arity, result_dtype
+from lite.ops.fused import link
 from lite.ops.panels import pack
 
 CHANNELS = [1, 2, 3, 5, 8, 15, 16, 17, 24, 31, 32, 40, 48, 63, 65, 80, 96, 130]
@@ -203,6 +204,10 @@ def matmul(rng):
 def conv(rng):
     rank, groups = pick(rng, [1, 2, 2]), pick(rng, [1, 1, 1, 2, 3])
     ins, outs, slide = pick(rng, CHANNELS), pick(rng, CHANNELS), window(rng, rank)
+    if rank == 2 and rng.random() < 0.4:  # What Winograd's method takes, in each of its regimes.
+        kernel = pick(rng, [(3, 3), (3, 3), (3, 3), (1, 3), (3, 1), (1, 5), (5, 1)])
+        slide = ops.Window(kernel, (1, 1), (1, 1), ints(rng, 0, 2, 2), ints(rng, 0, 2, 2))
+        groups, ins, outs = 1, pick(rng, [24, 45, 64, 200]), pick(rng, [24, 45, 64, 200])
     inputs = [image(rng, rank, groups * ins), weights(rng, groups, slide.taps * ins, outs)]
     return with_epilogue(
         rng, lambda steps: ops.ConvParam(slide, groups * outs, groups, steps), inputs, (1,)
@@ -249,6 +254,75 @@ def resize(rng):
         sizes = tuple(int(size * scale) for size, scale in zip(x.shape[1:3], scales, strict=True))
     modes = pick(rng, ops.Interpolation), pick(rng, ops.Coordinates)
     return Case(ops.ResizeParam(sizes, scales, *modes), [x])
+
+
+@maker("attention")
+def attention(rng):
+    batch, heads = ints(rng, 1, 3, 2)
+    rows, length = pick(rng, [1, 5, 24, 70]), pick(rng, [0, 1, 7, 32, 45, 200])
+    size, width = (pick(rng, [1, 8, 15, 32, 40, 64]) for _ in range(2))
+    axes = ints(rng, 1, 2, 4)
+    q, k, v = (
+        floats(rng, batch, heads, *s) for s in ((rows, size), (length, size), (length, width))
+    )
+    q /= np.float32(size**0.5)
+    scores = with_epilogue(rng, lambda steps: ops.MatMulParam(True, steps), [q, k])
+    extras = scores.inputs[2:]
+    if rng.random() < 0.3:
+        q[..., 0, 0] = np.nan
+    inputs = [x.swapaxes(1, axis).copy() for x, axis in zip((q, k, v), axes, strict=False)]
+    return Case(
+        ops.AttentionParam(axes, scores.param.epilogue, bool(rng.integers(2))), inputs + extras
+    )
+
+
+def _next_link(rng, x, alike):
+    """A param for `x`, and the other operands: arrays, or numbers of links in `alike`."""
+    ins, outs = x.shape[-1], pick(rng, [3, 16, 24, 40, 64])
+    slide = pick(rng, [window(rng, 2), ops.Window(*((size,) * 2 for size in (3, 1, 1, 1, 1)))])
+    sizes = tuple(max(int(size * pick(rng, [0.5, 1.3])), 1) for size in x.shape[1:3])
+    columns = slide.kernel[-1]
+    residual = (Step(Fn.ADD, (0, 1)), Step(Fn.TANH, (2,)))
+    return pick(rng, [
+        (ops.DenseParam(outs), [weights(rng, ins, outs)]),
+        (ops.DenseParam(ins, residual), [weights(rng, ins, ins), pick(rng, alike)]),
+        (ops.ConvParam(slide, outs), [weights(rng, 1, slide.taps * ins, outs)]),
+        (ops.DepthwiseConvParam(slide, ins), [weights(rng, slide.taps, ins)]),
+        (ops.ConvTransposeParam(slide, 3), [weights(rng, 1, slide.taps // columns * ins, columns * 3)]),
+        (ops.PoolParam(ops.PoolKind.AVERAGE_WITH_PADDING, slide), []),
+        (ops.ResizeParam(sizes, (0.0, 0.0), pick(rng, ops.Interpolation), pick(rng, ops.Coordinates)), []),
+        (ops.ConcatParam(3), [pick(rng, alike)]),
+        (ops.ElementwiseParam((Step(Fn.MUL, (0, 1)),)), [floats(rng, x.shape[0], 1, 1, ins)]),
+    ])  # fmt: skip
+
+
+@maker("conv_chain")
+def conv_chain(rng):
+    """Large enough, often, to take several steps and bands."""
+    x = floats(rng, pick(rng, [1, 1, 2]), pick(rng, [3, 16, 40]), *ints(rng, 1, 90, 2))
+    inputs, drafts, param, operands = [], [], ops.TransposeParam((0, 2, 3, 1)), [x]
+    for _ in range(rng.integers(1, 9)):
+        types = [TensorType.of(a) if isinstance(a, np.ndarray) else drafts[a][2] for a in operands]
+        try:
+            (result,) = op_of(param).infer(param, *types)
+        except ShapeError:
+            result = None
+        if result and 0 < result.size < 1_000_000:
+            drafts.append((param, operands, result))
+            inputs += [a for a in operands if isinstance(a, np.ndarray)]
+        last = drafts[-1][2]
+        param, others = _next_link(rng, last, [i for i, d in enumerate(drafts) if d[2] == last])
+        operands = [len(drafts) - 1, *others]
+    numbers = iter(range(len(inputs)))
+    links = tuple(
+        link(
+            param,
+            [next(numbers) if isinstance(a, np.ndarray) else len(inputs) + a for a in args],
+            result,
+        )
+        for param, args, result in drafts
+    )
+    return Case(ops.ConvChainParam(links), inputs, tuple(range(1, len(inputs))))
 
 
 @maker("reduce")

@@ -6,6 +6,7 @@ It is also the constant folder and the oracle that every other kernel is tested 
 from lite.kernels.reference import (
     creation,
     elementwise,
+    fused,
     image,
     movement,
     products,
@@ -22,6 +23,7 @@ __all__ = [
     "definition",
     "elementwise",
     "evaluate",
+    "fused",
     "image",
     "movement",
     "products",

@@ -55,6 +55,41 @@ struct DepthwiseRow {
   Finish finish;
 };
 
+// Winograd convolution: the filter's shape. A tile has four outputs along each filtered axis.
+enum class Scheme { k3x3, k3, k5 };
+
+// The values of one tile at each point. They are read and written in whole vectors.
+struct Points {
+  float* data;
+  int64_t stride, panel_stride;  // From point to point, and from 16 channels to the next 16.
+};
+
+// `winograd_sums` takes a panel of its tiles as [tiles / 4][36 points][4][16].
+constexpr int kTileGroup = 4;
+static constexpr int64_t grouped_tile(int64_t tile) {
+  return (tile / kTileGroup * 36 * kTileGroup + tile % kTileGroup) * kPanel;
+}
+
+struct TileSource {
+  Scheme scheme;
+  const float* in;
+  int64_t row_stride, column_stride;
+  uint64_t inside;  // Bit 8 * row + column says that a pixel is not padding.
+  bool is_at_edge;
+  int64_t channels;
+  Points points;
+};
+
+struct TileTarget {
+  Scheme scheme;
+  Points points;
+  int64_t channels;
+  float* out;
+  int64_t row_stride, column_stride;
+  int rows, columns;
+  Finish finish;
+};
+
 // A 2-D operand. A `step` of 0 repeats one element along each row. Strides count elements.
 struct Lane {
   const void* data;

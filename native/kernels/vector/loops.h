@@ -3,6 +3,14 @@
 // clang-format off
 LITE_LOOP(product, void(const Product&))
 LITE_LOOP(depthwise, void(const DepthwiseRow&))
+LITE_LOOP(winograd_inputs, void(const TileSource&))
+LITE_LOOP(winograd_outputs, void(const TileTarget&))
+// From a panel of [taps][depth][16] to one of [depth][16] for each point.
+LITE_LOOP(winograd_weights, void(Scheme, const float* panel, int64_t depth, float* points,
+                                 int64_t point_stride))
+// The products at the points of 3x3 tiles, with a panel of weights that is not yet transformed.
+LITE_LOOP(winograd_sums, void(const float* panel, int64_t depth, const Points& in, int64_t tiles,
+                              float* out))
 // The float32 form of an element-wise function (a `Fn`), or null.
 LITE_LOOP(step, TileFunction(int fn))
 LITE_LOOP(fold, void(const Fold&))

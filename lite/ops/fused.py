@@ -1,0 +1,92 @@
+"""Ops that stand for several others, so that the values between those need never be whole."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lite.ir.conditions import require, require_equal
+from lite.ir.dims import Dim
+from lite.ir.op import AnyParam, op, op_of
+from lite.ir.types import DType, Shape, TensorType
+from lite.ops.checks import require_float32
+from lite.ops.elementwise import Step, with_epilogue
+
+MAX_LINKS = 64
+
+
+@dataclass(frozen=True)
+class AttentionParam:
+    """softmax(scores(Q K^T)) V for each head. `scores` is an epilogue on [batch, heads, S, T].
+
+    Q, K, V and the result are [batch, heads, tokens, size] or [batch, tokens, heads, size], as
+    their entry in `head_axes` is 1 or 2. With `zero_nan`, a weight that is NaN counts as 0.
+    """
+
+    head_axes: tuple[int, ...]
+    scores: tuple[Step, ...] = ()
+    zero_nan: bool = False
+
+
+def _by_head(shape: Shape, head_axis: int) -> Shape:
+    require(head_axis in (1, 2), "the heads must be axis 1 or 2")
+    return shape if head_axis == 1 else (shape[0], shape[2], shape[1], shape[3])
+
+
+@op("attention", AttentionParam)
+def attention(
+    param: AttentionParam, q: TensorType, k: TensorType, v: TensorType, *extras: TensorType
+) -> TensorType:
+    require_float32(q, k, v)
+    require(q.rank == k.rank == v.rank == len(param.head_axes) == 4, "attention needs rank 4")
+    queries, keys, values = map(_by_head, (q.shape, k.shape, v.shape), param.head_axes)
+    for size, other in (*zip(queries[:2], keys, strict=False), (queries[3], keys[3])):
+        require_equal(size, other, "the queries do not fit the keys")
+    for size, other in zip(keys[:3], values, strict=False):
+        require_equal(size, other, "the keys do not fit the values")
+    with_epilogue(q.with_shape((*queries[:3], keys[2])), param.scores, extras)
+    return q.with_shape(_by_head((*queries[:3], values[3]), param.head_axes[3]))
+
+
+@dataclass(frozen=True)
+class Link:
+    """One op of a chain, with the type of its result.
+
+    `param` is a nested FlatBuffer, as in an Op. `args` count the chain's inputs first, then the
+    earlier links.
+    """
+
+    type: str
+    param: AnyParam
+    args: tuple[int, ...]
+    shape: tuple[Dim, ...]
+    dtype: DType = DType.FLOAT32
+
+
+def link(param: object, args: Sequence[int], result: TensorType) -> Link:
+    return Link(op_of(param).name, param, tuple(args), result.shape, result.dtype)
+
+
+@dataclass(frozen=True)
+class ConvChainParam:
+    """Image ops that can advance together, a few lines at a time. The last gives the result.
+
+    A target may also just run them in turn.
+    """
+
+    links: tuple[Link, ...]
+
+
+@op("conv_chain", ConvChainParam)
+def conv_chain(param: ConvChainParam, *inputs: TensorType) -> TensorType:
+    require(0 < len(param.links) <= MAX_LINKS, f"a chain has 1 to {MAX_LINKS} links")
+    types = list(inputs)
+    for own in param.links:
+        require(all(0 <= arg < len(types) for arg in own.args), "a link reads an unset value")
+        (result,) = op_of(own.param).infer(own.param, *(types[arg] for arg in own.args))
+        require(result.rank == len(own.shape) == 4, "a link must make an image")
+        require(result.dtype == own.dtype, f"a link gives {result.dtype}, not {own.dtype}")
+        for size, stated in zip(result.shape, own.shape, strict=True):
+            require_equal(size, stated, "a link's result has another size than it states")
+        types.append(result)
+    return types[-1]

@@ -1,0 +1,167 @@
+// Attention, a few queries of one head at a time, so that the scores never leave the cache.
+#include <utility>
+
+#include "kernels/blocking.h"
+#include "kernels/packing.h"
+
+namespace lite {
+namespace {
+
+// An operand as [batch][heads][tokens][size].
+struct Heads {
+  Heads() = default;
+  Heads(const Tensor& tensor, int64_t head_axis) {
+    const bool heads_first = head_axis == 1;
+    const Shape& shape = tensor.shape;
+    expect_float32(tensor);
+    expect_fit(shape.rank == 4);
+    batch = shape[0], count = shape[heads_first ? 1 : 2], tokens = shape[heads_first ? 2 : 1];
+    size = shape[3];
+    head_stride = heads_first ? tokens * size : size;
+    token_stride = heads_first ? size : count * size;
+  }
+
+  float* at(const Tensor& tensor, int64_t head, int64_t token) const {
+    return tensor.floats() + head / count * count * tokens * size + head % count * head_stride +
+           token * token_stride;
+  }
+
+  int64_t batch = 0, count = 0, tokens = 0, size = 0, head_stride = 0, token_stride = 0;
+};
+
+class Attention : public HostKernel<Attention, AttentionParam> {
+ public:
+  static constexpr const char* kName = "tiled_attention";
+  static constexpr size_t kInputs = 3;
+
+  size_t plan(const Operands& operands) {
+    constexpr int64_t kTileRows = 24, kScoreFloats = 4096, kTasksPerThread = 4;
+    expect_fit(param_.head_axes.size() == 4);
+    q_ = Heads(*operands.inputs[0], param_.head_axes[0]);
+    k_ = Heads(*operands.inputs[1], param_.head_axes[1]);
+    v_ = Heads(*operands.inputs[2], param_.head_axes[2]);
+    out_ = Heads(*operands.outputs[0], param_.head_axes[3]);
+    for (const Heads& own : {k_, v_, out_})
+      expect_fit(own.batch == q_.batch && own.count == q_.count);
+    expect_fit(k_.size == q_.size && v_.tokens == k_.tokens && out_.tokens == q_.tokens &&
+               out_.size == v_.size);
+    const int64_t heads = q_.batch * q_.count, length = std::max<int64_t>(k_.tokens, 1);
+    scores_ = {nullptr, DType::kFloat32, {4, {q_.batch, q_.count, q_.tokens, k_.tokens}}};
+    scores_.shape.check();
+    workers_.resize(pool().threads());
+    for (Worker& worker : workers_) {
+      worker.scores = scores_;
+      connect(worker, operands);
+      if (k_.tokens) worker.epilogue.plan(param_.scores, worker.operands, kInputs, vector());
+    }
+    cycles_ = double(heads * length) * double(q_.tokens + 8) * double(q_.size + v_.size + 32) / 16;
+    rows_ = std::min(q_.tokens, round_up(ceil_div(kScoreFloats / 2, length), kTileRows));
+    int threads = pool().threads_for(cycles_);
+    int64_t parts = threads > 1 ? ceil_div(threads * kTasksPerThread, heads) : 1;
+    span_ = round_up(ceil_div(q_.tokens, parts), rows_);
+    // Values in rows of whole panels can be read where they lie.
+    packs_values_ = v_.size % kPanel || (q_.tokens > 8 && v_.token_stride > v_.size);
+    key_floats_ = round_up(k_.tokens, kPanel) * k_.size;
+    value_floats_ = packs_values_ ? round_up(v_.size, kPanel) * v_.tokens : 0;
+    thread_floats_ = key_floats_ + value_floats_ + round_up(rows_ * k_.tokens, kPanel);
+    return pool().threads() * thread_floats_ * sizeof(float);
+  }
+
+  void run(const Operands& operands, char* scratch) override {
+    const int64_t parts = ceil_div(q_.tokens, span_), tasks = q_.batch * q_.count * parts;
+    pool().for_ranges(tasks, cycles_, [&](int64_t begin, int64_t end, int thread) {
+      FlushDenormals flush;
+      float* own = reinterpret_cast<float*>(scratch) + thread * thread_floats_;
+      connect(workers_[thread], operands);
+      for (int64_t task = begin; task < end; ++task) {
+        int64_t head = task / parts, first = task % parts * span_;
+        int64_t last = std::min(first + span_, q_.tokens);
+        if (task == begin || first == 0) pack(operands, head, own);
+        for (int64_t row = first; row < last; row += rows_) {
+          attend(workers_[thread], operands, head, row, std::min(rows_, last - row), own);
+        }
+      }
+    });
+    bool faulted = false;
+    for (Worker& worker : workers_) faulted |= std::exchange(worker.faulted, false);
+    expect(!faulted, "integer division by zero");
+  }
+
+ private:
+  // The epilogue sees `scores` as whole, and starting where the block in hand puts its first row.
+  struct Worker {
+    Tensor scores;
+    Operands operands;
+    Epilogue epilogue;
+    bool faulted = false;
+  };
+
+  static void connect(Worker& worker, const Operands& operands) {
+    worker.operands.inputs = operands.inputs;
+    worker.operands.outputs.assign(1, &worker.scores);
+  }
+
+  void pack(const Operands& operands, int64_t head, float* keys) const {
+    for (int64_t token = 0; token < k_.tokens; token += kPanel) {
+      pack_panel(vector(), k_.at(*operands.inputs[1], head, token), k_.token_stride, true, k_.size,
+                 std::min<int64_t>(kPanel, k_.tokens - token), keys + token * k_.size);
+    }
+    for (int64_t column = 0; packs_values_ && column < v_.size; column += kPanel) {
+      pack_panel(vector(), v_.at(*operands.inputs[2], head, 0) + column, v_.token_stride, false,
+                 v_.tokens, std::min<int64_t>(kPanel, v_.size - column),
+                 keys + key_floats_ + column * v_.tokens);
+    }
+  }
+
+  void weigh(Worker& worker, const float* queries, const float* keys, const Area& area,
+             float* weights) const {
+    worker.scores.data =
+        reinterpret_cast<void*>(uintptr_t(weights) - area.row * area.columns * sizeof(float));
+    worker.epilogue.bind(worker.operands);
+    Product p = panel_product(keys, k_.size, area);
+    p.a = queries, p.a_stride = q_.token_stride;
+    p.c = weights, p.c_stride = area.columns;
+    p.finish = worker.epilogue.finish_at(area.row, 0);
+    vector().product(p);
+    worker.epilogue.run_rest(area);
+    worker.faulted |= worker.epilogue.faulted();
+    vector().softmax_rows(weights, weights, area.rows, area.columns);
+    // A softmax is NaN all along a row or nowhere in it.
+    for (int64_t row = 0; param_.zero_nan && row < area.rows; ++row, weights += area.columns) {
+      if (*weights != *weights) std::fill_n(weights, area.columns, 0.f);
+    }
+  }
+
+  void attend(Worker& worker, const Operands& operands, int64_t head, int64_t row, int64_t rows,
+              float* keys) const {
+    float *values = keys + key_floats_, *weights = values + value_floats_;
+    if (k_.tokens) {
+      weigh(worker, q_.at(*operands.inputs[0], head, row), keys,
+            {head * q_.tokens + row, rows, 0, k_.tokens}, weights);
+    }
+    Product p = panel_product(values, v_.tokens, {0, rows, 0, v_.size});
+    if (!packs_values_) {
+      p.b = v_.at(*operands.inputs[2], head, 0);
+      p.b_stride = v_.token_stride, p.panel_stride = kPanel;
+    }
+    p.a = weights, p.a_stride = k_.tokens;
+    p.c = out_.at(*operands.outputs[0], head, row), p.c_stride = out_.token_stride;
+    vector().product(p);
+  }
+
+  Heads q_, k_, v_, out_;
+  Tensor scores_;
+  std::vector<Worker> workers_;
+  int64_t rows_ = 0, span_ = 0;  // Queries in a block, and in a task.
+  int64_t key_floats_ = 0, value_floats_ = 0, thread_floats_ = 0;
+  bool packs_values_ = false;
+  double cycles_ = 0;
+};
+
+}  // namespace
+
+KernelPtr make_attention(const Op& op, HostContext& context) {
+  return Attention::make(op, context);
+}
+
+}  // namespace lite

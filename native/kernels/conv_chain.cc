@@ -1,0 +1,257 @@
+// Runs a chain depth first. Each thread takes a band of the output, and of every value before it
+// holds only a window of a few lines, which stays in its L2 cache.
+#include <cstring>
+#include <exception>
+#include <utility>
+
+#include "kernels/line_schedule.h"
+
+namespace lite {
+namespace {
+
+constexpr size_t kCachedBytes = 512 << 10;
+// Bands make the lines at their borders twice. Past this share, the threads share each op instead.
+constexpr double kMaxRepeatedWork = 1.2;
+constexpr size_t kSharedBytes = 16 << 20;
+constexpr double kWorthAllThreads = 1e9;
+
+// One link in one band. Its tensor starts where line 0 would lie if the window were the whole.
+struct Stage {
+  std::unique_ptr<LineKernel> kernel;
+  Tensor result;
+  Operands operands;
+  size_t scratch_bytes = 0;
+  char *scratch = nullptr, *window = nullptr;
+  int64_t first_line = 0;
+  bool has_run = false;
+};
+
+struct Band {
+  std::vector<Stage> stages;
+  Span lines{0, 0};
+  std::exception_ptr failure;
+};
+
+// A clone of the kernel starts with none.
+struct Bands : std::vector<Band> {
+  Bands() = default;
+  Bands(const Bands&) : std::vector<Band>() {}
+};
+
+class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
+ public:
+  static constexpr const char* kName = "depth_first";
+  static constexpr size_t kInputs = 1;
+
+  void prepare(const Operands& operands) override {
+    const size_t count = param_.links.size(), inputs = operands.inputs.size();
+    expect_fit(count > 0 && count <= kMaxLinks);
+    alone_ = std::make_shared<HostContext>(1, vector());
+    for (const Link& link : param_.links) {
+      Tensor unshaped{nullptr, link.dtype, {}};
+      Operands own{{}, {&unshaped}};
+      for (int64_t arg : link.args) {
+        expect_fit(arg >= 0 && size_t(arg) < inputs + models_.size());
+        own.inputs.push_back(size_t(arg) < inputs ? operands.inputs[arg] : &unshaped);
+      }
+      Op op;
+      op.type = link.type, op.param = link.param;
+      op.inputs.resize(link.args.size()), op.outputs.resize(1);
+      KernelPtr kernel = make_host_kernel(op, *alone_);
+      if (!kernel) fail("there is no kernel for '", link.type, "'");
+      expect_fit(link.shape.size() == 4 && dynamic_cast<LineKernel*>(kernel.get()));
+      kernel->prepare(own);
+      models_.push_back(std::move(kernel));
+    }
+  }
+
+  size_t reshape(const Operands& operands, const std::vector<int64_t>& registers) override {
+    registers_ = &registers;
+    return HostKernel::reshape(operands, registers);
+  }
+
+  size_t plan(const Operands& operands) {
+    expect_fit(!models_.empty());
+    const Shape& out = operands.outputs[0]->shape;
+    const int64_t lines = out.count(0, out.rank - 2);
+    shape_band(own_, 0, *alone_, operands);
+    schedule(own_[0], operands);
+    stride_ = longest_stride(lines, kCachedBytes);
+    band_count_ = stride_ < lines ? size_t(pool().threads()) : 1;
+    double alone = survey(lines, 1);
+    shares_ops_ = pool().threads() > 1 &&
+                  (band_count_ == 1 || survey(lines, band_count_) > kMaxRepeatedWork * alone);
+    if (shares_ops_) {
+      band_count_ = 1;
+      shape_band(shared_, 0, context(), operands);
+      schedule(shared_[0], operands);
+      stride_ = longest_stride(lines, kSharedBytes);
+      survey(lines, 1);
+    }
+    for (size_t index = 0; index < band_count_; ++index) {
+      if (index) shape_band(own_, index, *alone_, operands);
+      bands()[index].lines = band_of(lines, index, band_count_);
+    }
+    band_bytes_ = 0;
+    for (size_t link = 0; link < models_.size(); ++link) {
+      band_bytes_ += bands()[0].stages[link].scratch_bytes + window_bytes_[link];
+    }
+    return band_count_ * band_bytes_;
+  }
+
+  void run(const Operands& operands, char* scratch) override {
+    auto run_bands = [&](int64_t begin, int64_t end, int) {
+      for (int64_t index = begin; index < end; ++index) {
+        try {
+          run_band(bands()[index], operands, scratch + index * band_bytes_);
+        } catch (...) {
+          bands()[index].failure = std::current_exception();
+        }
+      }
+    };
+    pool().for_ranges(int64_t(band_count_), kWorthAllThreads, run_bands);
+    std::exception_ptr failure;
+    for (Band& band : bands()) {
+      if (band.failure) failure = std::exchange(band.failure, nullptr);
+    }
+    if (failure) std::rethrow_exception(failure);
+  }
+
+ private:
+  Bands& bands() { return shares_ops_ ? shared_ : own_; }
+
+  void connect(Band& band, size_t link, const Operands& operands) const {
+    Operands& own = band.stages[link].operands;
+    const size_t inputs = operands.inputs.size();
+    own.inputs.clear();
+    for (size_t arg : param_.links[link].args) {
+      own.inputs.push_back(arg < inputs ? operands.inputs[arg] : &band.stages[arg - inputs].result);
+    }
+    own.outputs.assign(1, &band.stages[link].result);
+  }
+
+  void shape_band(Bands& bands, size_t index, HostContext& context, const Operands& operands) {
+    if (index == bands.size()) {
+      bands.emplace_back().stages.resize(models_.size());
+      for (size_t link = 0; link < models_.size(); ++link) {
+        Kernel* kernel = models_[link]->clone(context).release();
+        bands[index].stages[link].kernel.reset(static_cast<LineKernel*>(kernel));
+      }
+    }
+    for (size_t link = 0; link < models_.size(); ++link) {
+      Stage& stage = bands[index].stages[link];
+      stage.result = {nullptr, param_.links[link].dtype, {4, {}}};
+      std::copy_n(param_.links[link].shape.begin(), 4, stage.result.shape.dims);
+      stage.result.shape.check();
+      connect(bands[index], link, operands);
+      bool is_empty = stage.result.shape.count() == 0;
+      size_t bytes = is_empty ? 0 : stage.kernel->reshape(stage.operands, *registers_);
+      stage.scratch_bytes = round_up(bytes, kAlignment);
+    }
+    const Tensor &last = bands[index].stages.back().result, &out = *operands.outputs[0];
+    expect_fit(last.shape == out.shape && last.dtype == out.dtype);
+  }
+
+  void schedule(const Band& band, const Operands& operands) {
+    schedule_.input_count = int64_t(operands.inputs.size());
+    schedule_.links.clear();
+    for (const Stage& stage : band.stages) {
+      const std::vector<int64_t>& args = param_.links[schedule_.links.size()].args;
+      const Shape& shape = stage.result.shape;
+      const LineKernel* kernel = shape.count() ? stage.kernel.get() : nullptr;
+      for (size_t input = 0; kernel && input < args.size(); ++input) {
+        const Shape& source = stage.operands.inputs[input]->shape;
+        bool is_aligned = source[0] == shape[0] && source[1] == shape[1];
+        expect_fit(args[input] < schedule_.input_count ||
+                   kernel->reading(input) == Reading::kWindowed ||
+                   (kernel->reading(input) == Reading::kAligned && is_aligned));
+      }
+      size_t line_bytes = shape.count(2, 4) * item_size(stage.result.dtype);
+      schedule_.links.push_back({kernel, &args, shape[1], line_bytes});
+    }
+  }
+
+  // The most output lines in a step whose new lines fit in `budget`, evened out over the steps.
+  int64_t longest_stride(int64_t lines, size_t budget) const {
+    double bytes = 1;
+    for (size_t link = 0; link + 1 < models_.size(); ++link) {
+      bytes += double(schedule_.links[link].line_bytes) * double(schedule_.links[link].height);
+    }
+    double fitting = double(budget) / bytes * double(schedule_.links.back().height);
+    return ceil_div(lines, ceil_div(lines, int64_t(std::clamp(fitting, 1.0, double(lines)))));
+  }
+
+  Span band_of(int64_t lines, size_t index, size_t count) const {
+    Span even{lines * int64_t(index) / int64_t(count), lines * int64_t(index + 1) / int64_t(count)};
+    auto border = [&](int64_t line) {
+      return schedule_.in_groups(models_.size() - 1, {line, line}).end;
+    };
+    return {border(even.begin), border(even.end)};
+  }
+
+  // Sizes the windows, and returns the bytes that the busiest band makes, times the bands.
+  double survey(int64_t lines, size_t count) {
+    std::fill_n(window_bytes_, models_.size(), 0);
+    double most = 0;
+    for (size_t index = 0; index < count; ++index) {
+      double made = 0;
+      schedule_.walk(band_of(lines, index, count), stride_, [&](const LinkStep* steps) {
+        for (size_t link = 0; link < models_.size(); ++link) {
+          const size_t line_bytes = schedule_.links[link].line_bytes;
+          made += double(steps[link].made.size() * line_bytes);
+          if (link + 1 == models_.size() || !steps[link].made.size()) continue;
+          size_t bytes = (steps[link].made.end - steps[link].kept) * line_bytes;
+          window_bytes_[link] = std::max(window_bytes_[link], round_up(bytes, kAlignment));
+        }
+      });
+      most = std::max(most, made);
+    }
+    return most * double(count);
+  }
+
+  void run_band(Band& band, const Operands& operands, char* scratch) const {
+    for (size_t link = 0; link < models_.size(); ++link) {
+      Stage& stage = band.stages[link];
+      connect(band, link, operands);
+      stage.scratch = std::exchange(scratch, scratch + stage.scratch_bytes);
+      stage.result.data = stage.window = std::exchange(scratch, scratch + window_bytes_[link]);
+      stage.first_line = 0, stage.has_run = false;
+    }
+    band.stages.back().result.data = operands.outputs[0]->data;
+    schedule_.walk(band.lines, stride_, [&](const LinkStep* steps) {
+      for (size_t link = 0; link < models_.size(); ++link) {
+        Stage& stage = band.stages[link];
+        if (!steps[link].made.size()) continue;
+        if (link + 1 < models_.size()) make_room(stage, link, steps[link]);
+        bool resumes = std::exchange(stage.has_run, true);
+        stage.kernel->run_lines(stage.operands, stage.scratch, steps[link].made, resumes);
+      }
+    });
+  }
+
+  void make_room(Stage& stage, size_t link, const LinkStep& step) const {
+    const size_t line_bytes = schedule_.links[link].line_bytes;
+    if ((step.made.end - stage.first_line) * line_bytes <= window_bytes_[link]) return;
+    std::memmove(stage.window, stage.result.raw() + step.kept * line_bytes,
+                 (step.made.begin - step.kept) * line_bytes);
+    stage.first_line = step.kept;
+    stage.result.data = reinterpret_cast<void*>(uintptr_t(stage.window) - step.kept * line_bytes);
+  }
+
+  std::shared_ptr<HostContext> alone_;  // Has one thread, and so no state to race on.
+  std::vector<std::shared_ptr<const Kernel>> models_;
+  const std::vector<int64_t>* registers_ = nullptr;
+  Bands own_, shared_;
+  LineSchedule schedule_;
+  bool shares_ops_ = false;
+  int64_t stride_ = 0;
+  size_t band_count_ = 0, band_bytes_ = 0, window_bytes_[kMaxLinks] = {};
+};
+
+}  // namespace
+
+KernelPtr make_conv_chain(const Op& op, HostContext& context) {
+  return ConvChain::make(op, context);
+}
+
+}  // namespace lite

@@ -1,0 +1,47 @@
+// Works out which lines of each value in a chain are made, and which are kept, at every step.
+#pragma once
+
+#include <vector>
+
+#include "kernels/line_kernel.h"
+
+namespace lite {
+
+constexpr size_t kMaxLinks = 64;
+
+struct LinkNode {
+  const LineKernel* kernel;  // Null if the link's result is empty.
+  const std::vector<int64_t>* args;
+  int64_t height;
+  size_t line_bytes;
+};
+
+// What one link does in one step. Its readers need the lines from `kept` to the end of `made`.
+struct LinkStep {
+  int64_t kept = 0;
+  Span made{0, 0};
+};
+
+class LineSchedule {
+ public:
+  std::vector<LinkNode> links;
+  int64_t input_count = 0;
+
+  // Widens `lines` to whole groups of the link's grain.
+  Span in_groups(size_t link, Span lines) const;
+
+  // Calls `visit(steps)`, with an entry for each link, for every `stride` lines of the last one.
+  template <class Visit>
+  void walk(Span band, int64_t stride, const Visit& visit) const {
+    LinkStep steps[kMaxLinks];
+    for (int64_t line = band.begin; line < band.end; line = steps[links.size() - 1].made.end) {
+      advance({line, std::min(line + stride, band.end)}, steps);
+      visit(steps);
+    }
+  }
+
+ private:
+  void advance(Span lines, LinkStep* steps) const;
+};
+
+}  // namespace lite
