@@ -1,4 +1,4 @@
-"""Writes lite.fbs and the C++ structs from the dataclasses in lite/ops and lite/format/schema.py."""
+"""Writes lite.fbs and the C++ structs from the dataclasses in lite.ops and lite.format.schema."""
 
 from __future__ import annotations
 
@@ -66,7 +66,9 @@ def cpp_field(field: Field) -> str:
         return f"  std::vector<{kind}> {field.name};\n"
     default = ""
     if field.scalar and field.default:
-        default = f"{kind}::{camel(field.default.name)}" if field.is_enum else str(field.default).lower()
+        default = (
+            f"{kind}::{camel(field.default.name)}" if field.is_enum else str(field.default).lower()
+        )
     return f"  {kind} {field.name}{{{default}}};\n"
 
 
@@ -83,7 +85,11 @@ def cpp_type(kind: type) -> str:
 
 
 def generated_files() -> dict[Path, str]:
-    params = {n: op.param_type for n, op in sorted(OPS.items()) if op.rule.__module__.startswith("lite.ops.")}
+    params = {
+        n: op.param_type
+        for n, op in sorted(OPS.items())
+        if op.rule.__module__.startswith("lite.ops.")
+    }
     kinds = reachable([schema.Model, *params.values()])
     roots = "".join(f"//   {name}: {param.__name__}\n" for name, param in params.items())
     fbs = [

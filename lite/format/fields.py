@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import typing
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
@@ -52,10 +53,12 @@ class Field:
         return isinstance(self.item, type) and issubclass(self.item, IntEnum)
 
 
-@cache
-def fields_of(table: Any) -> tuple[Field, ...]:
+def _fields_of(table: type) -> tuple[Field, ...]:
     hints = typing.get_type_hints(table, include_extras=True)
     return tuple(_describe(table, field, hints[field.name]) for field in dataclasses.fields(table))
+
+
+fields_of: Callable[[type], tuple[Field, ...]] = cache(_fields_of)
 
 
 def _describe(table: type, field: dataclasses.Field[Any], annotation: Any) -> Field:

@@ -1,4 +1,4 @@
-"""What shape rules demand of dimensions. A demand is proven now, refuted now, or checked at run time."""
+"""What shape rules demand of dimensions. Each demand is proven, refuted, or left to run time."""
 
 from __future__ import annotations
 

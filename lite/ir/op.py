@@ -75,7 +75,8 @@ def map_dims(param: Param, convert: Callable[[Expr], Dim]) -> Param:
         if isinstance(part, tuple):
             return tuple(map(visit, part))
         if dataclasses.is_dataclass(part):
-            return type(part)(*(visit(getattr(part, f.name)) for f in dataclasses.fields(part)))
+            kind: Any = type(part)
+            return kind(*(visit(getattr(part, f.name)) for f in dataclasses.fields(part)))
         return part
 
     converted: Param = visit(param)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -77,7 +78,7 @@ class StaticValues:
                 pending.append(missing[0])
             else:
                 results = _compute(node, [known[operand] for operand in node.inputs])
-                known.update(zip(node.outputs, results or [None] * len(node.outputs), strict=True))
+                known.update(itertools.zip_longest(node.outputs, results or ()))
         return known[target]
 
 

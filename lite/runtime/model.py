@@ -31,7 +31,7 @@ class LoadedModel:
 
 
 def as_targets(targets: Target | Sequence[Target]) -> tuple[Target, ...]:
-    if isinstance(targets, str | Place | Backend):
+    if isinstance(targets, (str, Place, Backend)):
         return (targets,)
     if not isinstance(targets, Sequence) or not targets:
         raise LiteError(f"name at least one target, such as ['host'], got {targets!r}")

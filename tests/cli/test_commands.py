@@ -99,7 +99,7 @@ def test_bench(command, options, shape):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("", "required"),
+        ("", "name a command"),
         ("convert", "invalid choice"),
         ("opt missing.onnx -o new.lite", "missing.onnx"),
         ("opt empty -o new.lite", "empty"),

@@ -73,5 +73,5 @@ def test_lite_isa_caps_the_instruction_set(monkeypatch):
         monkeypatch.setenv("LITE_ISA", isa)
         assert _native.chosen_isa() == isa
     monkeypatch.setenv("LITE_ISA", "sse9")
-    with pytest.raises(LiteError, match="LITE_ISA must be .* got 'sse9'"):
+    with pytest.raises(LiteError, match=r"LITE_ISA must be .* got 'sse9'"):
         run_case(next(cases("range", 1)))

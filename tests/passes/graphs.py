@@ -5,6 +5,7 @@ import numpy as np
 from lite import ops
 from lite.ir import dims
 from lite.ir.graph import Graph, constant
+from lite.ir.op import op_of
 from lite.ir.types import DType, TensorType
 from lite.ops.builder import Builder
 from lite.ops.panels import pack
@@ -104,14 +105,15 @@ def assert_close(actual, expected):
 
 
 def outline(graph):
-    """Each op as its name, followed by its steps: `dense add clip`."""
+    """Each op as its name, followed by its steps: `dense add clip`. Chains are spelled out."""
 
-    def describe(node):
-        steps = getattr(node.param, "program", ()) or getattr(node.param, "epilogue", ())
-        head = [] if node.op.name == "elementwise" else [node.op.name]
+    def describe(param):
+        steps = getattr(param, "program", ()) or getattr(param, "epilogue", ())
+        head = [] if isinstance(param, ops.ElementwiseParam) else [op_of(param).name]
         return " ".join(head + [step.fn.name.lower() for step in steps])
 
-    return [describe(node) for node in graph.nodes]
+    parts = (part for node in graph.nodes for part in getattr(node.param, "links", [node]))
+    return [describe(part.param) for part in parts]
 
 
 def optimized(graph, *feeds):

@@ -283,14 +283,16 @@ def _next_link(rng, x, alike):
     sizes = tuple(max(int(size * pick(rng, [0.5, 1.3])), 1) for size in x.shape[1:3])
     columns = slide.kernel[-1]
     residual = (Step(Fn.ADD, (0, 1)), Step(Fn.TANH, (2,)))
+    spread = weights(rng, 1, slide.taps // columns * ins, columns * 3)
+    sampling = pick(rng, ops.Interpolation), pick(rng, ops.Coordinates)
     return pick(rng, [
         (ops.DenseParam(outs), [weights(rng, ins, outs)]),
         (ops.DenseParam(ins, residual), [weights(rng, ins, ins), pick(rng, alike)]),
         (ops.ConvParam(slide, outs), [weights(rng, 1, slide.taps * ins, outs)]),
         (ops.DepthwiseConvParam(slide, ins), [weights(rng, slide.taps, ins)]),
-        (ops.ConvTransposeParam(slide, 3), [weights(rng, 1, slide.taps // columns * ins, columns * 3)]),
+        (ops.ConvTransposeParam(slide, 3), [spread]),
         (ops.PoolParam(ops.PoolKind.AVERAGE_WITH_PADDING, slide), []),
-        (ops.ResizeParam(sizes, (0.0, 0.0), pick(rng, ops.Interpolation), pick(rng, ops.Coordinates)), []),
+        (ops.ResizeParam(sizes, (0.0, 0.0), *sampling), []),
         (ops.ConcatParam(3), [pick(rng, alike)]),
         (ops.ElementwiseParam((Step(Fn.MUL, (0, 1)),)), [floats(rng, x.shape[0], 1, 1, ins)]),
     ])  # fmt: skip

@@ -38,9 +38,13 @@ def audio(rng, rate, batch):
 OTHER_SIZES = {
     "mobilenet_v2": lambda rng: [zoo.image(3, 3, 224, 224)(rng)],
     "resnet18": lambda rng: [zoo.image(2, 3, 224, 224)(rng)],
-    "ppocr_cls": lambda rng: [zoo.image(*shape)(rng) for shape in [(5, 3, 48, 192), (1, 3, 37, 91)]],
+    "ppocr_cls": lambda rng: [
+        zoo.image(*shape)(rng) for shape in [(5, 3, 48, 192), (1, 3, 37, 91)]
+    ],
     "ppocr_det": lambda rng: [cropped_pages(rng, 2, 96, 160), cropped_pages(rng, 1, 352, 224)],
-    "ppocr_rec": lambda rng: [zoo.image(*shape)(rng) for shape in [(3, 3, 48, 77), (1, 3, 48, 640)]],
+    "ppocr_rec": lambda rng: [
+        zoo.image(*shape)(rng) for shape in [(3, 3, 48, 77), (1, 3, 48, 640)]
+    ],
     "minilm": lambda rng: [padded_tokens(rng, *size) for size in [(3, 17), (1, 1), (1, 300)]],
     "silero_vad": lambda rng: [audio(rng, 8000, 1), audio(rng, 16000, 3)],
     "magika": lambda rng: [{"bytes": rng.integers(0, 257, (3, 2048), dtype=np.int32)}],

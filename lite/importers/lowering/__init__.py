@@ -1,1 +1,1 @@
-"""Channels-first ops, as source formats define them, spelled in core ops. No format is known here."""
+"""Channels-first ops, as source formats define them, in core ops. No format is known here."""

@@ -32,7 +32,8 @@ def slice_(param: ops.SliceParam, x: Array) -> Array:
         if min(start, last) < 0 or max(start, last) >= x.shape[axis]:
             raise LiteError(f"the slice leaves axis {axis}, of size {x.shape[axis]}")
         x = x[(slice(None),) * axis + (slice(start, None, step),)]
-    return x[(*map(slice, sizes), ...)]
+    index: Any = (*map(slice, sizes), ...)
+    return np.asarray(x[index])
 
 
 @definition("expand")

@@ -27,7 +27,7 @@ def gather(op: OnnxOp) -> Value:
 
 
 def _offsets(b: SourceBuilder, indices: Value, shape: Sequence[Dim], axis: int) -> Value:
-    """Row-major offsets of `indices` along an axis. The lookup wraps them and checks their range."""
+    """Row-major offsets of `indices` along an axis. The lookup wraps and range-checks them."""
     stride = b.scalar(dims.product(shape[axis + 1 :]), DType.INT64)
     return b.add(GatherParam(0), b.apply(Fn.MUL, shapes.positions(b, shape[axis]), stride), indices)
 
