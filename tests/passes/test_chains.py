@@ -1,0 +1,47 @@
+from lite import ops
+from tests.passes.graphs import Net, optimized
+
+
+def chains(graph):
+    """The link types of each op, once the passes have run."""
+    optimized(graph)
+    return [
+        [link.type for link in node.param.links]
+        if isinstance(node.param, ops.ConvChainParam)
+        else node.op.name
+        for node in graph.nodes
+    ]
+
+
+def inverted_residual(n, x):
+    wide = n.relu(n.depthwise(n.relu(n.dense(x, 24)), pad=1))
+    return n.plus(x, n.dense(wide, x.shape[-1]))
+
+
+def test_a_block_on_an_image_of_any_size_is_one_chain():
+    n = Net()
+    graph = n.outputs(inverted_residual(n, n.input(1, n.free(6), n.free(5), 4)))
+    assert chains(graph) == [["dense", "depthwise_conv", "dense"]]
+
+
+def test_a_small_image_needs_no_chain():
+    n = Net()
+    graph = n.outputs(inverted_residual(n, n.input(n.free(), 6, 5, 4)))
+    assert chains(graph) == ["dense", "depthwise_conv", "dense"]
+
+
+def test_a_value_that_is_needed_whole_ends_a_chain():
+    n = Net()
+    middle = n.relu(n.conv(n.relu(n.conv(n.input(1, n.free(11), 10, 3)))))
+    graph = n.outputs(middle, n.conv(n.relu(n.conv(middle))))
+    assert chains(graph) == [["conv", "conv"], ["conv", "conv"]]
+
+
+def test_a_long_run_is_cut_at_its_narrow_values():
+    n = Net()
+    x = n.input(1, n.free(6), n.free(5), 4)
+    for _ in range(6):
+        x = inverted_residual(n, x)
+    found = chains(n.outputs(x))
+    assert len(found) > 1
+    assert all(links[:2] == ["dense", "depthwise_conv"] and len(links) % 3 == 0 for links in found)
