@@ -30,6 +30,7 @@ class Backend:
     precisions: ClassVar[tuple[str, ...]] = ("float32",)
     layouts: ClassVar[tuple[str, ...]] = ("NHWC",)
     native: _native.Backend | None = None  # Kernels in C++, which are asked first.
+    isa = ""  # Caps the instruction set, as LITE_ISA does.
 
     def __init__(self, place: Place, threads: int | None = None) -> None:
         if threads is None:
@@ -53,3 +54,15 @@ class Backend:
 
     def make_context(self) -> Context:
         return Context(self)
+
+    def peak_flops(self) -> float | None:
+        """The most float32 operations a second, as measured. A device overrides both peaks."""
+        from lite.backends.peak import peak_flops
+
+        return peak_flops(self.threads, self.isa) if self.uses_host_memory else None
+
+    def peak_bandwidth(self, working_set: int) -> float | None:
+        """The most bytes read and written a second, when `working_set` bytes are in use."""
+        from lite.backends.peak import peak_bandwidth
+
+        return peak_bandwidth(self.threads, working_set) if self.uses_host_memory else None

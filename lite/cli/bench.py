@@ -25,12 +25,7 @@ Result = TypeVar("Result")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
     options.add_input_shapes(parser, "the shape of a made-up input; ? takes a typical size")
-    parser.add_argument(
-        "--warmup", type=options.at_least(0), default=5, metavar="N", help="untimed runs (5)"
-    )
-    parser.add_argument(
-        "--repeats", type=options.at_least(1), default=30, metavar="N", help="timed runs (30)"
-    )
+    options.add_repeats(parser)
 
 
 def _made_up(spec: InputSpec, wanted: Sequence[int | None]) -> Array:

@@ -45,6 +45,15 @@ def add_input_shapes(parser: argparse.ArgumentParser, help: str) -> None:
     )
 
 
+def add_repeats(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--warmup", type=at_least(0), default=5, metavar="N", help="untimed runs (5)"
+    )
+    parser.add_argument(
+        "--repeats", type=at_least(1), default=30, metavar="N", help="timed runs (30)"
+    )
+
+
 def by_name(pairs: Iterable[tuple[str, Item]]) -> dict[str, Item]:
     items: dict[str, Item] = {}
     for name, item in pairs:
@@ -66,6 +75,9 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=at_least(1), metavar="N", help="threads to run on")
 
 
+def target_list(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
 def load_model(args: argparse.Namespace) -> Predictor:
-    targets = tuple(name.strip() for name in args.targets.split(","))
-    return lite.load(args.model, targets=targets, threads=args.threads)
+    return lite.load(args.model, targets=target_list(args.targets), threads=args.threads)

@@ -58,16 +58,17 @@ def target_names() -> list[str]:
     return list(dict.fromkeys(["host", *_BUILT_IN, *_BACKENDS]))
 
 
+def require_target(target: str) -> None:
+    _import_built_in(target)
+    if target not in _BACKENDS and target not in target_names():
+        raise LiteError(f"unknown target {target!r}: the targets are {', '.join(target_names())}")
+
+
 def open_backend(target: Target, threads: int | None = None) -> Backend:
     if isinstance(target, Backend):
         return target
     place = Place.of(target)
-    _import_built_in(place.target)
-    if place.target not in _BACKENDS:
-        load_plugins()
-    if place.target not in _BACKENDS:
-        known = ", ".join(target_names())
-        raise LiteError(f"unknown target {place.target!r}: the targets are {known}")
+    require_target(place.target)
     return _BACKENDS[place.target](place, threads)
 
 

@@ -19,14 +19,18 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
+def require_op(op_type: str) -> None:
+    if op_type not in OPS:
+        raise LiteError(f"there is no op {op_type!r}: the ops are {', '.join(sorted(OPS))}")
+
+
 def make_kernel(
     op_type: str, target: Target = "host", *, threads: int | None = None
 ) -> StandaloneKernel:
     """The target's kernel for an op, with a context of its own."""
     backend = open_backend(target, threads)
     if not kernels_of(op_type, backend.place.target):
-        if op_type not in OPS:
-            raise LiteError(f"there is no op {op_type!r}: the ops are {', '.join(sorted(OPS))}")
+        require_op(op_type)
         raise LiteError(f"no kernel on {backend.place.label} for {op_type}")
     return StandaloneKernel(op_type, backend.make_context())
 

@@ -31,11 +31,10 @@ class LoadedModel:
 
 
 def as_targets(targets: Target | Sequence[Target]) -> tuple[Target, ...]:
-    if isinstance(targets, (str, Place, Backend)):
-        return (targets,)
-    if not isinstance(targets, Sequence) or not targets:
+    listed: Any = [targets] if isinstance(targets, str | Place | Backend) else targets
+    if not isinstance(listed, Sequence) or not listed:
         raise LiteError(f"name at least one target, such as ['host'], got {targets!r}")
-    return tuple(targets)
+    return tuple(listed)
 
 
 def _from_bytes(data: bytes, targets: Sequence[Target], threads: int | None) -> LoadedModel:

@@ -1,6 +1,8 @@
 // Memory, the temporary allocator and the native `host` target.
 #include <pybind11/stl.h>
 
+#include <cstring>
+
 #include "kernels/host_backend.h"
 #include "kernels/isa.h"
 #include "python/bindings.h"
@@ -39,6 +41,28 @@ void bind_memory(py::module_& module) {
       .def_property_readonly("cached", [](Self& self) { return self.usage().cached; });
 }
 
+// Each returns how many operations it did, or how many bytes it read and wrote.
+void bind_peak_loops(py::module_& module) {
+  auto def = [&](const char* name, auto loop) {
+    module.def(name, loop, py::call_guard<WithoutGil>());
+  };
+  def("run_peak_loop",
+      [](const std::string& isa, int64_t rounds) { return choose_isa(isa).peak(rounds); });
+  def("run_copy_loop", [](const Memory& memory, int64_t rounds) {
+    char* volatile start = memory.data;  // So that no round is optimised away.
+    size_t half = memory.size / 2 / kAlignment * kAlignment;
+    for (int64_t i = 0; i < rounds; ++i) std::memcpy(start + half, start, half);
+    return 2.0 * half * rounds;
+  });
+  def("run_read_loop", [](const Memory& zeros, int64_t rounds) {
+    char* volatile start = zeros.data;
+    double bytes = 0;
+    for (int64_t i = 0; i < rounds; ++i)
+      bytes += std::memchr(start, 1, zeros.size) ? 0 : zeros.size;
+    return bytes;
+  });
+}
+
 }  // namespace
 
 void bind_backends(py::module_& module) {
@@ -59,10 +83,7 @@ void bind_backends(py::module_& module) {
     return names;
   });
   module.def("chosen_isa", [] { return choose_isa("").name; });
-  module.def(
-      "run_peak_loop",
-      [](const std::string& isa, int64_t rounds) { return choose_isa(isa).peak(rounds); },
-      py::call_guard<WithoutGil>());
+  bind_peak_loops(module);
 }
 
 }  // namespace lite

@@ -7,7 +7,7 @@ from lite.backends import Backend, Context, Place
 
 
 class HostBackend(Backend):
-    """`isa` caps the instruction set, as LITE_ISA does. Each context has its own threads."""
+    """Each of its contexts has threads of its own."""
 
     native: _native.Backend
 

@@ -1,0 +1,124 @@
+"""List each op's kernels, or check and time them."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from lite.cli import options
+from lite.cli.report import Report, shape_text, table
+from lite.errors import LiteError
+
+if TYPE_CHECKING:
+    from lite.backends import Backend
+    from lite.kernels.measure.workloads import Workload
+
+
+def _shape(text: str) -> tuple[int, ...]:
+    return tuple(map(options.at_least(1), text.replace("x", ",").split(",")))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("op", nargs="?", metavar="OP", help="just this op")
+    parser.add_argument("--bench", action="store_true", help="check and time the kernels")
+    parser.add_argument("--targets", help="such as cuda,host (all to list, host to time)")
+    parser.add_argument(
+        "--shape",
+        action="append",
+        type=_shape,
+        metavar="1,56,56,64",
+        help="the shape of OP's first input; may be repeated",
+    )
+    parser.add_argument("--threads", type=options.at_least(1), default=1, metavar="N", help="(1)")
+    options.add_repeats(parser)
+
+
+def execute(args: argparse.Namespace) -> Report:
+    # Imported late, so that the other commands start without the kernels.
+    from lite.backends import Place
+    from lite.kernels.registry import open_backend, require_target, target_names
+    from lite.kernels.standalone import require_op
+    from lite.ops import OPS
+
+    everywhere = target_names()  # Loads the plug-ins, which may add ops.
+    if args.op is not None:
+        require_op(args.op)
+    if args.shape and not (args.bench and args.op):
+        raise LiteError("--shape needs --bench and an op, as in: --bench dense --shape 8,64")
+    op_types = [args.op] if args.op else sorted(OPS)
+    if args.bench:
+        targets = options.target_list(args.targets or "host")
+        return _bench(op_types, [open_backend(target, args.threads) for target in targets], args)
+    names = [Place.of(each).target for each in options.target_list(args.targets or "")]
+    for name in names:
+        require_target(name)
+    return _listing(op_types, names or everywhere)
+
+
+def _listing(op_types: Sequence[str], targets: Sequence[str]) -> Report:
+    from lite.kernels import reference
+    from lite.kernels.registry import kernels_of
+
+    found = {op: [target for target in targets if kernels_of(op, target)] for op in op_types}
+    rows = [["op", *targets]]
+    for op, having in found.items():
+        # Control flow has no definition and no kernel: it is the executor's own work.
+        missing = "-" if having or op in reference.DEFINITIONS else "executor"
+        rows.append([op, *("yes" if target in having else missing for target in targets)])
+    return Report({"targets": list(targets), "ops": found}, table(rows))
+
+
+def _bench(
+    op_types: Sequence[str], backends: Sequence[Backend], args: argparse.Namespace
+) -> Report:
+    from lite.kernels.measure.workloads import WORKLOADS
+    from lite.kernels.registry import kernels_of
+
+    results = [
+        _measure(workload, shape, backend, args)
+        for op_type in op_types
+        for workload in WORKLOADS
+        if workload.op_type == op_type
+        for shape in args.shape or [workload.shape]
+        for backend in backends
+        if kernels_of(op_type, backend.place.target)
+    ]
+    if not results:
+        raise LiteError(f"there is nothing to time for {args.op or 'any op'} on these targets")
+    rows = [["op", "variant", "shape", "target", "kernel", "time", "rate", "of peak"]]
+    for each in results:
+        share = each["share_of_peak"]
+        rows.append(
+            [
+                *(each["op"], each["variant"], shape_text(each["shape"])),
+                *(each["target"], each["kernel"], f"{each['seconds'] * 1e6:.1f} us"),
+                f"{each['rate']:.1f} {each['unit']}",
+                "-" if share is None else f"{share:.0%}",
+            ]
+        )
+    lines = [*table(rows), "Every result agrees with reference."]
+    return Report({"threads": args.threads, "results": results}, lines)
+
+
+def _measure(
+    workload: Workload, shape: tuple[int, ...], backend: Backend, args: argparse.Namespace
+) -> dict[str, Any]:
+    from lite.kernels.measure.roofline import efficiency
+    from lite.kernels.measure.timing import checked_kernel, seconds_per_run
+
+    try:
+        kernel, cost = checked_kernel(workload.call(shape), backend)
+    except (LiteError, ValueError) as error:  # NumPy refuses a huge shape with a ValueError.
+        raise LiteError(f"{workload.op_type} at {shape_text(shape)}: {error}") from error
+    seconds = seconds_per_run(kernel, args.warmup, args.repeats)
+    return {
+        "op": workload.op_type,
+        "variant": workload.variant,
+        "shape": list(shape),
+        "target": backend.place.label,
+        "kernel": kernel.name,
+        "seconds": seconds,
+        **cost._asdict(),
+        **efficiency(cost, seconds, backend)._asdict(),
+    }

@@ -1,0 +1,62 @@
+"""The arithmetic and the memory traffic that an op cannot do without."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from lite.ir.op import op_of
+from lite.ir.types import TensorType, fixed
+from lite.ops import AttentionParam, ConvChainParam
+
+Shapes = Sequence[tuple[int, ...]]
+
+
+class Cost(NamedTuple):
+    """`flops` is two for each multiply-add of a product, done directly, and 0 for other ops."""
+
+    flops: int
+    bytes: int
+
+
+def _attention(param: AttentionParam, inputs: Shapes, outputs: Shapes) -> int:
+    keys = inputs[1][3 - param.head_axes[1]]
+    return keys * (math.prod(inputs[0]) + math.prod(outputs[0]))
+
+
+def _chain(param: ConvChainParam, inputs: Shapes, outputs: Shapes) -> int:
+    shapes = [*inputs, *(fixed(link.shape) for link in param.links)]
+    return sum(
+        _multiply_adds(link.param, [shapes[arg] for arg in link.args], [result])
+        for link, result in zip(param.links, shapes[len(inputs) :], strict=True)
+    )
+
+
+# By op type, from the param and the shapes of the inputs and the outputs.
+MULTIPLY_ADDS: dict[str, Callable[[Any, Shapes, Shapes], int]] = {
+    "attention": _attention,
+    "conv": lambda p, xs, ys: math.prod(ys[0]) * p.window.taps * xs[0][-1] // p.groups,
+    "conv_chain": _chain,
+    "conv_transpose": lambda p, xs, ys: math.prod(xs[0]) * p.window.taps * p.channels // p.groups,
+    "dense": lambda p, xs, ys: math.prod(ys[0]) * xs[0][-1],
+    "depthwise_conv": lambda p, xs, ys: math.prod(ys[0]) * p.window.taps,
+    "matmul": lambda p, xs, ys: math.prod(ys[0]) * xs[0][-1],
+    "recurrent": lambda p, xs, ys: math.prod(xs[0]) * p.hidden,
+}
+
+# These read no more of their first input than they write.
+_SELECTING = {"gather", "slice"}
+
+
+def _multiply_adds(param: object, inputs: Shapes, outputs: Shapes) -> int:
+    count = MULTIPLY_ADDS.get(op_of(param).name)
+    return count(param, inputs, outputs) if count else 0
+
+
+def cost_of(param: object, inputs: Sequence[TensorType], outputs: Sequence[TensorType]) -> Cost:
+    read, written = (list(fixed(each.nbytes for each in group)) for group in (inputs, outputs))
+    if op_of(param).name in _SELECTING:
+        read[0] = min(read[0], written[0])
+    shapes = ([fixed(each.shape) for each in group] for group in (inputs, outputs))
+    return Cost(2 * _multiply_adds(param, *shapes), sum(read) + sum(written))

@@ -1,0 +1,236 @@
+"""A typical use of each op, sized by the shape of its first input."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lite import ops
+from lite.errors import LiteError
+from lite.ir.types import Array
+from lite.ops import Fn, Step
+from lite.ops.panels import pack
+
+Sizes = tuple[int, ...]
+
+
+class Call(NamedTuple):
+    param: object
+    inputs: Sequence[Array]
+    constants: tuple[int, ...] = ()  # Which inputs a model would hold as weights.
+
+
+@dataclass(frozen=True)
+class Workload:
+    op_type: str
+    variant: str
+    shape: Sizes
+    make: Callable[..., Call]
+
+    def call(self, shape: Sizes | None = None) -> Call:
+        if shape is not None and len(shape) != len(self.shape):
+            example = ",".join(map(str, self.shape))
+            raise LiteError(f"{self.op_type} takes {len(self.shape)} sizes, such as {example}")
+        return self.make(*(shape or self.shape))
+
+
+WORKLOADS: list[Workload] = []
+
+
+def workload(
+    op_type: str, variant: str, *shape: int
+) -> Callable[[Callable[..., Call]], Callable[..., Call]]:
+    """Registers `make(*sizes)` for `lite kernels --bench`, with the sizes to use by default."""
+
+    def register(make: Callable[..., Call]) -> Callable[..., Call]:
+        WORKLOADS.append(Workload(op_type, variant, shape, make))
+        return make
+
+    return register
+
+
+def floats(*shape: int) -> Array:
+    return np.random.default_rng(shape).standard_normal(shape, np.float32)
+
+
+def _weights(*shape: int) -> Array:
+    return pack(floats(*shape) / np.float32(math.sqrt(shape[-2])))
+
+
+def _window(size: int, stride: int, pad: int) -> ops.Window:
+    return ops.Window((size,) * 2, (stride,) * 2, (1, 1), (pad,) * 2, (pad,) * 2)
+
+
+_IMAGE = 1, 56, 56, 64
+_BIAS = (Step(Fn.ADD, (0, 1)),)
+
+
+@workload("assign_value", "float32", 64, 64)
+def assign_value(*shape: int) -> Call:
+    values = tuple(floats(*shape).ravel().tolist())
+    return Call(ops.AssignValueParam(shape, ops.DType.FLOAT32, values), [])
+
+
+@workload("attention", "self", 1, 12, 128, 32)
+def attention(*shape: int) -> Call:
+    x = floats(*shape)
+    return Call(ops.AttentionParam((1,) * 4), [x / np.float32(math.sqrt(shape[-1])), -x, x])
+
+
+@workload("concat", "channels", *_IMAGE)
+def concat(*shape: int) -> Call:
+    return Call(ops.ConcatParam(3), [floats(*shape)] * 2)
+
+
+def _conv(shape: Sizes, size: int, channels: int) -> Call:
+    inputs = [floats(*shape), _weights(1, size * size * shape[-1], channels), floats(channels)]
+    return Call(ops.ConvParam(_window(size, 1, size // 2), channels, 1, _BIAS), inputs, (1, 2))
+
+
+@workload("conv", "3x3", *_IMAGE)
+def conv_3x3(*shape: int) -> Call:
+    return _conv(shape, 3, shape[-1])
+
+
+@workload("conv", "1x1, 6x wider", 1, 14, 14, 96)
+def conv_1x1(*shape: int) -> Call:
+    return _conv(shape, 1, 6 * shape[-1])
+
+
+@workload("conv_chain", "inverted residual", 1, 56, 56, 24)
+def conv_chain(*shape: int) -> Call:
+    wide = *shape[:3], 6 * shape[3]
+    widen, spatial, narrow = conv_1x1(*shape), depthwise_conv(*wide), _conv(wide, 1, shape[3])
+    links = (
+        ops.Link("conv", widen.param, (0, 1, 2), wide),
+        ops.Link("depthwise_conv", spatial.param, (7, 3, 4), wide),
+        ops.Link("conv", narrow.param, (8, 5, 6), shape),
+    )
+    inputs = [*widen.inputs, *spatial.inputs[1:], *narrow.inputs[1:]]
+    return Call(ops.ConvChainParam(links), inputs, tuple(range(1, 7)))
+
+
+@workload("conv_transpose", "2x2, stride 2", *_IMAGE)
+def conv_transpose(*shape: int) -> Call:
+    inputs = [floats(*shape), _weights(1, 2 * shape[-1], 2 * shape[-1])]
+    return Call(ops.ConvTransposeParam(_window(2, 2, 0), shape[-1]), inputs, (1,))
+
+
+@workload("dense", "4x wider", 128, 384)
+def dense(rows: int, depth: int) -> Call:
+    inputs = [floats(rows, depth), _weights(depth, 4 * depth), floats(4 * depth)]
+    return Call(ops.DenseParam(4 * depth, _BIAS), inputs, (1, 2))
+
+
+workload("dense", "one row", 1, 1024)(dense)
+
+
+@workload("depthwise_conv", "3x3", 1, 56, 56, 144)
+def depthwise_conv(*shape: int) -> Call:
+    inputs = [floats(*shape), _weights(9, shape[-1]), floats(shape[-1])]
+    return Call(ops.DepthwiseConvParam(_window(3, 1, 1), shape[-1], _BIAS), inputs, (1, 2))
+
+
+@workload("dims_value", "int64", 4)
+def dims_value(count: int) -> Call:
+    return Call(ops.DimsValueParam((count,), tuple(range(count))), [])
+
+
+@workload("elementwise", "add", 128, 1536)
+def add(*shape: int) -> Call:
+    return Call(ops.ElementwiseParam(_BIAS), [floats(*shape)] * 2)
+
+
+@workload("elementwise", "gelu", 128, 1536)
+def gelu(*shape: int) -> Call:
+    return Call(ops.ElementwiseParam((Step(Fn.GELU, (0,)),)), [floats(*shape)])
+
+
+@workload("expand", "12 copies", 128, 128)
+def expand(*shape: int) -> Call:
+    return Call(ops.ExpandParam((12, *shape)), [floats(*shape)])
+
+
+@workload("gather", "512 rows", 8192, 384)
+def gather(rows: int, width: int) -> Call:
+    indices = np.random.default_rng(0).integers(rows, size=512)
+    return Call(ops.GatherParam(0), [floats(rows, width), indices], (0,))
+
+
+@workload("layer_norm", "with a shift", 128, 384)
+def layer_norm(rows: int, width: int) -> Call:
+    return Call(ops.LayerNormParam(1e-5, _BIAS), [floats(rows, width), floats(width)], (1,))
+
+
+@workload("matmul", "attention scores", 12, 128, 32)
+def matmul(*shape: int) -> Call:
+    return Call(ops.MatMulParam(transpose_b=True), [floats(*shape)] * 2)
+
+
+@workload("pad", "1 pixel", *_IMAGE)
+def pad(*shape: int) -> Call:
+    inputs = [floats(*shape), np.zeros((), np.float32)]
+    return Call(ops.PadParam((0, 1, 1, 0), (0, 1, 1, 0)), inputs, (1,))
+
+
+@workload("pool", "max 3x3, stride 2", 1, 112, 112, 64)
+def pool(*shape: int) -> Call:
+    return Call(ops.PoolParam(ops.PoolKind.MAX, _window(3, 2, 1)), [floats(*shape)])
+
+
+@workload("range", "int64", 4096)
+def range_(count: int) -> Call:
+    return Call(ops.RangeParam(count), [])
+
+
+@workload("recurrent", "lstm", 32, 4, 128)
+def recurrent(steps: int, batch: int, hidden: int) -> Call:
+    """The last size is that of the state, a quarter of the input's."""
+    kinds = ops.SquashKind.SIGMOID, ops.SquashKind.TANH, ops.SquashKind.TANH
+    param = ops.RecurrentParam(ops.Cell.LSTM, hidden, tuple(map(ops.Squash, kinds)))
+    x, spans = floats(steps, batch, 4 * hidden), np.zeros(0, np.int64)
+    states = [floats(batch, hidden)] * 2
+    return Call(param, [x, spans, _weights(4, hidden, hidden), floats(0), *states], (2, 3))
+
+
+@workload("reduce", "spatial mean", *_IMAGE)
+def reduce(*shape: int) -> Call:
+    return Call(ops.ReduceParam(ops.ReduceKind.MEAN, (1, 2)), [floats(*shape)])
+
+
+@workload("reshape", "as a copy", *_IMAGE)
+def reshape(*shape: int) -> Call:
+    return Call(ops.ReshapeParam((math.prod(shape),)), [floats(*shape)])
+
+
+@workload("resize", "bilinear, 2x", *_IMAGE)
+def resize(*shape: int) -> Call:
+    sizes = 2 * shape[1], 2 * shape[2]
+    param = ops.ResizeParam(sizes, (2, 2), ops.Interpolation.LINEAR, ops.Coordinates.HALF_PIXEL)
+    return Call(param, [floats(*shape)])
+
+
+@workload("slice", "half the channels", *_IMAGE)
+def slice_(*shape: int) -> Call:
+    sizes = *shape[:3], shape[3] // 2
+    return Call(ops.SliceParam((0,) * 4, (1,) * 4, sizes), [floats(*shape)])
+
+
+@workload("softmax", "last axis", 12, 128, 128)
+def softmax(*shape: int) -> Call:
+    return Call(ops.SoftmaxParam(2), [floats(*shape)])
+
+
+@workload("transpose", "to channels first", *_IMAGE)
+def transpose(*shape: int) -> Call:
+    return Call(ops.TransposeParam((0, 3, 1, 2)), [floats(*shape)])
+
+
+@workload("viterbi", "one sequence", 128, 57)
+def viterbi(steps: int, tags: int) -> Call:
+    inputs = [floats(steps, tags), np.array([0, steps]), floats(tags + 2, tags)]
+    return Call(ops.ViterbiParam(), inputs, (2,))
