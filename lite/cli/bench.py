@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -10,9 +11,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from lite.cli import arrays, options
+from lite.cli import arrays, options, profile
 from lite.cli.report import Report, byte_size, shape_text, table
 from lite.errors import LiteError
+from lite.files import is_same_file
 from lite.ir.types import Array
 
 if TYPE_CHECKING:
@@ -26,6 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
     options.add_input_shapes(parser, "the shape of a made-up input; ? takes a typical size")
     options.add_repeats(parser)
+    parser.add_argument("--profile", action="store_true", help="also time each op")
+    parser.add_argument("--trace", metavar="FILE.json", help="write the profile as a Chrome trace")
 
 
 def _made_up(spec: InputSpec, wanted: Sequence[int | None]) -> Array:
@@ -68,6 +72,9 @@ def _timed(action: Callable[[], Result]) -> tuple[Result, float]:
 
 
 def execute(args: argparse.Namespace) -> Report:
+    if args.trace and is_same_file(args.trace, args.model):
+        raise LiteError(f"cannot write {args.trace!r}: it is the model")
+    importlib.import_module("lite.runtime.loading")  # So that `load` times the model alone.
     predictor, load = _timed(lambda: options.load_model(args))
     feed, made_up = _feed(predictor, args)
 
@@ -100,4 +107,9 @@ def execute(args: argparse.Namespace) -> Report:
         ("min", f"{fastest:.3f} ms"),
         ("arena", byte_size(predictor.arena_bytes)),
     ]
-    return Report(data, table(rows))
+    if not args.profile and not args.trace:
+        return Report(data, table(rows))
+    measured = profile.measure(predictor, feed, args.repeats)
+    if args.trace:
+        profile.write_trace(measured["ops"], args.trace)
+    return Report(data | measured, [*profile.lines(measured), "", *table(rows)])
