@@ -11,11 +11,26 @@ if TYPE_CHECKING:
     from lite.backends import Place
     from lite.convert import optimize
     from lite.kernels.standalone import make_kernel
+    from lite.runtime.gathering import gather
     from lite.runtime.loading import load
+    from lite.runtime.lod import LodTensor
+    from lite.runtime.pool import Pool
     from lite.runtime.predictor import Predictor
+    from lite.runtime.selected_rows import SelectedRows
 
 __version__ = "0.1.0"
-__all__ = ["LiteError", "Place", "Predictor", "load", "make_kernel", "optimize"]
+__all__ = [
+    "LiteError",
+    "LodTensor",
+    "Place",
+    "Pool",
+    "Predictor",
+    "SelectedRows",
+    "gather",
+    "load",
+    "make_kernel",
+    "optimize",
+]
 
 # Imported on first use, so that an app that only runs models never pays for the converter.
 _HOMES = {
@@ -24,6 +39,10 @@ _HOMES = {
     "make_kernel": "lite.kernels.standalone",
     "Place": "lite.backends",
     "Predictor": "lite.runtime.predictor",
+    "Pool": "lite.runtime.pool",
+    "gather": "lite.runtime.gathering",
+    "LodTensor": "lite.runtime.lod",
+    "SelectedRows": "lite.runtime.selected_rows",
 }
 
 

@@ -83,3 +83,7 @@ class Tensor:
 
     def __repr__(self) -> str:
         return f"Tensor({self.dtype}{list(self.shape)} on {self.context.place.label})"
+
+
+def on_host(values: ArrayLike | Tensor) -> NDArray[Any]:
+    return values.to_numpy() if isinstance(values, Tensor) else np.asarray(values)

@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from lite.backends.tensor import Tensor, on_host
 from lite.errors import LiteError
+from lite.runtime.lod import LodTensor, levels_of, levels_to_feed, offsets_name
+from lite.runtime.selected_rows import SelectedRows
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+    Feed = ArrayLike | Tensor | LodTensor | SelectedRows
+    Feeds = Mapping[str, Feed]
 
 _MAX_RANK = 8
 
@@ -28,15 +36,32 @@ def clean_feeds(specs: Sequence[InputSpec], feeds: object) -> dict[str, NDArray[
     for name in feeds:
         if name not in names:
             raise LiteError(f"the model has no input {name!r}: its inputs are {listed}")
+    feeds = _with_offsets(feeds, names)
     for name in names:
         if name not in feeds:
             raise LiteError(f"input {name!r} is missing: the model's inputs are {listed}")
     return {spec.name: clean_array(spec, feeds[spec.name]) for spec in specs}
 
 
-def clean_array(spec: InputSpec, value: object) -> NDArray[Any]:
+def _with_offsets(feeds: Mapping[str, object], names: Sequence[str]) -> dict[str, object]:
+    whole = dict(feeds)
+    for name, value in feeds.items():
+        if isinstance(value, LodTensor):
+            count = len(levels_of(name, dict.fromkeys(names)))
+            for number, level in enumerate(levels_to_feed(name, value.lod, count)):
+                if offsets_name(name, number) in feeds:
+                    raise LiteError(f"input {name!r}: its offsets are given twice")
+                whole[offsets_name(name, number)] = level
+    return whole
+
+
+def clean_array(spec: InputSpec, value: Any) -> NDArray[Any]:
+    if isinstance(value, LodTensor):
+        value = value.values
+    elif isinstance(value, SelectedRows):
+        value = value.table
     try:
-        array = np.asarray(value)
+        array = on_host(value)
     except (TypeError, ValueError) as error:
         raise LiteError(f"input {spec.name!r} is not an array: {error}") from error
     if not _holds(spec.dtype, array, has_own_type=hasattr(value, "dtype")):

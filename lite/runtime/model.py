@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import warnings
 from collections.abc import Sequence
 from functools import cache, partial
@@ -11,6 +12,7 @@ from lite import _native
 from lite.backends import Backend, Place
 from lite.errors import LiteError, TargetUnavailableError
 from lite.kernels.registry import Target, open_backend
+from lite.runtime.scope import RootScope
 
 
 class LoadedModel:
@@ -24,10 +26,10 @@ class LoadedModel:
         self.backends = _open_available(self._targets, threads)
         pick = partial(_pick_in_python, cache(file.fixed_registers))
         self.schedule = _native.Schedule(file, self.backends, pick)
+        self.scope = RootScope(self.schedule)
 
     def __reduce__(self) -> tuple[object, ...]:
-        # The bytes and not the path, which may be gone or mean another file where this arrives.
-        return _from_bytes, (bytes(self.file), self._targets, self._threads)
+        return LoadedModel, (self.file, self._targets, self._threads)
 
 
 def as_targets(targets: Target | Sequence[Target]) -> tuple[Target, ...]:
@@ -37,8 +39,12 @@ def as_targets(targets: Target | Sequence[Target]) -> tuple[Target, ...]:
     return tuple(listed)
 
 
-def _from_bytes(data: bytes, targets: Sequence[Target], threads: int | None) -> LoadedModel:
-    return LoadedModel(_native.ModelFile.copy_of(data), targets, threads)
+def _file_from(data: bytes) -> _native.ModelFile:
+    return _native.ModelFile.copy_of(data)
+
+
+# The bytes and not the path, which may be gone or mean another file where they arrive.
+copyreg.pickle(_native.ModelFile, lambda file: (_file_from, (bytes(file),)))
 
 
 def _open_available(targets: Sequence[Target], threads: int | None) -> list[Backend]:

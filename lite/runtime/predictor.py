@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
 import numpy as np
@@ -15,8 +15,9 @@ from lite.runtime.model import LoadedModel
 from lite.runtime.tensors import InputTensor, OutputTensor, link_offsets
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, NDArray
+    from numpy.typing import NDArray
 
+    from lite.runtime.feeds import Feeds
     from lite.runtime.profile import OpProfile
 
 Handle = TypeVar("Handle", InputTensor, OutputTensor)
@@ -38,6 +39,7 @@ class Predictor:
         self._model = model
         self._contexts = [backend.make_context() for backend in model.backends]
         self._executor = executor = _native.Executor(model.schedule, self._contexts)
+        self.scope = model.scope.new_child(executor)
         self._inputs = tuple(InputSpec(*row) for row in executor.inputs())
         self._input_tensors = [InputTensor(executor, *each) for each in enumerate(self._inputs)]
         self._output_tensors = [
@@ -48,10 +50,10 @@ class Predictor:
         link_offsets(self._output_tensors)
 
     @overload
-    def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]: ...
+    def run(self, feeds: Feeds) -> dict[str, NDArray[Any]]: ...
     @overload
     def run(self, feeds: None = None) -> None: ...
-    def run(self, feeds: Mapping[str, ArrayLike] | None = None) -> dict[str, NDArray[Any]] | None:
+    def run(self, feeds: Feeds | None = None) -> dict[str, NDArray[Any]] | None:
         """The outputs, in the model's order, as arrays that the caller owns.
 
         Without `feeds`, it reads the input tensors and writes the output tensors.
@@ -112,9 +114,7 @@ class Predictor:
     def placement(self) -> list[Placement]:
         return [Placement(*row) for row in self._executor.placement()]
 
-    def profile(
-        self, feeds: Mapping[str, ArrayLike] | None = None, repeats: int = 1
-    ) -> list[OpProfile]:
+    def profile(self, feeds: Feeds | None = None, repeats: int = 1) -> list[OpProfile]:
         """Runs the model once, then `repeats` times more while timing each op that it reaches."""
         from lite.runtime.profile import profile
 

@@ -11,10 +11,12 @@ import numpy as np
 from lite import _native
 from lite.errors import LiteError
 from lite.runtime.feeds import InputSpec, clean_array
-from lite.runtime.lod import Lod, clean_lod, levels_of
+from lite.runtime.lod import Lod, LodTensor, clean_lod, levels_of, levels_to_feed
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, NDArray
+    from numpy.typing import NDArray
+
+    from lite.runtime.feeds import Feed
 
 
 class InputTensor:
@@ -43,9 +45,11 @@ class InputTensor:
         """A writable view of the buffer, which it keeps alive."""
         return self._executor.input_array(self._index)
 
-    def copy_from(self, values: ArrayLike) -> None:
+    def copy_from(self, values: Feed) -> None:
         """Resizes the tensor and fills it."""
         array = clean_array(self._spec, values)
+        if isinstance(values, LodTensor):
+            self.set_lod(values.lod)
         self.resize(array.shape)
         self.numpy()[...] = array
 
@@ -55,13 +59,9 @@ class InputTensor:
 
     def set_lod(self, lod: Iterable[Iterable[int]]) -> None:
         """Says where the sequences start: [[0, 12, 40]] for two, of 12 and 28 rows."""
-        levels = clean_lod(self.name, lod)
-        if self._offsets and len(levels) != len(self._offsets):
-            raise LiteError(
-                f"input {self.name!r}: its LoD has {len(self._offsets)} level(s), got {len(levels)}"
-            )
-        # A model that never reads the offsets has no input for them.
-        for tensor, level in zip(self._offsets, levels, strict=False):
+        levels = clean_lod(f"input {self.name!r}", lod)
+        fed = levels_to_feed(self.name, levels, len(self._offsets))
+        for tensor, level in zip(self._offsets, fed, strict=True):
             tensor.copy_from(level)
         self._lod = levels
 

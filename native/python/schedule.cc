@@ -1,8 +1,6 @@
 // What a predictor shares with its clones: the picked kernels, and the facts in the file.
 #include "runtime/schedule.h"
 
-#include <set>
-
 #include "python/arrays.h"
 #include "python/bindings.h"
 #include "python/plugged.h"
@@ -46,29 +44,6 @@ size_t weight_bytes(const Schedule& schedule) {
   return total;
 }
 
-// For each output, the axes whose size is computed from the given axis of the given input.
-py::list axes_following(const Schedule& schedule, size_t input, size_t axis) {
-  const Model& model = schedule.model();
-  uint32_t size = model.values[model.inputs.at(input)].shape.at(axis);
-  const std::vector<uint32_t>& free_sizes = model.stages[0].symbols;
-  std::set<uint32_t> follows;
-  if (std::count(free_sizes.begin(), free_sizes.end(), size)) follows.insert(size);
-  for (const Stage& stage : model.stages) {
-    for (const Instruction& step : stage.code) {
-      if (follows.count(step.left) || follows.count(step.right)) follows.insert(step.result);
-    }
-  }
-  py::list rows;
-  for (uint32_t id : model.blocks[0].results) {
-    py::list axes;
-    for (size_t i = 0; i < model.values[id].shape.size(); ++i) {
-      if (follows.count(model.values[id].shape[i])) axes.append(i);
-    }
-    rows.append(axes);
-  }
-  return rows;
-}
-
 }  // namespace
 
 void bind_schedule(py::module_& module) {
@@ -76,8 +51,7 @@ void bind_schedule(py::module_& module) {
       .def(py::init(&make_schedule))
       .def("values", &values)
       .def("weight", &weight)
-      .def("weight_bytes", &weight_bytes)
-      .def("axes_following", &axes_following);
+      .def("weight_bytes", &weight_bytes);
 }
 
 }  // namespace lite
