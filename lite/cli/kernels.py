@@ -37,8 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> Report:
     # Imported late, so that the other commands start without the kernels.
     from lite.backends import Place
-    from lite.kernels.registry import open_backend, require_target, target_names
-    from lite.kernels.standalone import require_op
+    from lite.kernels.registry import open_backend, require_op, require_target, target_names
     from lite.ops import OPS
 
     everywhere = target_names()  # Loads the plug-ins, which may add ops.
@@ -57,14 +56,13 @@ def execute(args: argparse.Namespace) -> Report:
 
 
 def _listing(op_types: Sequence[str], targets: Sequence[str]) -> Report:
-    from lite.kernels import reference
-    from lite.kernels.registry import kernels_of
+    from lite.kernels.registry import kernels_of, target_names
 
     found = {op: [target for target in targets if kernels_of(op, target)] for op in op_types}
     rows = [["op", *targets]]
     for op, having in found.items():
-        # Control flow has no definition and no kernel: it is the executor's own work.
-        missing = "-" if having or op in reference.DEFINITIONS else "executor"
+        # Control flow has no kernel anywhere: it is the executor's own work.
+        missing = "-" if any(kernels_of(op, each) for each in target_names()) else "executor"
         rows.append([op, *("yes" if target in having else missing for target in targets)])
     return Report({"targets": list(targets), "ops": found}, table(rows))
 

@@ -7,6 +7,7 @@ import os
 from lite.importers.inputs import InputShapes, settle_typical_sizes
 from lite.importers.onnx import import_onnx
 from lite.ir.graph import Graph
+from lite.plugins import CONVERTER, load_plugins
 
 __all__ = ["import_model"]
 
@@ -16,6 +17,8 @@ def import_model(source: str | os.PathLike[str], input_shapes: InputShapes | Non
 
     `input_shapes` replaces the declared shapes of the inputs that it names. None frees a size.
     """
+    load_plugins()
+    load_plugins(CONVERTER)
     graph = import_onnx(os.fspath(source), input_shapes or {})
     graph.remove_dead_nodes()
     settle_typical_sizes(graph)

@@ -31,8 +31,16 @@ def register_backend(target: str, factory: BackendFactory = Backend) -> None:
     _BACKENDS[target] = factory
 
 
+def require_op(op_type: str) -> None:
+    from lite.ops import OPS  # Late, since running on native kernels needs no op table.
+
+    if op_type not in OPS:
+        raise LiteError(f"there is no op {op_type!r}: the ops are {', '.join(sorted(OPS))}")
+
+
 def kernel(op_type: str, target: str) -> Callable[[KernelType], KernelType]:
     """Registers a kernel class. Of those that support an op, the last one registered is picked."""
+    require_op(op_type)
     if target == "host" and op_type in _native.host_op_types():
         # Or every load would have to search for plug-ins, and C apps would get other results.
         raise LiteError(

@@ -12,16 +12,11 @@ from lite.errors import LiteError
 from lite.ir.op import op_of
 from lite.ir.types import DType, TensorType, fixed
 from lite.kernels.base import Kernel, Operand
-from lite.kernels.registry import Target, kernels_of, open_backend, pick_kernel
+from lite.kernels.registry import Target, kernels_of, open_backend, pick_kernel, require_op
 from lite.ops import OPS
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
-
-
-def require_op(op_type: str) -> None:
-    if op_type not in OPS:
-        raise LiteError(f"there is no op {op_type!r}: the ops are {', '.join(sorted(OPS))}")
 
 
 def make_kernel(

@@ -81,6 +81,11 @@ def attention(*shape: int) -> Call:
     return Call(ops.AttentionParam((1,) * 4), [x / np.float32(math.sqrt(shape[-1])), -x, x])
 
 
+@workload("bit_cast", "as a copy", *_IMAGE)
+def bit_cast(*shape: int) -> Call:
+    return Call(ops.BitCastParam(ops.DType.INT32), [floats(*shape)])
+
+
 @workload("concat", "channels", *_IMAGE)
 def concat(*shape: int) -> Call:
     return Call(ops.ConcatParam(3), [floats(*shape)] * 2)
@@ -118,6 +123,11 @@ def conv_chain(*shape: int) -> Call:
 def conv_transpose(*shape: int) -> Call:
     inputs = [floats(*shape), _weights(1, 2 * shape[-1], 2 * shape[-1])]
     return Call(ops.ConvTransposeParam(_window(2, 2, 0), shape[-1]), inputs, (1,))
+
+
+@workload("cumulate", "sum along the last axis", 128, 1536)
+def cumulate(*shape: int) -> Call:
+    return Call(ops.CumulateParam(1), [floats(*shape)])
 
 
 @workload("dense", "4x wider", 128, 384)
@@ -171,6 +181,20 @@ def matmul(*shape: int) -> Call:
     return Call(ops.MatMulParam(transpose_b=True), [floats(*shape)] * 2)
 
 
+@workload("nms", "keeps 100", 8, 1000)
+def nms(classes: int, boxes: int) -> Call:
+    lows = floats(1, boxes, 2)
+    limits = np.array(0.5, np.float32), np.array(0, np.float32)
+    inputs = [np.concatenate([lows, lows + 1], 2), floats(1, classes, boxes), *limits]
+    return Call(ops.NmsParam(100, boxes), inputs, (2, 3))
+
+
+@workload("nonzero", "half are true", 128, 1536)
+def nonzero(*shape: int) -> Call:
+    flags = floats(*shape) > 0
+    return Call(ops.NonZeroParam(int(flags.sum())), [flags])
+
+
 @workload("pad", "1 pixel", *_IMAGE)
 def pad(*shape: int) -> Call:
     inputs = [floats(*shape), np.zeros((), np.float32)]
@@ -180,6 +204,11 @@ def pad(*shape: int) -> Call:
 @workload("pool", "max 3x3, stride 2", 1, 112, 112, 64)
 def pool(*shape: int) -> Call:
     return Call(ops.PoolParam(ops.PoolKind.MAX, _window(3, 2, 1)), [floats(*shape)])
+
+
+@workload("random", "uniform", 128, 1536)
+def random(*shape: int) -> Call:
+    return Call(ops.RandomParam(shape, 0), [])
 
 
 @workload("range", "int64", 4096)
@@ -214,6 +243,17 @@ def resize(*shape: int) -> Call:
     return Call(param, [floats(*shape)])
 
 
+@workload("roi_align", "64 regions, 7x7", *_IMAGE)
+def roi_align(*shape: int) -> Call:
+    regions = np.abs(floats(64, 4)) * np.float32(min(shape[1:3]) / 4)
+    return Call(ops.RoiAlignParam(7, 7, 2), [floats(*shape), regions, np.zeros(64, np.int64)])
+
+
+@workload("scatter", "512 rows", 8192, 384)
+def scatter(rows: int, width: int) -> Call:
+    return Call(ops.ScatterParam(), [*gather(rows, width).inputs, floats(512, width)])
+
+
 @workload("slice", "half the channels", *_IMAGE)
 def slice_(*shape: int) -> Call:
     sizes = *shape[:3], shape[3] // 2
@@ -223,6 +263,11 @@ def slice_(*shape: int) -> Call:
 @workload("softmax", "last axis", 12, 128, 128)
 def softmax(*shape: int) -> Call:
     return Call(ops.SoftmaxParam(2), [floats(*shape)])
+
+
+@workload("top_k", "the best 5", 32, 1000)
+def top_k(rows: int, width: int) -> Call:
+    return Call(ops.TopKParam(min(5, width)), [floats(rows, width)])
 
 
 @workload("transpose", "to channels first", *_IMAGE)

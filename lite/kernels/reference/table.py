@@ -31,8 +31,11 @@ def definition(op_name: str) -> Callable[[Function], Function]:
 
 
 def evaluate(param: object, *inputs: Array) -> tuple[Array, ...]:
+    op_name = op_of(param).name
+    if op_name not in DEFINITIONS:
+        raise LiteError(f"{op_name} has no reference definition")
     with np.errstate(all="ignore"):
-        result = DEFINITIONS[op_of(param).name](param, *inputs)
+        result = DEFINITIONS[op_name](param, *inputs)
     return tuple(map(np.asarray, result if isinstance(result, tuple) else (result,)))
 
 
