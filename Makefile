@@ -5,13 +5,17 @@ BUILD ?= build/release
 export PATH := $(BIN):$(PATH)
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test build lint check-install bench race clean
+.PHONY: demo test test-cuda build lint check-install bench race clean
 
 demo: build
 	$(BIN)/python examples/semantic_search.py
 
 test: build $(VENV)/.test
 	$(BIN)/python -m pytest
+
+# On the machine's GPU, or with none on a stand-in driver. It needs nvcc.
+test-cuda: build $(VENV)/.cuda
+	$(BIN)/python -m pytest tests/cuda $(PYTEST_FLAGS)
 
 # The module is replaced by a rename, so a process that has the old one mapped goes on working.
 build: $(VENV)/.dev $(BUILD)/build.ninja
@@ -29,7 +33,7 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	git ls-files -z '*.h' '*.c' '*.cc' | xargs -0 $(BIN)/clang-format --dry-run --Werror
+	git ls-files -z '*.h' '*.c' '*.cc' '*.cu' '*.cuh' | xargs -0 $(BIN)/clang-format --dry-run --Werror
 
 check-install: $(VENV)/.test
 	$(BIN)/python tools/check_install.py
@@ -51,6 +55,11 @@ $(VENV)/.dev: pyproject.toml
 
 $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.dev
 	$(BIN)/pip install -q -e '.[$*]' -Cwheel.cmake=false -Ceditable.mode=inplace
+	touch $@
+
+$(VENV)/.cuda: | $(VENV)/.test
+	$(BIN)/python -m tools.build_pycuda --quick build/pycuda
+	$(BIN)/pip install -q build/pycuda/*.whl
 	touch $@
 
 # Without their dependencies, which would add telemetry and PyTorch.

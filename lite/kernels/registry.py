@@ -18,7 +18,7 @@ BackendFactory = Callable[[Place, int | None], Backend]
 KernelType = TypeVar("KernelType", bound=type[Kernel])
 
 # Importing one of these modules registers the target's backend and kernels.
-_BUILT_IN = {"reference": "lite.kernels.reference"}
+_BUILT_IN = {"reference": "lite.kernels.reference", "cuda": "lite.kernels.cuda"}
 
 _BACKENDS: dict[str, BackendFactory] = {"host": HostBackend}
 _KERNELS: dict[tuple[str, str], list[type[Kernel]]] = {}

@@ -1,0 +1,53 @@
+"""The `cuda` target, opened on one device."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from lite.backends import Backend, Place
+from lite.backends.cuda import compiler, driver
+from lite.backends.cuda.context import CudaContext
+from lite.backends.cuda.device import open_device
+from lite.backends.cuda.memory import Budget
+from lite.backends.cuda.streams import Stream
+from lite.errors import LiteError
+
+
+class CudaBackend(Backend):
+    """Pass one as a target to set its options.
+
+    The models loaded on it, with their clones, get at most `memory_fraction` of the GPU's memory.
+    Without `graphs`, every run launches its kernels one by one.
+    """
+
+    uses_host_memory = False
+
+    def __init__(
+        self,
+        place: str | Place = "cuda",
+        threads: int | None = None,
+        *,
+        memory_fraction: float = 1.0,
+        graphs: bool = True,
+    ) -> None:
+        super().__init__(Place.of(place), threads)
+        if self.place.target != "cuda":
+            raise LiteError(f"a CudaBackend's place is such as 'cuda' or 'cuda:1', got {place!r}")
+        if not isinstance(memory_fraction, int | float) or not 0 < memory_fraction <= 1:
+            raise LiteError(f"memory_fraction is above 0 and at most 1, got {memory_fraction!r}")
+        self.memory_fraction, self.graphs = memory_fraction, graphs
+        self.device = open_device(self.place.device)
+        if not compiler.can_provide_code(self.device.architecture):
+            raise driver.unavailable(compiler.NO_NVCC)
+        self.budget = Budget(self.device, int(memory_fraction * self.device.total_memory))
+
+    def make_context(self, exec_stream: Any = None, io_stream: Any = None) -> CudaContext:
+        return CudaContext(self, exec_stream, io_stream)
+
+    def make_stream(self) -> Stream:
+        return Stream(self.device)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        reopen = partial(type(self), memory_fraction=self.memory_fraction, graphs=self.graphs)
+        return reopen, (self.place, self.threads)

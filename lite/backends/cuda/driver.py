@@ -1,0 +1,81 @@
+"""Finding pycuda and the driver, and the few driver calls that pycuda lacks."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from functools import cache
+from typing import Any
+
+from lite.errors import LiteError, TargetUnavailableError
+
+_LIBRARY = "libcuda.so.1"
+_NO_DEVICE = 100
+
+_owner_pid: int | None = None  # The process that initialised the driver.
+
+
+def unavailable(reason: str) -> TargetUnavailableError:
+    return TargetUnavailableError(f"target 'cuda' is unavailable: {reason}")
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    return ctypes.CDLL(_LIBRARY)
+
+
+def is_forked() -> bool:
+    return _owner_pid not in (None, os.getpid())
+
+
+def refuse_if_forked() -> None:
+    if is_forked():
+        raise unavailable(
+            "CUDA does not work in the fork of a process that has used it. Start workers with"
+            " multiprocessing's 'spawn' method, and pickle the predictor to them"
+        )
+
+
+def open_driver() -> Any:
+    """`pycuda.driver`, initialised, or an error that names what is missing."""
+    global _owner_pid
+    refuse_if_forked()
+    try:
+        import pycuda
+    except ImportError:
+        raise unavailable(
+            "pycuda is not installed. Install the CUDA toolkit, then run:"
+            " pip install 'lite-runtime[cuda]'"
+        ) from None
+    try:
+        # Not through pycuda, which cannot decode the errors of a driver that does not start.
+        status = _library().cuInit(0)
+    except OSError:
+        raise unavailable(
+            f"there is no NVIDIA driver ({_LIBRARY}). Install it, or in a container pass --gpus all"
+        ) from None
+    if status == _NO_DEVICE:
+        raise unavailable("there is no CUDA device. Check nvidia-smi and CUDA_VISIBLE_DEVICES")
+    if status:
+        raise unavailable(f"the NVIDIA driver does not start ({_explain(status)}). Run nvidia-smi")
+    _owner_pid = os.getpid()
+    try:
+        import pycuda.driver
+    except ImportError as error:
+        raise unavailable(
+            f"pycuda does not load ({error}). Rebuild it with a toolkit no newer than the driver"
+        ) from None
+    return pycuda.driver
+
+
+def call(name: str, *arguments: Any) -> None:
+    """Calls the driver. Integers are passed as pointers, which suits handles and flags alike."""
+    passed = [ctypes.c_void_p(each) if isinstance(each, int) else each for each in arguments]
+    if status := getattr(_library(), name)(*passed):
+        raise LiteError(f"{name} failed: {_explain(status)}")
+
+
+def _explain(status: int) -> str:
+    text = ctypes.c_char_p()
+    _library().cuGetErrorString(status, ctypes.byref(text))
+    return text.value.decode() if text.value else f"error {status}"

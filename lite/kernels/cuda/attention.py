@@ -1,0 +1,57 @@
+"""Attention in one launch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from lite.backends import Tensor
+from lite.kernels import Operand, kernel
+from lite.kernels.cuda.base import CudaKernel, Launch, all_float32, read, require_indexable
+from lite.kernels.cuda.indexing import ceil_div, divisor, strides_of
+from lite.kernels.cuda.programs import can_compile, program_fields, program_source
+from lite.ops import AttentionParam
+
+_BLOCK_COLUMNS = 64
+
+
+def _by_head(sizes: Sequence[int], head_axis: int) -> tuple[int, ...]:
+    return sizes[0], sizes[head_axis], sizes[3 - head_axis], sizes[3]
+
+
+@kernel("attention", "cuda")
+class Attention(CudaKernel):
+    @classmethod
+    def supports(
+        cls, param: AttentionParam, inputs: Sequence[Operand], outputs: Sequence[Operand]
+    ) -> bool:
+        return all_float32(*inputs[:3]) and can_compile(param.scores, inputs)
+
+    def sources(self) -> list[str]:
+        scores = program_source(self.param.scores, self.inputs[3:], is_epilogue=True)
+        return [scores + read("attention.cu")]
+
+    def launches(self) -> Iterator[Launch]:
+        (q, k, v, *extras), (y,), axes = self.inputs, self.outputs, self.param.head_axes
+        batch, heads, queries, size = _by_head(q.shape, axes[0])
+        *_, keys, width = _by_head(v.shape, axes[2])
+        if any(len(extra.shape) > 1 for extra in extras):
+            require_indexable(batch * heads * queries * keys)
+
+        def strided(tensor: Tensor, head_axis: int) -> tuple[int, ...]:
+            return tensor.address, *_by_head(strides_of(tensor.shape), head_axis)[:3]
+
+        def blocks(rows: int) -> int:
+            return batch * heads * ceil_div(queries, rows)
+
+        rows = 64 if queries > 32 and blocks(64) >= self.context.device.multiprocessors else 16
+        fields = dict(zip("qkvy", map(strided, (q, k, v, y), axes), strict=True)) | {
+            "queries": queries,
+            "keys": keys,
+            "size": size,
+            "width": width,
+            "zero_nan": self.param.zero_nan,
+            "heads": divisor(heads),
+            "row_blocks": divisor(ceil_div(queries, rows)),
+            "scores": program_fields(self.context, extras, (batch, heads, queries, keys)),
+        }
+        yield Launch(f"attention_{rows}", (blocks(rows), ceil_div(width, _BLOCK_COLUMNS)), fields)

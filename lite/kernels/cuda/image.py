@@ -1,0 +1,208 @@
+"""Convolutions, pooling and resizing."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from lite.kernels import Operand, kernel
+from lite.kernels.cuda.base import (
+    CudaKernel,
+    Launch,
+    all_float32,
+    blocks_for,
+    read,
+    require_indexable,
+)
+from lite.kernels.cuda.indexing import ceil_div, divisor
+from lite.kernels.cuda.products import Product
+from lite.kernels.cuda.programs import epilogue_source, program_fields
+from lite.kernels.cuda.tiling import Sizes
+from lite.ops import Coordinates, Interpolation, PoolKind, PoolParam, ResizeParam
+
+_PIXEL_THREADS = 8
+
+
+class _Axis(NamedTuple):
+    """A window along one axis. The default is the single row of a signal."""
+
+    input: int = 1
+    output: int = 1
+    kernel: int = 1
+    stride: int = 1
+    dilation: int = 1
+    pad: int = 0
+    pad_after: int = 0
+
+    def fields(self) -> tuple[Any, ...]:
+        """A `WindowAxis`."""
+        sizes = divisor(self.kernel), divisor(self.output)
+        return self.input, self.stride, self.dilation, self.pad, *sizes
+
+    @property
+    def tap_step(self) -> int:
+        return self.stride // math.gcd(self.stride, self.dilation)
+
+    @property
+    def phase_taps(self) -> int:
+        return ceil_div(self.kernel, self.tap_step)
+
+    @property
+    def phase_places(self) -> int:
+        return ceil_div(self.output, self.stride)
+
+    def phased_fields(self) -> tuple[Any, ...]:
+        """A `PhasedAxis`."""
+        sizes = map(divisor, (self.stride, self.phase_taps, self.phase_places))
+        return self.input, self.output, self.kernel, self.dilation, self.pad, self.tap_step, *sizes
+
+
+def _axes(of: CudaKernel) -> tuple[_Axis, _Axis]:
+    window, x, y = of.param.window, of.inputs[0], of.outputs[0]
+    fields = window.kernel, window.strides, window.dilations, window.pad_before, window.pad_after
+    *rows, columns = map(_Axis, x.shape[1:-1], y.shape[1:-1], *fields)
+    for axis in (*rows, columns):
+        span = max(axis.input, axis.output) * axis.stride + axis.kernel * axis.dilation
+        require_indexable(span + abs(axis.pad) + abs(axis.pad_after))
+    return rows[0] if rows else _Axis(), columns
+
+
+@kernel("conv", "cuda")
+class Conv(Product):
+    def problem_source(self) -> str:
+        return read("window.cuh", "conv.cuh")
+
+    def sizes(self) -> Sizes:
+        groups, depth = self.param.groups, self.inputs[1].shape[-2]
+        pixels = math.prod(self.outputs[0].shape[:-1])
+        return Sizes(pixels, self.param.channels // groups, depth, groups)
+
+    def operands(self) -> tuple[Any, ...]:
+        (x, weights, *_), groups = self.inputs, self.param.groups
+        axes = (axis.fields() for axis in _axes(self))
+        return groups, weights.size // groups, divisor(x.shape[-1] // groups), *axes
+
+
+@kernel("conv_transpose", "cuda")
+class ConvTranspose(Product):
+    def problem_source(self) -> str:
+        return read("conv_transpose.cuh")
+
+    def sizes(self) -> Sizes:
+        x, groups, (rows, columns) = self.inputs[0], self.param.groups, _axes(self)
+        return Sizes(
+            x.shape[0] * rows.phase_places * columns.phase_places,
+            self.param.channels // groups,
+            rows.phase_taps * columns.phase_taps * x.shape[-1] // groups,
+            rows.stride * columns.stride * groups,
+        )
+
+    def operands(self) -> tuple[Any, ...]:
+        (x, weights, *_), groups = self.inputs, self.param.groups
+        axes = (axis.phased_fields() for axis in _axes(self))
+        return weights.size // groups, divisor(groups), divisor(x.shape[-1] // groups), *axes
+
+
+@kernel("depthwise_conv", "cuda")
+class DepthwiseConv(CudaKernel):
+    @classmethod
+    def supports(cls, param: Any, inputs: Sequence[Operand], outputs: Sequence[Operand]) -> bool:
+        return Product.supports(param, inputs, outputs)
+
+    def sources(self) -> list[str]:
+        rows, columns = (1, *self.param.window.kernel)[-2:]
+        sizes = f"constexpr int kKernelRows = {rows:d}, kKernelColumns = {columns:d};\n"
+        epilogue = epilogue_source(self.param.epilogue, self.inputs[2:])
+        return [epilogue + sizes + read("window.cuh", "depthwise.cu")]
+
+    def launches(self) -> Iterator[Launch]:
+        (x, weights, *extras), (y,) = self.inputs, self.outputs
+        channels, (rows, columns) = self.param.channels, _axes(self)
+        quads = ceil_div(channels, 4)
+        quad_count = y.size // channels * quads
+        fields = {
+            "y": y.address,
+            "x": x.address,
+            "weights": weights.address,
+            "quad_count": quad_count,
+            "channels": channels,
+            "quads": divisor(quads),
+            "rows": rows.fields(),
+            "columns": columns.fields(),
+            "epilogue": program_fields(self.context, extras, y.shape),
+        }
+        is_aligned = channels % 4 == x.address % 16 == weights.address % 16 == 0
+        function = "depthwise_aligned" if is_aligned else "depthwise"
+        yield Launch(function, (blocks_for(quad_count),), fields)
+
+
+@kernel("pool", "cuda")
+class Pool(CudaKernel):
+    @classmethod
+    def supports(
+        cls, param: PoolParam, inputs: Sequence[Operand], outputs: Sequence[Operand]
+    ) -> bool:
+        is_known = param.kind <= PoolKind.AVERAGE_WITH_PADDING
+        return is_known and len(outputs) == 1 and all_float32(*inputs, *outputs)
+
+    def sources(self) -> list[str]:
+        return [read("window.cuh", "pool.cu")]
+
+    def launches(self) -> Iterator[Launch]:
+        (x,), (y,), (rows, columns) = self.inputs, self.outputs, _axes(self)
+        fields = {
+            "y": y.address,
+            "x": x.address,
+            "count": y.size,
+            "counts_padding": self.param.kind == PoolKind.AVERAGE_WITH_PADDING,
+            "pad_below": rows.pad_after,
+            "pad_right": columns.pad_after,
+            "channels": divisor(y.shape[-1]),
+            "rows": rows.fields(),
+            "columns": columns.fields(),
+        }
+        function = "max_pool" if self.param.kind == PoolKind.MAX else "average_pool"
+        yield Launch(function, (blocks_for(y.size),), fields)
+
+
+@kernel("resize", "cuda")
+class Resize(CudaKernel):
+    @classmethod
+    def supports(
+        cls, param: ResizeParam, inputs: Sequence[Operand], outputs: Sequence[Operand]
+    ) -> bool:
+        return (
+            all_float32(*inputs)
+            and param.interpolation <= Interpolation.LINEAR
+            and param.coordinates <= Coordinates.ASYMMETRIC
+        )
+
+    def sources(self) -> list[str]:
+        return [read("resize.cu")]
+
+    def launches(self) -> Iterator[Launch]:
+        (x,), (y,) = self.inputs, self.outputs
+        rows, columns = map(self._axis, x.shape[1:3], y.shape[1:3], self.param.scales)
+        pixels = math.prod(y.shape[:3])
+        fields = {
+            "y": y.address,
+            "x": x.address,
+            "pixels": pixels,
+            "channels": y.shape[3],
+            "interpolation": self.param.interpolation,
+            "rows": rows,
+            "columns": columns,
+        }
+        yield Launch("resize", (blocks_for(pixels * _PIXEL_THREADS),), fields)
+
+    def _axis(self, old: int, new: int, scale: float) -> tuple[Any, ...]:
+        """A `ResizeAxis`."""
+        coordinates = self.param.coordinates
+        ratio = (1, scale) if scale else (old, new)
+        if coordinates == Coordinates.ALIGN_CORNERS:
+            ratio = old - 1, max(new - 1, 1)
+        is_centred = coordinates == Coordinates.HALF_PIXEL or (
+            coordinates == Coordinates.PYTORCH_HALF_PIXEL and new > 1
+        )
+        return 0.5 * is_centred, *ratio, old, divisor(new)

@@ -1,0 +1,77 @@
+"""Matrix products."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from lite.kernels import Operand, kernel
+from lite.kernels.cuda.base import CudaKernel, Launch, all_float32, read
+from lite.kernels.cuda.indexing import broadcast_strides, walk
+from lite.kernels.cuda.programs import can_compile, epilogue_source, program_fields
+from lite.kernels.cuda.tiling import Sizes, Tiling, choose_tiling
+
+
+class Product(CudaKernel):
+    """An op of two operands and an epilogue that is a problem for `product.cu`."""
+
+    def problem_source(self) -> str:
+        raise NotImplementedError
+
+    def sizes(self) -> Sizes:
+        raise NotImplementedError
+
+    def operands(self) -> tuple[Any, ...]:
+        """What the problem's `Operands` hold after the two addresses."""
+        return ()
+
+    @classmethod
+    def supports(cls, param: Any, inputs: Sequence[Operand], outputs: Sequence[Operand]) -> bool:
+        return all_float32(*inputs[:2]) and can_compile(param.epilogue, inputs)
+
+    def sources(self) -> list[str]:
+        epilogue = epilogue_source(self.param.epilogue, self.inputs[2:])
+        return [epilogue + read("problem.cuh") + self.problem_source() + read("product.cu")]
+
+    def _tiling(self) -> Tiling:
+        return choose_tiling(self.sizes(), self.context.device.multiprocessors)
+
+    def scratch_bytes(self) -> int:
+        return self._tiling().scratch_bytes
+
+    def launches(self) -> Iterator[Launch]:
+        (a, b, *extras), (y,) = self.inputs, self.outputs
+        fields = {
+            "y": y.address,
+            "operands": (a.address, b.address, *self.operands()),
+            "epilogue": program_fields(self.context, extras, y.shape),
+        }
+        return self._tiling().launches(self.scratch.address, fields)
+
+
+@kernel("dense", "cuda")
+class Dense(Product):
+    def problem_source(self) -> str:
+        return read("dense.cuh")
+
+    def sizes(self) -> Sizes:
+        *lead, depth = self.inputs[0].shape
+        return Sizes(math.prod(lead), self.param.channels, depth)
+
+
+@kernel("matmul", "cuda")
+class MatMul(Product):
+    def problem_source(self) -> str:
+        return f"constexpr bool kTransposeB = {int(self.param.transpose_b)};\n" + read("matmul.cuh")
+
+    def sizes(self) -> Sizes:
+        *batch, rows, columns = self.outputs[0].shape
+        return Sizes(rows, columns, self.inputs[0].shape[-1], math.prod(batch))
+
+    def operands(self) -> tuple[Any, ...]:
+        batch = self.outputs[0].shape[:-2]
+        return tuple(
+            walk(batch, broadcast_strides(x.shape[:-2], batch, math.prod(x.shape[-2:])))
+            for x in self.inputs[:2]
+        )

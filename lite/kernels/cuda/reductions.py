@@ -1,0 +1,137 @@
+"""Softmax, layer norm and reductions, on teams of threads (see `teams.cuh`)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lite.kernels import Operand, kernel
+from lite.kernels.cuda.base import THREADS, CudaKernel, Launch, all_float32, read
+from lite.kernels.cuda.indexing import Divisor, ceil_div, divisor
+from lite.kernels.cuda.programs import C_TYPES, can_compile, epilogue_source, program_fields
+from lite.ops import LayerNormParam, ReduceKind, ReduceParam, SoftmaxParam
+
+_ELEMENTS_PER_MEMBER = 4
+_PARTIAL_BYTES = 16
+_MIN_PIECE_PER_MEMBER = 16
+
+
+class Lines(NamedTuple):
+    total: int
+    length: int
+    size_bits: int
+    gap_bits: int
+    inner: Divisor
+
+    @classmethod
+    def of(cls, shape: Sequence[int], first: int, last: int) -> Lines:
+        """Lines along the axes from `first` to `last`."""
+        length, inner = math.prod(shape[first : last + 1]), math.prod(shape[last + 1 :])
+        gap_bits = min(_bits_for(inner), 5)
+        size_bits = _bits_for(ceil_div(length, _ELEMENTS_PER_MEMBER))
+        size_bits = min(size_bits, _bits_for(THREADS) - gap_bits)
+        return cls(math.prod(shape[:first]) * inner, length, size_bits, gap_bits, divisor(inner))
+
+    @property
+    def blocks(self) -> int:
+        return ceil_div(self.total, THREADS >> self.size_bits)
+
+
+def _bits_for(count: int) -> int:
+    return max(count - 1, 0).bit_length()
+
+
+@kernel("softmax", "cuda")
+class Softmax(CudaKernel):
+    @classmethod
+    def supports(
+        cls, param: SoftmaxParam, inputs: Sequence[Operand], outputs: Sequence[Operand]
+    ) -> bool:
+        return all_float32(*inputs)
+
+    def sources(self) -> list[str]:
+        return [read("teams.cuh", "softmax.cu")]
+
+    def launches(self) -> Iterator[Launch]:
+        (x,), (y,) = self.inputs, self.outputs
+        lines = Lines.of(x.shape, self.param.axis, self.param.axis)
+        yield Launch("softmax", (lines.blocks,), {"y": y.address, "x": x.address, "lines": lines})
+
+
+@kernel("layer_norm", "cuda")
+class LayerNorm(CudaKernel):
+    @classmethod
+    def supports(
+        cls, param: LayerNormParam, inputs: Sequence[Operand], outputs: Sequence[Operand]
+    ) -> bool:
+        return all_float32(inputs[0]) and can_compile(param.epilogue, inputs)
+
+    def sources(self) -> list[str]:
+        epilogue = epilogue_source(self.param.epilogue, self.inputs[1:])
+        return [epilogue + read("teams.cuh", "layer_norm.cu")]
+
+    def launches(self) -> Iterator[Launch]:
+        (x, *extras), (y,) = self.inputs, self.outputs
+        lines = Lines.of(x.shape, len(x.shape) - 1, len(x.shape) - 1)
+        fields = {
+            "y": y.address,
+            "x": x.address,
+            "epsilon": self.param.epsilon,
+            "lines": lines,
+            "epilogue": program_fields(self.context, extras, y.shape),
+        }
+        yield Launch("layer_norm", (lines.blocks,), fields)
+
+
+@kernel("reduce", "cuda")
+class Reduce(CudaKernel):
+    @classmethod
+    def supports(
+        cls, param: ReduceParam, inputs: Sequence[Operand], outputs: Sequence[Operand]
+    ) -> bool:
+        return inputs[0].dtype in C_TYPES and param.kind <= ReduceKind.ARG_MIN
+
+    def sources(self) -> list[str]:
+        given, result = self.inputs[0].dtype, self.outputs[0].dtype
+        wide = {"f": C_TYPES[given], "i": "i64", "u": "u64"}[given.kind]
+        choices = (
+            f"constexpr int kKind = {self.param.kind.value};\nusing Input = {C_TYPES[given]};\n"
+            f"using Result = {C_TYPES[result]};\nusing Wide = {wide};\n"
+        )
+        return [choices + read("functions.cuh", "teams.cuh", "reduce.cu")]
+
+    def _lines_and_pieces(self) -> tuple[Lines, int]:
+        lines = Lines.of(self.inputs[0].shape, self.param.axes[0], self.param.axes[-1])
+        idle = 4 * self.context.device.multiprocessors // lines.blocks
+        return lines, max(min(idle, lines.length // (_MIN_PIECE_PER_MEMBER << lines.size_bits)), 1)
+
+    def scratch_bytes(self) -> int:
+        lines, pieces = self._lines_and_pieces()
+        return lines.total * pieces * _PARTIAL_BYTES if pieces > 1 else 0
+
+    def launches(self) -> Iterator[Launch]:
+        (x,), (y,) = self.inputs, self.outputs
+        lines, pieces = self._lines_and_pieces()
+        fields = {
+            "y": y.address,
+            "x": x.address,
+            "pieces": self.scratch.address if pieces > 1 else 0,
+            "identity": _identity(self.param.kind, x.dtype),
+            "length": lines.length,
+            "piece_length": ceil_div(lines.length, pieces),
+        }
+        yield Launch("reduce", (lines.blocks, pieces), fields | {"lines": lines})
+        if pieces > 1:
+            partials = Lines.of((lines.total, pieces), 1, 1)
+            yield Launch("reduce_join", (partials.blocks,), fields | {"lines": partials})
+
+
+def _identity(kind: ReduceKind, dtype: np.dtype[Any]) -> float:
+    if kind in (ReduceKind.MAX, ReduceKind.ARG_MAX):
+        return -math.inf if dtype.kind == "f" else np.iinfo(dtype).min
+    if kind in (ReduceKind.MIN, ReduceKind.ARG_MIN):
+        return math.inf if dtype.kind == "f" else np.iinfo(dtype).max
+    return int(kind == ReduceKind.PROD)

@@ -1,0 +1,148 @@
+// Follows a generated `Program` and `evaluate`, which finish a score.
+//
+// A block takes some of a head's queries through its keys, 64 at a time, with a running softmax, so
+// no score reaches memory. blockIdx.y chooses 64 columns of the result. Sixteen threads share a
+// query: each scores four keys of a step, and sums four columns.
+
+struct Heads {
+  float* data;
+  int batch_stride, head_stride, token_stride;
+};
+
+struct AttentionArgs {
+  Heads q, k, v, y;
+  int queries, keys, size, width, zero_nan;
+  Divisor heads, row_blocks;
+  Program scores;
+};
+
+constexpr int kLanes = 16, kStepKeys = 64, kStepDepth = 32, kBlockColumns = 64;
+// Rows are padded by a quad, so that those which a warp reads together lie in different banks.
+constexpr int kDepthPitch = kStepDepth + 4, kKeyPitch = kStepKeys + 4;
+
+struct Matrix {
+  float* data;
+  int stride, rows, columns;
+};
+
+INLINE Matrix matrix_of(const Heads& of, Split head, int rows, int columns) {
+  return {of.data + head.quotient * of.batch_stride + head.remainder * of.head_stride,
+          of.token_stride, rows, columns};
+}
+
+// Copies part of a matrix into shared memory, with zeros past its edges.
+template <int kRows, int kColumns, int kPitch>
+INLINE void stage(float* tile, const Matrix& from, int top, int left) {
+#pragma unroll
+  for (int first = 0; first < kRows * kColumns; first += 4 * kThreads) {
+    const int i = first + 4 * threadIdx.x, row = i / kColumns, column = i % kColumns;
+    if (row >= kRows) break;
+    const int count = top + row < from.rows ? from.columns - left - column : 0;
+    const int offset = count > 0 ? (top + row) * from.stride + left + column : 0;
+    store_quad(tile + row * kPitch + column, load_quad(from.data + offset, count));
+  }
+}
+
+template <class Combine>
+INLINE float across_lanes(float value, const Combine& both) {
+#pragma unroll
+  for (int distance = 1; distance < kLanes; distance *= 2) {
+    value = both(value, __shfl_xor_sync(0xffffffff, value, distance));
+  }
+  return value;
+}
+
+// A thread works on kEach queries, 16 apart.
+template <int kEach>
+INLINE void attend(const AttentionArgs& args) {
+  constexpr int kRows = kLanes * kEach;
+  __shared__ __align__(16) float operands[2 * kStepKeys * kDepthPitch];  // Q and K, then V.
+  __shared__ __align__(16) float weights[kRows * kKeyPitch];
+  float *q_tile = operands, *k_tile = operands + kRows * kDepthPitch, *v_tile = operands;
+
+  const Split block = split(blockIdx.x, args.row_blocks), head = split(block.quotient, args.heads);
+  const Matrix q = matrix_of(args.q, head, args.queries, args.size);
+  const Matrix k = matrix_of(args.k, head, args.keys, args.size);
+  const Matrix v = matrix_of(args.v, head, args.keys, args.width);
+  const int top = block.remainder * kRows, left = blockIdx.y * kBlockColumns;
+  const int row = threadIdx.x / kLanes, lane = threadIdx.x % kLanes;
+
+  float highest[kEach], totals[kEach] = {};
+  float4 sums[kEach] = {};
+  for (float& each : highest) each = -infinity();
+
+  for (int first = 0; first < args.keys; first += kStepKeys) {
+    float scores[kEach][4] = {};
+    for (int depth = 0; depth < args.size; depth += kStepDepth) {
+      stage<kRows, kStepDepth, kDepthPitch>(q_tile, q, top, depth);
+      stage<kStepKeys, kStepDepth, kDepthPitch>(k_tile, k, first, depth);
+      __syncthreads();
+#pragma unroll 2
+      for (int d = 0; d < kStepDepth; d += 4) {
+#pragma unroll
+        for (int j = 0; j < 4; ++j) {
+          const float4 b = load_quad(k_tile + (lane + j * kLanes) * kDepthPitch + d);
+#pragma unroll
+          for (int r = 0; r < kEach; ++r) {
+            const float4 a = load_quad(q_tile + (row + r * kLanes) * kDepthPitch + d);
+            scores[r][j] = scores[r][j] + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;
+          }
+        }
+      }
+      __syncthreads();
+    }
+
+    stage<kStepKeys, kBlockColumns, kBlockColumns>(v_tile, v, first, left);
+#pragma unroll
+    for (int r = 0; r < kEach; ++r) {
+      const int query = top + row + r * kLanes;
+      const unsigned start = (unsigned(block.quotient) * args.queries + query) * args.keys;
+      float high = highest[r];
+#pragma unroll
+      for (int j = 0; j < 4; ++j) {
+        const int key = first + lane + j * kLanes;
+        const bool exists = query < args.queries && key < args.keys;
+        scores[r][j] = exists ? evaluate(args.scores, start + key, key, scores[r][j]) : -infinity();
+        high = fmaxf(high, scores[r][j]);
+      }
+      high = across_lanes(high, [](float a, float b) { return fmaxf(a, b); });
+      const float base = high == -infinity() ? 0 : high;
+      // A NaN reaches the total but not the sums, which `zero_nan` still needs.
+      const float decay = fmaxf(expf(highest[r] - base), 0.f);
+      highest[r] = high;
+      totals[r] *= decay;
+      sums[r] = scaled(sums[r], decay);
+#pragma unroll
+      for (int j = 0; j < 4; ++j) {
+        const float weight = expf(scores[r][j] - base);
+        totals[r] += weight;
+        weights[(row + r * kLanes) * kKeyPitch + lane + j * kLanes] = fmaxf(weight, 0.f);
+      }
+    }
+    __syncthreads();
+#pragma unroll 4
+    for (int key = 0; key < kStepKeys; ++key) {
+      const float4 value = load_quad(v_tile + key * kBlockColumns + 4 * lane);
+#pragma unroll
+      for (int r = 0; r < kEach; ++r) {
+        sums[r] = sum_of(sums[r], scaled(value, weights[(row + r * kLanes) * kKeyPitch + key]));
+      }
+    }
+    __syncthreads();
+  }
+
+  const Matrix y = matrix_of(args.y, head, args.queries, args.width);
+#pragma unroll
+  for (int r = 0; r < kEach; ++r) {
+    const float total = across_lanes(totals[r], [](float a, float b) { return a + b; });
+    // Where the softmax is not defined, 0 times infinity or a NaN total gives NaN.
+    const bool is_zeroed = !(total > 0) && (args.zero_nan || args.keys == 0);
+    const int query = top + row + r * kLanes, column = left + 4 * lane;
+    if (query >= args.queries || column >= args.width) continue;
+    store_quad(y.data + query * y.stride + column, scaled(sums[r], is_zeroed ? 0 : 1 / total),
+               args.width - column);
+  }
+}
+
+KERNEL(attention_16, AttentionArgs) { attend<1>(args); }
+KERNEL(attention_64, AttentionArgs) { attend<4>(args); }

@@ -1,0 +1,22 @@
+// Rows of activations times weights in panels.
+
+struct Operands {
+  const float* x;
+  const float* weights;
+};
+
+struct Problem {
+  static constexpr bool kTransposedB = false;
+  const Operands& of;
+  const Sizes& sizes;
+
+  INLINE Problem(const Operands& operands, const Sizes& sizes, int) : of(operands), sizes(sizes) {}
+  INLINE const float* row(int m) const { return of.x + m * sizes.depth; }
+  INLINE float4 load_a(const float* row, int k) const {
+    return load_quad(row + k, sizes.depth - k);
+  }
+  INLINE float4 load_b(int k, int n) const {
+    return load_quad(of.weights + in_panels(k, n, sizes.depth), 4);
+  }
+  INLINE Destination destination(int m) const { return {m * sizes.columns, 0}; }
+};

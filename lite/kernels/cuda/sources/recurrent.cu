@@ -1,0 +1,136 @@
+// A block walks one sequence, and keeps its states in the outputs for the last ones.
+
+enum Cell { kRnn, kGru, kLstm };
+
+struct Squash {
+  int kind;
+  float alpha, beta;
+};
+
+struct RecurrentArgs {
+  float* y;
+  const float* x;
+  const float* weights;
+  const float* extras;  // May be null,
+  const i64* spans;     // as may this.
+  const float* first[2];
+  float* last[2];
+  float* scratch;  // For each sequence, rows of `pitch`: a product for each gate, and a reset h.
+  int cell, gates, hidden, pitch, count, steps, is_stacked, reverse, reset_after, complement;
+  float clip;
+  Squash squashes[3];
+  FaultReport fault;
+};
+
+__device__ float squashed(float x, const Squash& how) {
+  switch (how.kind) {  // In the order of SquashKind.
+    case 0:
+      return fn_sigmoid(x);
+    case 1:
+      return tanh(x);
+    case 2:
+      return larger(x, 0.f);
+    case 3:
+      return how.alpha * x + how.beta;
+    case 4:
+      return fn_prelu(x, how.alpha);
+    case 5:
+      return x <= how.alpha ? 0 : x;
+    case 6:
+      return how.alpha * tanh(how.beta * x);
+    case 7:
+      return fn_clip(how.alpha * x + how.beta, 0.f, 1.f);
+    case 8:
+      return x < 0 ? how.alpha * expm1(x) : x;
+    case 9:
+      return x / (1 + fabs(x));
+    default:
+      return fn_softplus(x);
+  }
+}
+
+// The rows of a sequence in x and y.
+struct Rows {
+  int first, stride, length;
+};
+
+INLINE Rows rows_of(const RecurrentArgs& args, int sequence) {
+  if (!args.is_stacked) {
+    const i64 length = args.spans ? args.spans[sequence] : args.steps;
+    if (length >= 0 && length <= args.steps) return {sequence, args.count, int(length)};
+    report(args.fault, length, args.steps);
+    return {sequence, args.count, 0};
+  }
+  const i64 begin = args.spans[sequence], end = args.spans[min(sequence + 1, args.count)];
+  const bool has_ends = args.spans[0] == 0 && args.spans[args.count] == args.steps;
+  if (has_ends && 0 <= begin && begin <= end && end <= args.steps) {
+    return {int(begin), 1, int(end - begin)};
+  }
+  report(args.fault, 0, args.steps);
+  return {0, 1, 0};
+}
+
+// Multiplies h by the matrices of the gates from `begin` to `end`. A thread sums four columns.
+INLINE void multiply(const RecurrentArgs& args, const float* h, int begin, int end, float* to) {
+  const int hidden = args.hidden, gate_weights = (hidden + 15) / 16 * 16 * hidden;
+  __syncthreads();
+  for (int i = begin * args.pitch + 4 * threadIdx.x; i < end * args.pitch; i += 4 * kThreads) {
+    const float* column =
+        args.weights + i / args.pitch * gate_weights + in_panels(0, i % args.pitch, hidden);
+    float4 sum = zero_quad();
+#pragma unroll 8
+    for (int k = 0; k < hidden; ++k) sum = sum_of(sum, scaled(load_quad(column + 16 * k, 4), h[k]));
+    store_quad(to + i, sum);
+  }
+  __syncthreads();
+}
+
+KERNEL(recurrent, RecurrentArgs) {
+  const int sequence = blockIdx.x, hidden = args.hidden;
+  const Rows rows = rows_of(args, sequence);
+  if (sequence >= args.count) return;
+  float* h = args.last[0] + sequence * hidden;
+  float* c = args.cell == kLstm ? args.last[1] + sequence * hidden : nullptr;
+  float* products = args.scratch + sequence * (args.gates + 1) * args.pitch;
+  float* reset_h = products + args.gates * args.pitch;
+  const bool resets_first = args.cell == kGru && !args.reset_after;
+
+  for (int j = threadIdx.x; j < hidden; j += kThreads) {
+    h[j] = args.first[0][sequence * hidden + j];
+    if (c) c[j] = args.first[1][sequence * hidden + j];
+    for (int step = rows.length; !args.is_stacked && step < args.steps; ++step) {
+      args.y[(rows.first + step * rows.stride) * hidden + j] = 0;
+    }
+  }
+  for (int step = 0; step < rows.length; ++step) {
+    const int row = rows.first + (args.reverse ? rows.length - 1 - step : step) * rows.stride;
+    const float* x = args.x + row * args.gates * hidden;
+    auto total = [&](int g, int j) { return x[g * hidden + j] + products[g * args.pitch + j]; };
+    auto extra = [&](int g, int j) { return args.extras ? args.extras[g * hidden + j] : 0.f; };
+    auto gate = [&](float sum, int which = 0) {
+      return squashed(fn_clip(sum, -args.clip, args.clip), args.squashes[which]);
+    };
+
+    multiply(args, h, 0, args.gates - resets_first, products);
+    if (resets_first) {
+      for (int j = threadIdx.x; j < hidden; j += kThreads) reset_h[j] = gate(total(1, j)) * h[j];
+      multiply(args, reset_h, 2, 3, products);
+    }
+    for (int j = threadIdx.x; j < hidden; j += kThreads) {
+      if (args.cell == kRnn) {
+        h[j] = gate(total(0, j));
+      } else if (args.cell == kGru) {
+        const float update = gate(total(0, j)), kept = args.complement ? 1 - update : update;
+        const float reset = resets_first ? 1 : gate(total(1, j));
+        const float recalled = reset * (products[2 * args.pitch + j] + extra(0, j));
+        h[j] = kept * h[j] + (1 - kept) * gate(x[2 * hidden + j] + recalled, 1);
+      } else {
+        const float admitted = gate(total(0, j) + extra(0, j) * c[j]);
+        const float kept = args.complement ? 1 - admitted : gate(total(1, j) + extra(1, j) * c[j]);
+        c[j] = kept * c[j] + admitted * gate(total(3, j), 1);
+        h[j] = gate(total(2, j) + extra(2, j) * c[j]) * squashed(c[j], args.squashes[2]);
+      }
+      args.y[row * hidden + j] = h[j];
+    }
+  }
+}

@@ -1,0 +1,87 @@
+// Follows a generated `kKind`, `Input`, `Result` and `Wide`, the type in which values are combined.
+//
+// With few long lines, blockIdx.y cuts each into pieces, and `reduce_join` combines those.
+
+enum Kind { kSum, kMean, kMax, kMin, kProd, kArgMax, kArgMin };
+constexpr bool kGivesIndex = kKind == kArgMax || kKind == kArgMin;
+constexpr bool kSeeksLargest = kKind == kMax || kKind == kArgMax;
+constexpr int kNoPosition = 0x7fffffff;
+
+struct Partial {
+  Wide value;
+  int position;
+};
+
+struct ReduceArgs {
+  Result* y;
+  const Input* x;
+  Partial* pieces;  // Null, or [line][piece].
+  Wide identity;
+  int length, piece_length;
+  Lines lines;
+};
+
+// The first NaN wins, as in NumPy, and so does the first of equals.
+INLINE Partial more_extreme(Partial a, Partial b) {
+  const bool a_nan = a.value != a.value, b_nan = b.value != b.value;
+  if (a.value == b.value || (a_nan && b_nan)) return a.position < b.position ? a : b;
+  return a_nan || (kSeeksLargest ? a.value > b.value : a.value < b.value) ? a : b;
+}
+
+INLINE Partial merged(Partial a, Partial b) {
+  if constexpr (kGivesIndex)
+    return more_extreme(a, b);
+  else if constexpr (kKind == kMax)
+    return {larger(a.value, b.value), 0};
+  else if constexpr (kKind == kMin)
+    return {smaller(a.value, b.value), 0};
+  else if constexpr (kKind == kProd)
+    return {fn_mul(a.value, b.value), 0};
+  else
+    return {fn_add(a.value, b.value), 0};
+}
+
+INLINE Partial of_team(const Team& team, Partial own) {
+  if constexpr (kGivesIndex) {
+    return team.combine(own, [](Partial a, Partial b) { return merged(a, b); });
+  } else {
+    return {team.combine(own.value, [](Wide a, Wide b) { return merged({a, 0}, {b, 0}).value; }),
+            0};
+  }
+}
+
+INLINE Result result_of(Partial whole, int length) {
+  if constexpr (kGivesIndex)
+    return whole.position;
+  else if constexpr (kKind == kMean)
+    return whole.value / (kIsFloat<Wide> ? length : max(length, 1));
+  else
+    return whole.value;
+}
+
+KERNEL(reduce, ReduceArgs) {
+  const Team team(args.lines);
+  const int begin = blockIdx.y * args.piece_length,
+            end = min(begin + args.piece_length, team.length);
+  Partial partial = {args.identity, kNoPosition};
+#pragma unroll 4
+  for (int i = begin + team.member; i < end; i += team.size) {
+    partial = merged(partial, {Wide(args.x[team.start + i * team.stride]), i});
+  }
+  partial = of_team(team, partial);
+  if (team.member != 0 || team.line >= args.lines.count) return;
+  if (args.pieces) {
+    args.pieces[team.line * gridDim.y + blockIdx.y] = partial;
+  } else {
+    args.y[team.line] = result_of(partial, args.length);
+  }
+}
+
+// Here the lines are those of `pieces`.
+KERNEL(reduce_join, ReduceArgs) {
+  const Team team(args.lines);
+  Partial partial = {args.identity, kNoPosition};
+  team.for_each([&](int, int index) { partial = merged(partial, args.pieces[index]); });
+  partial = of_team(team, partial);
+  if (team.member == 0 && team.length) args.y[team.line] = result_of(partial, args.length);
+}

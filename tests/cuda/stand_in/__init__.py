@@ -1,0 +1,61 @@
+"""A stand-in for the NVIDIA driver and for nvcc, with which the real backend runs on the CPU.
+
+It shows nothing about speed, races between blocks or the real driver.
+"""
+
+import ctypes
+import hashlib
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tools.build_pycuda import toolkit_headers
+
+HERE = Path(__file__).parent
+# Remembered for child processes, which find the stand-in first.
+REAL_NVCC = os.environ.setdefault("LITE_REAL_NVCC", shutil.which("nvcc") or "")
+BUILDS = HERE.parents[2] / "build" / "stand_in"
+
+
+def build():
+    """The folder with `libcuda.so.1` and `nvcc`. It is kept for as long as the sources stay."""
+    files = [path for path in sorted(HERE.iterdir()) if path.is_file()]
+    pycuda = next(Path(importlib.util.find_spec("pycuda").origin).parent.glob("_driver*.so"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in [*files, pycuda]))
+    folder = BUILDS / digest.hexdigest()[:16]
+    if not folder.exists():
+        BUILDS.mkdir(parents=True, exist_ok=True)
+        work = Path(tempfile.mkdtemp(dir=BUILDS))
+        for name in ("nvcc", "prelude.h", "threads.h"):
+            shutil.copy(HERE / name, work)
+        _compile_driver(pycuda, work)
+        work.rename(folder)
+    return folder
+
+
+def _compile_driver(pycuda, folder):
+    # pycuda does not load unless every call that it could make exists.
+    imports = subprocess.check_output(["nm", "-Du", pycuda], text=True)
+    (folder / "unsupported.cc").write_text(
+        "".join(
+            f'extern "C" __attribute__((weak)) int {name}() {{ return 801; }}\n'
+            for name in re.findall(r" (cu[A-Z]\w+)", imports)
+        )
+    )
+    flags = ["-std=c++17", "-O1", "-shared", "-fPIC", "-fno-semantic-interposition"]
+    flags += [f"-I{toolkit_headers()}", "-Wl,-soname,libcuda.so.1"]
+    sources = [HERE / "driver.cc", HERE / "threads.cc", folder / "unsupported.cc"]
+    subprocess.run(["c++", *flags, *sources, "-ldl", "-o", folder / "libcuda.so.1"], check=True)
+
+
+def install():
+    """Makes it the driver and the compiler of this process, and of those that it starts."""
+    folder = build()
+    for name in ("PATH", "LD_LIBRARY_PATH"):
+        os.environ[name] = os.pathsep.join(filter(None, [str(folder), os.environ.get(name)]))
+    os.environ["LITE_CUDA_CACHE"] = str(folder / "cache")
+    ctypes.CDLL(folder / "libcuda.so.1")  # The loader knows a library by its name from now on.

@@ -1,0 +1,475 @@
+// A stand-in for libcuda.so.1 that runs kernels on the CPU, as harshly as the real one may:
+//
+// - Queued work runs only when something waits for it, so a missing wait reads stale data.
+// - New memory holds NaNs, is aligned to only 16 bytes, and lies between unmapped pages.
+// - It refuses the default stream, copies from pageable memory, and objects of another context.
+//
+// A failed kernel makes the next wait fail. Unlike on a GPU, the context then works again.
+#include <cuda.h>
+#include <dlfcn.h>
+#include <elf.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "threads.h"
+
+using Work = std::function<void()>;
+
+struct Queue {
+  std::deque<Work> work;
+  size_t done = 0;
+
+  size_t end() const { return done + work.size(); }
+  void run_until(size_t count) {
+    while (done < count) {
+      Work next = std::move(work.front());
+      work.pop_front();
+      ++done;
+      next();
+    }
+  }
+};
+
+// The types that cuda.h leaves opaque.
+struct CUctx_st {
+  size_t used = 0;
+  const char* failure = nullptr;
+  std::set<CUstream> streams;
+};
+struct CUgraph_st {
+  std::vector<Work> work;
+  bool is_spoilt = false;
+};
+struct CUgraphExec_st {
+  CUcontext context;
+  std::vector<Work> work;
+};
+struct CUstream_st {
+  std::shared_ptr<Queue> queue = std::make_shared<Queue>();
+  CUgraph capture = nullptr;
+};
+struct CUevent_st {
+  CUcontext context;
+  bool is_timed;
+  std::shared_ptr<Queue> queue;
+  size_t position = 0;
+  std::shared_ptr<std::chrono::steady_clock::time_point> time;
+};
+struct CUfunc_st {
+  CUcontext context;
+  std::shared_ptr<void> library;
+  const StandInKernel* kernel;
+};
+struct CUmod_st {
+  std::shared_ptr<void> library;
+  std::map<std::string, CUfunc_st> functions;
+};
+
+namespace {
+
+constexpr size_t kTotalMemory = size_t{1} << 30, kGuardBytes = 1 << 16;
+constexpr int kMultiprocessors = 16;
+
+struct Block {
+  CUcontext context;  // Null for pinned memory.
+  size_t size, mapped;
+  char* mapping;
+};
+
+std::mutex& mutex = *new std::mutex;
+std::map<uintptr_t, Block>& blocks = *new std::map<uintptr_t, Block>;
+CUctx_st* contexts = new CUctx_st[2];
+thread_local std::vector<CUcontext> stack;
+const char* last_failure;
+
+int device_count() {
+  const char* visible = getenv("CUDA_VISIBLE_DEVICES");
+  return visible && !*visible ? 0 : 2;
+}
+
+#define REQUIRE(condition, error) \
+  if (!(condition)) return CUDA_ERROR_##error
+#define IN_CONTEXT                          \
+  std::lock_guard lock(mutex);              \
+  REQUIRE(!stack.empty(), INVALID_CONTEXT); \
+  [[maybe_unused]] CUcontext context = stack.back()
+#define ON_STREAM \
+  IN_CONTEXT;     \
+  REQUIRE(context->streams.count(stream), INVALID_HANDLE)
+
+template <class T, class Value>
+CUresult give(T* to, Value value) {
+  *to = value;
+  return CUDA_SUCCESS;
+}
+
+char* allocate(CUcontext owner, size_t size) {
+  const size_t usable = (size + kGuardBytes - 1) / kGuardBytes * kGuardBytes;
+  const size_t mapped = usable + 2 * kGuardBytes;
+  auto mapping = static_cast<char*>(mmap(nullptr, mapped, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(mapping + kGuardBytes, usable, PROT_READ | PROT_WRITE);
+  memset(mapping + kGuardBytes, 0xFF, usable);
+  char* data = mapping + kGuardBytes + usable - (size + 15) / 16 * 16;
+  blocks[uintptr_t(data)] = {owner, size, mapped, mapping};
+  return data;
+}
+
+const Block* block_with(uintptr_t address, size_t size) {
+  auto after = blocks.upper_bound(address);
+  if (after == blocks.begin()) return nullptr;
+  auto& [start, block] = *std::prev(after);
+  return address + size <= start + block.size ? &block : nullptr;
+}
+
+bool lies_in(CUcontext owner, uintptr_t address, size_t size) {
+  const Block* block = block_with(address, size);
+  return block && block->context == owner;
+}
+
+// The few bytes round a block that no unmapped page covers.
+bool margins_are_intact() {
+  auto is_filler = [](unsigned char byte) { return byte == 0xFF; };
+  for (auto& [start, block] : blocks) {
+    const char* data = reinterpret_cast<char*>(start);
+    if (!std::all_of(data + block.size, data + (block.size + 15) / 16 * 16, is_filler) ||
+        !std::all_of(std::max<const char*>(data - 16, block.mapping + kGuardBytes), data,
+                     is_filler))
+      return false;
+  }
+  return true;
+}
+
+void finish(CUstream stream) { stream->queue->run_until(stream->queue->end()); }
+
+CUresult outcome(CUcontext context) {
+  if (!context->failure) return CUDA_SUCCESS;
+  last_failure = context->failure;
+  context->failure = nullptr;
+  return CUDA_ERROR_LAUNCH_FAILED;
+}
+
+// Waiting for the whole device spoils any capture on it.
+void finish(CUcontext context) {
+  for (CUstream stream : context->streams) {
+    if (stream->capture) stream->capture->is_spoilt = true;
+    finish(stream);
+  }
+}
+
+CUresult release(CUcontext context, uintptr_t address, CUcontext owner) {
+  auto found = blocks.find(address);
+  REQUIRE(found != blocks.end() && found->second.context == owner, INVALID_VALUE);
+  finish(context);
+  if (owner) owner->used -= found->second.size;
+  munmap(found->second.mapping, found->second.mapped);
+  blocks.erase(found);
+  return CUDA_SUCCESS;
+}
+
+CUresult enqueue(CUstream stream, Work work) {
+  if (stream->capture) {
+    stream->capture->work.push_back(std::move(work));
+  } else {
+    stream->queue->work.push_back(std::move(work));
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult refuse_in_capture(CUstream stream) {
+  stream->capture->is_spoilt = true;
+  return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+}
+
+CUresult copy(CUstream stream, uintptr_t to, bool to_device, uintptr_t from, bool from_device,
+              size_t size) {
+  ON_STREAM;
+  REQUIRE(lies_in(to_device ? context : nullptr, to, size), INVALID_VALUE);
+  REQUIRE(lies_in(from_device ? context : nullptr, from, size), INVALID_VALUE);
+  return enqueue(stream, [=] { memcpy((void*)to, (const void*)from, size); });
+}
+
+}  // namespace
+
+CUresult cuGetErrorString(CUresult error, const char** text) {
+  thread_local std::string name;
+  name = "stand-in error " + std::to_string(error);
+  return give(text, error == CUDA_ERROR_LAUNCH_FAILED ? last_failure : name.c_str());
+}
+
+// Devices and contexts
+
+CUresult cuInit(unsigned) { return device_count() ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE; }
+CUresult cuDriverGetVersion(int* version) { return give(version, CUDA_VERSION); }
+CUresult cuDeviceGetCount(int* count) { return give(count, device_count()); }
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) { return give(bytes, kTotalMemory); }
+
+CUresult cuDeviceGet(CUdevice* device, int number) {
+  REQUIRE(number >= 0 && number < device_count(), INVALID_DEVICE);
+  return give(device, number);
+}
+
+CUresult cuDeviceGetName(char* name, int size, CUdevice) {
+  snprintf(name, size, "CPU stand-in");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice) {
+  *major = 8, *minor = 7;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  REQUIRE(attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, NOT_SUPPORTED);
+  return give(value, kMultiprocessors);
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  return give(context, &contexts[device]);
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice) { return CUDA_SUCCESS; }
+
+CUresult cuCtxPushCurrent(CUcontext context) {
+  stack.push_back(context);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext* popped) {
+  REQUIRE(!stack.empty(), INVALID_CONTEXT);
+  *popped = stack.back();
+  stack.pop_back();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize() {
+  IN_CONTEXT;
+  finish(context);
+  return outcome(context);
+}
+
+// Memory
+
+CUresult cuMemGetInfo(size_t* free, size_t* total) {
+  IN_CONTEXT;
+  *free = kTotalMemory - context->used;
+  return give(total, kTotalMemory);
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
+  IN_CONTEXT;
+  REQUIRE(size, INVALID_VALUE);
+  REQUIRE(size <= kTotalMemory - context->used, OUT_OF_MEMORY);
+  context->used += size;
+  return give(address, CUdeviceptr(allocate(context, size)));
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+  IN_CONTEXT;
+  return release(context, address, context);
+}
+
+CUresult cuMemHostAlloc(void** data, size_t size, unsigned) {
+  IN_CONTEXT;
+  return give(data, allocate(nullptr, size));
+}
+
+CUresult cuMemFreeHost(void* data) {
+  IN_CONTEXT;
+  return release(context, uintptr_t(data), nullptr);
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* data, unsigned) {
+  return give(address, CUdeviceptr(data));
+}
+
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  std::lock_guard lock(mutex);
+  const Block* block = block_with(address, 1);
+  REQUIRE(attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, NOT_SUPPORTED);
+  REQUIRE(block && block->context, INVALID_VALUE);
+  return give(static_cast<int*>(value), block->context - contexts);
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstream stream) {
+  return copy(stream, to, true, uintptr_t(from), false, size);
+}
+
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size, CUstream stream) {
+  return copy(stream, uintptr_t(to), false, from, true, size);
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+  return copy(stream, to, true, from, true, size);
+}
+
+// Streams and events
+
+CUresult cuStreamCreate(CUstream* stream, unsigned) {
+  IN_CONTEXT;
+  return give(stream, *context->streams.insert(new CUstream_st).first);
+}
+
+CUresult cuStreamDestroy(CUstream stream) {
+  ON_STREAM;
+  finish(stream);
+  context->streams.erase(stream);
+  delete stream;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  ON_STREAM;
+  if (stream->capture) return refuse_in_capture(stream);
+  finish(stream);
+  return outcome(context);
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
+  ON_STREAM;
+  if (stream->capture) return refuse_in_capture(stream);
+  if (!event->queue) return CUDA_SUCCESS;
+  return enqueue(stream, [queue = event->queue, end = event->position] { queue->run_until(end); });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned flags) {
+  IN_CONTEXT;
+  return give(event, new CUevent_st{context, !(flags & CU_EVENT_DISABLE_TIMING)});
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  IN_CONTEXT;
+  delete event;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  ON_STREAM;
+  REQUIRE(event->context == context, INVALID_HANDLE);
+  if (stream->capture) return refuse_in_capture(stream);
+  event->time = std::make_shared<std::chrono::steady_clock::time_point>();
+  enqueue(stream, [time = event->time] { *time = std::chrono::steady_clock::now(); });
+  event->queue = stream->queue;
+  return give(&event->position, stream->queue->end());
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  IN_CONTEXT;
+  if (event->queue) event->queue->run_until(event->position);
+  return outcome(context);
+}
+
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  IN_CONTEXT;
+  for (CUevent event : {start, end}) {
+    REQUIRE(event->is_timed && event->queue, INVALID_HANDLE);
+    REQUIRE(event->queue->done >= event->position, NOT_READY);
+  }
+  std::chrono::duration<float, std::milli> elapsed = *end->time - *start->time;
+  return give(milliseconds, elapsed.count());
+}
+
+// Kernels. An image is a shared library.
+
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option*,
+                            void** values) {
+  IN_CONTEXT;
+  if (count >= 4) values[1] = values[3] = nullptr;  // The lengths of pycuda's two logs.
+  auto header = static_cast<const Elf64_Ehdr*>(image);
+  const ssize_t size = header->e_shoff + header->e_shnum * header->e_shentsize;
+  // The file stays open, or another would get its name and the loader would take it for this one.
+  const int file = memfd_create("module", MFD_CLOEXEC);
+  REQUIRE(write(file, image, size) == size, INVALID_IMAGE);
+  void* library = dlopen(("/proc/self/fd/" + std::to_string(file)).c_str(), RTLD_NOW);
+  REQUIRE(library, INVALID_IMAGE);
+  auto unload = [file](void* loaded) { dlclose(loaded), close(file); };
+  return give(module, new CUmod_st{{library, unload}});
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  IN_CONTEXT;
+  finish(context);
+  delete module;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  IN_CONTEXT;
+  void* kernel = dlsym(module->library.get(), (std::string("stand_in_") + name).c_str());
+  REQUIRE(kernel, NOT_FOUND);
+  CUfunc_st found{context, module->library, static_cast<StandInKernel*>(kernel)};
+  return give(function, &module->functions.emplace(name, found).first->second);
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void** separate, void** extra) {
+  ON_STREAM;
+  REQUIRE(function->context == context, INVALID_HANDLE);
+  REQUIRE(!shared_bytes && !separate && extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER, NOT_SUPPORTED);
+  REQUIRE(grid_x - 1 < 0x7fffffff && grid_y - 1 < 65535 && grid_z - 1 < 65535, INVALID_VALUE);
+  REQUIRE(block_x * block_y * block_z - 1 < 1024, INVALID_VALUE);
+  const size_t size = *static_cast<size_t*>(extra[3]);
+  REQUIRE(size == function->kernel->argument_bytes && size <= 4096, INVALID_VALUE);
+  std::vector<char> packed(static_cast<char*>(extra[1]), static_cast<char*>(extra[1]) + size);
+  return enqueue(stream, [=, to_run = *function] {
+    if (context->failure) return;
+    context->failure = stand_in_run(to_run.kernel, packed.data(), {grid_x, grid_y, grid_z},
+                                    {block_x, block_y, block_z});
+    if (!context->failure && !margins_are_intact()) context->failure = "a write left its block";
+  });
+}
+
+// Graphs
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
+  ON_STREAM;
+  REQUIRE(!stream->capture, ILLEGAL_STATE);
+  return give(&stream->capture, new CUgraph_st);
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  ON_STREAM;
+  REQUIRE(stream->capture, ILLEGAL_STATE);
+  std::unique_ptr<CUgraph_st> captured(stream->capture);
+  stream->capture = *graph = nullptr;
+  REQUIRE(!captured->is_spoilt, STREAM_CAPTURE_INVALIDATED);
+  return give(graph, captured.release());
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long) {
+  IN_CONTEXT;
+  return give(executable, new CUgraphExec_st{context, graph->work});
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+  ON_STREAM;
+  REQUIRE(executable->context == context, INVALID_HANDLE);
+  for (const Work& work : executable->work) enqueue(stream, work);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+  IN_CONTEXT;
+  delete graph;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec executable) {
+  IN_CONTEXT;
+  delete executable;
+  return CUDA_SUCCESS;
+}
