@@ -5,7 +5,7 @@ Files store a param's fields by position and enums by number: only ever append t
 
 from lite.ir.op import OPS, op
 from lite.ir.types import DType, TensorType
-from lite.ops.control import IfParam, ReadDimsParam
+from lite.ops.control import CarryParam, IfParam, LoopParam, ReadDimsParam
 from lite.ops.creation import AssignValueParam, DimsValueParam, RandomParam, RangeParam
 from lite.ops.elementwise import ElementwiseParam, Fn, Step
 from lite.ops.fused import AttentionParam, ConvChainParam, Link
@@ -44,6 +44,7 @@ __all__ = [
     "AssignValueParam",
     "AttentionParam",
     "BitCastParam",
+    "CarryParam",
     "Cell",
     "ConcatParam",
     "ConvChainParam",
@@ -63,6 +64,7 @@ __all__ = [
     "Interpolation",
     "LayerNormParam",
     "Link",
+    "LoopParam",
     "MatMulParam",
     "NmsParam",
     "NonZeroParam",

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
 from lite.errors import UnsupportedError
 from lite.ir import dims
 from lite.ir.conditions import require
-from lite.ir.dims import Dim
+from lite.ir.dims import Dim, Symbol
 from lite.ir.graph import Graph, Value, constant
-from lite.ir.types import Array, DType, TensorType, fixed, replaced
-from lite.ops.control import IfParam, ReadDimsParam
+from lite.ir.types import MAX_RANK, Array, DType, TensorType, fixed, replaced
+from lite.ops.control import CarryParam, IfParam, LoopParam, ReadDimsParam
 from lite.ops.creation import DimsValueParam
 from lite.ops.elementwise import ElementwiseParam, Fn, Step, result_dtype
 from lite.ops.movement import ConcatParam, ExpandParam, ReshapeParam, SliceParam, TransposeParam
@@ -20,6 +20,9 @@ from lite.ops.reductions import ReduceKind, ReduceParam
 
 # Data-dependent sizes have no typical value; this one only orders their buffers.
 _TYPICAL_DATA_SIZE = 16
+
+# Which output, and which of its axes.
+OutputAxis = tuple[int, int]
 
 
 class Builder:
@@ -109,17 +112,56 @@ class Builder:
         """An `if`. Each branch's inputs stand for `captured`. Sizes that differ become symbols."""
         require(condition.dtype == DType.BOOL, f"the condition must be bool, got {condition.dtype}")
         require(len(then.outputs) == len(otherwise.outputs), "the branches' output counts differ")
-        binds, types = [], []
-        for a, b in zip(then.outputs, otherwise.outputs, strict=True):
+        varying = set()
+        for index, (a, b) in enumerate(zip(then.outputs, otherwise.outputs, strict=True)):
             require(a.dtype == b.dtype, f"the branches give {a.dtype} and {b.dtype}")
             if a.rank != b.rank:
                 raise UnsupportedError("branches whose results differ in rank (try --input-shape)")
-            shape = list(a.shape)
-            for axis in range(a.rank):
-                if a.shape[axis] != b.shape[axis]:
-                    binds.append(self.graph.new_symbol(typical=max(dims.typical(shape[axis]), 1)))
-                    shape[axis] = binds[-1].dim
-            types.append(TensorType(a.dtype, tuple(shape)))
-        node = self.graph.add_typed(IfParam(), [condition, *captured], types, self.name)
-        node.branches, node.binds = (then, otherwise), tuple(binds)
+            varying |= {(index, axis) for axis in range(a.rank) if a.shape[axis] != b.shape[axis]}
+        types = [value.type for value in then.outputs]
+        return self._control(IfParam(), [condition, *captured], types, varying, then, otherwise)
+
+    def carry(self, types: Sequence[TensorType], varying: Collection[OutputAxis]) -> list[Value]:
+        """Starts a loop's branch with its carried values."""
+        return self._control(CarryParam(), [], types, varying)
+
+    def loop(
+        self, condition: Value, initial: Sequence[Value], captured: Sequence[Value], body: Graph
+    ) -> list[Value]:
+        """A `loop`. The body's inputs stand for `initial`, unread, and then for `captured`."""
+        for flag in (condition, body.outputs[0]):
+            require(flag.dtype == DType.BOOL, f"the condition must be bool, got {flag.dtype}")
+        count, results = len(initial), [value.type for value in body.outputs[1:]]
+        types = [value.type for value in initial]
+        types += [each.with_shape((_TYPICAL_DATA_SIZE, *each.shape)) for each in results[count:]]
+        if any(each.rank > MAX_RANK for each in types):
+            raise UnsupportedError(f"tensors of a rank over {MAX_RANK}")
+        inner = {symbol for node in body.nodes for symbol in node.binds}
+        varying = {
+            (index, axis)
+            for index, each in enumerate(types)
+            for axis, size in enumerate(each.shape)
+            if (size != results[index].shape[axis] if index < count else axis == 0)
+            or inner & dims.symbols_of([size])
+        }
+        inputs = [condition, *initial, *captured]
+        return self._control(LoopParam(count), inputs, types, varying, body)
+
+    def _control(
+        self,
+        param: object,
+        inputs: Sequence[Value],
+        types: Sequence[TensorType],
+        varying: Collection[OutputAxis],
+        *branches: Graph,
+    ) -> list[Value]:
+        """An op that the executor runs. It binds a new symbol for each size that is `varying`."""
+        binds: list[Symbol] = []
+        types = list(types)
+        for index, axis in sorted(varying):
+            shape = types[index].shape
+            binds.append(self.graph.new_symbol(typical=max(dims.typical(shape[axis]), 1)))
+            types[index] = types[index].with_shape(replaced(shape, axis, binds[-1].dim))
+        node = self.graph.add_typed(param, inputs, types, self.name)
+        node.branches, node.binds = branches, tuple(binds)
         return node.outputs

@@ -20,6 +20,36 @@ def if_(param: IfParam, condition: TensorType, *captured: TensorType) -> tuple[T
 
 
 @dataclass(frozen=True)
+class LoopParam:
+    """Runs its one branch for as long as a condition holds.
+
+    The inputs are the first condition, the first `carried` values, and whatever is captured. The
+    branch gives the next condition, the next carried values, and then values to be stacked along
+    a new first axis. The outputs are the last carried values and the stacks.
+    """
+
+    carried: int
+
+
+@op("loop", LoopParam, is_pure=False)
+def loop(param: LoopParam, condition: TensorType, *others: TensorType) -> tuple[TensorType, ...]:
+    """The output types come from the branch: see `Builder.loop`."""
+    require(condition.dtype == DType.BOOL, f"the condition must be bool, got {condition.dtype}")
+    return ()
+
+
+@dataclass(frozen=True)
+class CarryParam:
+    """The first op of a loop's branch. It gives the carried values, and binds sizes that vary."""
+
+
+@op("carry", CarryParam, is_pure=False)
+def carry(param: CarryParam) -> tuple[TensorType, ...]:
+    """The output types come from the loop: see `Builder.carry`."""
+    return ()
+
+
+@dataclass(frozen=True)
 class ReadDimsParam:
     """Binds a symbol to each element of an int64 tensor, so that later sizes can depend on data."""
 
@@ -28,3 +58,6 @@ class ReadDimsParam:
 def read_dims(param: ReadDimsParam, x: TensorType) -> tuple[TensorType, ...]:
     require(x.dtype == DType.INT64, f"sizes must be int64, got {x.dtype}")
     return ()
+
+
+CONTROL_OPS = frozenset({"if", "loop", "carry", "read_dims"})

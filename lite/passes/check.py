@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from lite.errors import LiteError
 from lite.ir.conditions import collecting
 from lite.ir.graph import Graph, Node, Value
+from lite.ops.control import CONTROL_OPS
 
 
 def check_graph(graph: Graph, nodes: Sequence[Node], when: str) -> None:
@@ -21,7 +22,7 @@ def check_graph(graph: Graph, nodes: Sequence[Node], when: str) -> None:
         for value in node.inputs:
             expect(value in made or value.data is not None, "read before it is made", value)
             expect(node in value.users, "missing from its input's users", node)
-        if not node.branches:
+        if node.op.name not in CONTROL_OPS:
             with collecting({}, node.name):
                 types = node.op.infer(node.param, *(value.type for value in node.inputs))
             expect(types == tuple(value.type for value in node.outputs), "wrong type", node)

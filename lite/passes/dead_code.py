@@ -5,6 +5,7 @@ from __future__ import annotations
 from lite.ir.dims import Symbol, symbols_of
 from lite.ir.graph import Graph, Node
 from lite.ir.op import symbolic_dims
+from lite.ops import LoopParam
 
 
 def remove_dead_code(graph: Graph) -> set[Symbol]:
@@ -37,10 +38,12 @@ def remove_dead_code(graph: Graph) -> set[Symbol]:
 
 def _drop_unused_captures(node: Node) -> None:
     condition, *captured = node.inputs
+    carried = node.param.carried if isinstance(node.param, LoopParam) else 0
     kept = [
         index
         for index in range(len(captured))
-        if any(b.inputs[index].users or b.inputs[index].is_output for b in node.branches)
+        if index < carried
+        or any(b.inputs[index].users or b.inputs[index].is_output for b in node.branches)
     ]
     node.inputs = [condition, *(captured[index] for index in kept)]
     for branch in node.branches:

@@ -6,10 +6,6 @@
 namespace lite {
 namespace {
 
-bool contains(const std::vector<uint32_t>& items, uint32_t item) {
-  return std::find(items.begin(), items.end(), item) != items.end();
-}
-
 [[noreturn]] void blame(const Op& op, Error& error) {
   rethrow_with(error, join("op '", op.name, "' (", op.type, "): "));
 }
@@ -22,6 +18,7 @@ Executor::Executor(std::shared_ptr<const Schedule> schedule, Contexts contexts)
       workspace_(*schedule_, contexts_),
       launches_(schedule_->kernels.size()),
       segments_(schedule_->segment_count),
+      kept_(model().blocks.size()),
       scratch_(contexts_.size()) {
   for (uint32_t id : model().inputs) inputs_.emplace_back(model(), model().values[id]);
   for (const std::vector<Task>& tasks : schedule_->blocks) {
@@ -140,6 +137,12 @@ void Executor::run_block(uint32_t index, Stamp previous) {
       case Task::kIf:
         stamp = run_if(*task.op, stamp);
         break;
+      case Task::kLoop:
+        stamp = run_loop(*task.op, stamp);
+        break;
+      case Task::kCarry:
+        stamp = carry(*task.op, index, stamp);
+        break;
       case Task::kView:
         break;
     }
@@ -207,50 +210,12 @@ void Executor::copy(const Task& task) {
                                     host.bytes(), task.direction);
 }
 
-Executor::Stamp Executor::read_dims(const Op& op, Stamp stamp) {
-  if (!op.opens) return stamp;
-  const Tensor& source = workspace_.tensors()[op.inputs[0]];
-  const std::vector<uint32_t>& symbols = model().stages[op.opens].symbols;
-  expect_intact(source.dtype == DType::kInt64 && source.shape.count() == int64_t(symbols.size()),
-                "read_dims does not match its input");
-  for (size_t i = 0; i < symbols.size(); ++i) {
-    workspace_.bind(op.opens, symbols[i], static_cast<const int64_t*>(source.data)[i]);
-  }
-  return enter(op.opens, stamp);
-}
-
-Executor::Stamp Executor::run_if(const Op& op, Stamp stamp) {
-  std::vector<Tensor>& tensors = workspace_.tensors();
-  const Tensor& condition = tensors[op.inputs[0]];
-  if (condition.bytes() != 1) fail("op '", op.name, "' (if): the condition must be one bool");
-  uint32_t branch = op.branches[*condition.raw() ? 0 : 1];
-  run_block(branch, stamp);
-  const std::vector<uint32_t>& results = model().blocks[branch].results;
-  if (op.opens) {
-    for (size_t i = 0; i < results.size(); ++i) {
-      const std::vector<uint32_t>& sizes = model().values[op.outputs[i]].shape;
-      for (size_t axis = 0; axis < sizes.size(); ++axis) {
-        if (!contains(model().stages[op.opens].symbols, sizes[axis])) continue;
-        int64_t size = tensors[results[i]].shape[axis];
-        if (size > kMaxFreeDim) fail("op '", op.name, "' (if): a size is over ", kMaxFreeDim);
-        workspace_.bind(op.opens, sizes[axis], size);
-      }
-    }
-    stamp = enter(op.opens, stamp);
-  }
-  for (size_t i = 0; i < results.size(); ++i) {
-    const Tensor &from = tensors[results[i]], &to = tensors[op.outputs[i]];
-    expect_intact(from.shape == to.shape && from.dtype == to.dtype, "a branch's result differs");
-    std::memmove(to.data, from.data, to.bytes());
-  }
-  return stamp;
-}
-
 void Executor::shrink() {
   has_outputs_ = false;
   workspace_.shrink();
   for (Launch& launch : launches_) launch.stamp = 0;
   for (Segment& segment : segments_) segment.stamp = 0;
+  for (std::vector<Kept>& values : kept_) values.clear();
   for (MemoryPtr& memory : scratch_) memory.reset();
   for (auto& context : contexts_) context->temporaries().shrink();
   for (Input& input : inputs_) input.shrink();

@@ -62,6 +62,15 @@ class Executor {
     uint64_t version = 0;
   };
 
+  // A copy of a value that a loop carries, or the stack of what it has given so far.
+  struct Kept {
+    Tensor tensor;
+    std::vector<char> bytes;
+
+    void assign(const Tensor& value);
+    bool push(const Tensor& row);  // False if the earlier rows have another shape.
+  };
+
   void bind_sizes(size_t index, const Shape& shape, Workspace& workspace) const;
   void bind_input(size_t index, const Tensor& tensor);
   void execute();
@@ -74,6 +83,10 @@ class Executor {
   void copy(const Task& task);
   Stamp read_dims(const Op& op, Stamp stamp);
   Stamp run_if(const Op& op, Stamp stamp);
+  Stamp run_loop(const Op& op, Stamp stamp);
+  Stamp carry(const Op& op, uint32_t block, Stamp stamp);
+  template <class Source>
+  Stamp hand_over(const Op& op, Stamp stamp, const Source& source);
   void describe_block(uint32_t index, std::vector<Placement>& rows) const;
   char* scratch(int target) const { return scratch_[target] ? scratch_[target]->data : nullptr; }
 
@@ -83,7 +96,8 @@ class Executor {
   std::vector<Input> inputs_;
   std::vector<Launch> launches_;
   std::vector<Segment> segments_;
-  std::vector<MemoryPtr> scratch_;  // Per target.
+  std::vector<std::vector<Kept>> kept_;  // Per block that is a loop's.
+  std::vector<MemoryPtr> scratch_;       // Per target.
   bool has_outputs_ = false, outputs_given_away_ = false, resized_ = false, profiling_ = false;
 };
 

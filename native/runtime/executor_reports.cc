@@ -21,6 +21,9 @@ size_t Executor::arena_bytes() {
 size_t Executor::held_bytes() {
   size_t total = workspace_.held_bytes();
   for (const Input& input : inputs_) total += input.held().memory ? input.held().memory->size : 0;
+  for (const std::vector<Kept>& values : kept_) {
+    for (const Kept& value : values) total += value.bytes.capacity();
+  }
   for (auto& context : contexts_) {
     TempAllocator::Usage usage = context->temporaries().usage();
     total += usage.in_use + usage.waiting + usage.cached;

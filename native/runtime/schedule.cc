@@ -3,12 +3,20 @@
 
 #include <set>
 
+#include "runtime/flat_reader.h"
 #include "runtime/shape_program.h"
 
 namespace lite {
 namespace {
 
 constexpr size_t kMaxTargets = 16;
+
+Task::Kind kind_of(const Op& op) {
+  if (op.type == "if") return Task::kIf;
+  if (op.type == "loop") return Task::kLoop;
+  if (op.type == "carry") return Task::kCarry;
+  return op.type == "read_dims" ? Task::kReadDims : Task::kKernel;
+}
 
 class Picker {
  public:
@@ -36,11 +44,12 @@ class Picker {
       if (op.is_view) {
         for (uint32_t id : op.outputs) residence[id] = residence[op.inputs[0]];
         tasks.push_back({Task::kView, &op});
-      } else if (op.type == "if" || op.type == "read_dims") {
-        bring(op.inputs[0], kHostSpace, residence, tasks);
+      } else if (Task::Kind kind = kind_of(op); kind != Task::kKernel) {
+        const size_t read = kind == Task::kCarry ? 0 : 1 + carried_count(op);
+        for (size_t i = 0; i < read; ++i) bring(op.inputs[i], kHostSpace, residence, tasks);
         for (uint32_t branch : op.branches) pick_block(branch, residence);
         for (uint32_t id : op.outputs) use(id, kHostSpace);
-        tasks.push_back({op.branches.empty() ? Task::kReadDims : Task::kIf, &op});
+        tasks.push_back({kind, &op});
       } else {
         try {
           pick_kernel(op, residence, tasks);
@@ -136,6 +145,13 @@ class Picker {
 };
 
 }  // namespace
+
+size_t carried_count(const Op& op) {
+  if (op.type != "loop") return 0;
+  size_t count = FlatReader::parse<LoopParam>(op.param.data(), op.param.size()).carried;
+  expect_intact(count < op.inputs.size() && count <= op.outputs.size(), "a loop lacks a value");
+  return count;
+}
 
 Operands operands_of(const Op& op, const std::vector<Tensor>& tensors) {
   Operands operands;

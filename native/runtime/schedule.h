@@ -18,7 +18,7 @@ struct MissingKernels : Error {
 
 // One thing for the executor to do.
 struct Task {
-  enum Kind { kKernel, kView, kCopy, kReadDims, kIf, kSegment };
+  enum Kind { kKernel, kView, kCopy, kReadDims, kIf, kLoop, kCarry, kSegment };
   Kind kind;
   const Op* op = nullptr;
   int target = 0;                              // Whose kernel runs, or whose context copies.
@@ -52,6 +52,9 @@ struct Schedule {
   size_t segment_count = 0;
   std::vector<std::vector<uint32_t>> stage_values;  // Per stage, the values that it shapes.
 };
+
+// How many values an op carries from round to round. Only a loop has any.
+size_t carried_count(const Op& op);
 
 Operands operands_of(const Op& op, const std::vector<Tensor>& tensors);
 

@@ -227,6 +227,11 @@ struct BitCastParam {
   void fields(Visit&& visit) { visit(dtype); }
 };
 
+struct CarryParam {
+  template <class Visit>
+  void fields(Visit&& visit) { visit(); }
+};
+
 struct ConcatParam {
   int64_t axis{};
   template <class Visit>
@@ -334,6 +339,12 @@ struct LayerNormParam {
   std::vector<Step> epilogue;
   template <class Visit>
   void fields(Visit&& visit) { visit(epsilon, epilogue); }
+};
+
+struct LoopParam {
+  int64_t carried{};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(carried); }
 };
 
 struct MatMulParam {

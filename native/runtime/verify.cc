@@ -128,16 +128,18 @@ class Verifier {
   }
 
   void verify_control(const Op& op, size_t index, int depth) {
-    bool is_if = op.type == "if", reads_dims = op.type == "read_dims";
-    expect_intact(op.branches.size() == (is_if ? 2 : 0), "an op has the wrong branches");
-    expect_intact(!op.opens || is_if || reads_dims, "an op cannot bind symbols");
-    if (is_if || reads_dims || op.is_view) {
-      expect_intact(!op.inputs.empty() && op.is_view != (is_if || reads_dims),
+    const bool is_if = op.type == "if", is_loop = op.type == "loop", is_carry = op.type == "carry";
+    const bool is_control = is_if || is_loop || is_carry || op.type == "read_dims";
+    expect_intact(op.branches.size() == (is_if ? 2u : is_loop), "an op has the wrong branches");
+    expect_intact(!op.opens || is_control, "an op cannot bind symbols");
+    if (is_control || op.is_view) {
+      expect_intact(op.inputs.empty() == is_carry && op.is_view != is_control,
                     "an op has no input");
     }
     for (uint32_t branch : op.branches) {
       expect_intact(branch > index && branch < model_.blocks.size(), "a branch does not exist");
-      expect_intact(model_.blocks[branch].results.size() == op.outputs.size(), "branch results");
+      expect_intact(model_.blocks[branch].results.size() == op.outputs.size() + is_loop,
+                    "branch results");
       verify_block(branch, depth + 1);
     }
   }

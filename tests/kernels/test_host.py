@@ -11,7 +11,7 @@ CASE_COUNTS = {"elementwise": 500, "conv": 120, "assign_value": 30, "dims_value"
 
 
 def test_host_has_every_op():
-    assert set(_native.host_op_types()) == set(ops.OPS) - {"if", "read_dims"}
+    assert set(_native.host_op_types()) == set(ops.OPS) - ops.control.CONTROL_OPS
 
 
 @pytest.mark.parametrize("op_name", _native.host_op_types())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from lite.ir.conditions import require
 from lite.ir.dims import Dim, Expr
 from lite.ir.graph import Graph, Value, constant
 from lite.ir.types import Array, DType
+from lite.ops import Fn
 from lite.ops.builder import Builder
 from lite.passes.static_values import StaticValues
 
@@ -20,6 +22,23 @@ class SourceBuilder(Builder):
         super().__init__(graph)
         self.statics = statics
         self._read: dict[Value, list[Dim]] = {}
+        self._widened: dict[Value, Value] = {}
+
+    def widened(self, x: Value) -> Value:
+        """`x` in a type that ops compute in."""
+        if x.dtype == x.dtype.widened:
+            return x
+        if x not in self._widened:
+            wide = x.dtype.widened
+            self._widened[x] = self.cast(x, wide) if x.data is None else self.literal(x.data, wide)
+        return self._widened[x]
+
+    def stored_as(self, x: Value, dtype: DType) -> Value:
+        """A result cast to its declared type. Later ops read a float16 from before its rounding."""
+        result = self.cast(x, dtype)
+        if dtype == DType.FLOAT16 and x.dtype == dtype.widened:
+            self._widened[result] = x
+        return result
 
     def dims(self, x: Value) -> list[Dim]:
         """The elements of an integer tensor: known, symbolic, or else read when the model runs."""
@@ -32,6 +51,10 @@ class SourceBuilder(Builder):
         if x not in self._read:
             self._read[x] = self.read_dims(x)
         return list(self._read[x])
+
+    def dim(self, x: Value, what: str) -> Dim:
+        require(x.type.size == 1, f"{what} must be one number, got {x.type}")
+        return self.dims(x)[0]
 
     def known(self, x: Value, what: str) -> Array:
         """The contents of a tensor that must not change from run to run."""
@@ -66,3 +89,12 @@ def axes_of(axes: Iterable[int], rank: int) -> list[int]:
     result = [axis_of(axis, rank) for axis in axes]
     require(len(set(result)) == len(result), f"an axis is repeated in {result}")
     return result
+
+
+def zeros(b: SourceBuilder, shape: Iterable[Dim], dtype: DType) -> Value:
+    return b.expand(b.scalar(0, dtype), shape)
+
+
+def combine(b: SourceBuilder, fn: Fn, operands: Iterable[Value]) -> Value:
+    """A binary function across any number of operands, from the left."""
+    return reduce(lambda x, y: b.apply(fn, x, y), operands)

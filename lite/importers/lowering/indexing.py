@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
 
 from lite.importers.lowering import shapes
-from lite.importers.lowering.builder import SourceBuilder
+from lite.importers.lowering.builder import SourceBuilder, combine, zeros
 from lite.ir import dims
 from lite.ir.conditions import require, require_at_most, require_equal
 from lite.ir.dims import Dim
@@ -37,7 +36,7 @@ def _offsets(b: SourceBuilder, shape: Sequence[Dim], coordinates: Sequence[Value
             # The lookup wraps negative indices, and checks each against its own axis.
             indices = gather(b, shapes.positions(b, shape[axis]), indices)
         parts.append(b.apply(Fn.MUL, indices, stride))
-    return reduce(lambda total, part: b.apply(Fn.ADD, total, part), parts)
+    return combine(b, Fn.ADD, parts)
 
 
 def _element_offsets(b: SourceBuilder, x: Value, indices: Value, axis: int) -> Value:
@@ -57,11 +56,18 @@ def _rows_and_offsets(
     indexed, rest = x.shape[: batch + depth], x.shape[batch + depth :]
     columns = [column(b, indices, index) for index in range(depth)]
     if not columns:
-        indexed, columns = (*indexed, 1), [b.expand(b.scalar(0, DType.INT64), indices.shape[:-1])]
+        indexed, columns = (*indexed, 1), [zeros(b, indices.shape[:-1], DType.INT64)]
     rows = b.reshape(x, (dims.product(indexed), *rest))
     if len(indexed) == 1:
         return rows, columns[0]
     return rows, _offsets(b, indexed, [*[None] * batch, *columns])
+
+
+def rows_along(b: SourceBuilder, x: Value, indices: Value, axis: int) -> tuple[Value, Value]:
+    """`x` with its axes up to `axis` joined, and offsets for `indices`, which span just those."""
+    indexed, rest = x.shape[: axis + 1], x.shape[axis + 1 :]
+    rows = b.reshape(x, (dims.product(indexed), *rest))
+    return rows, _offsets(b, indexed, [*[None] * axis, indices])
 
 
 def gather_elements(b: SourceBuilder, x: Value, indices: Value, axis: int) -> Value:

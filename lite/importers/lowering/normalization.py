@@ -75,8 +75,14 @@ def softmax(b: SourceBuilder, x: Value, axis: int) -> Value:
 
 def log_softmax(b: SourceBuilder, x: Value, axis: int) -> Value:
     shifted = _below_maximum(b, x, axis)
-    total = b.reduce(ReduceKind.SUM, b.apply(Fn.EXP, shifted), [axis])
-    return b.apply(Fn.SUB, shifted, b.apply(Fn.LOG, total))
+    powers = b.apply(Fn.EXP, shifted)
+    # The maximum's 1 is summed apart, or it would swallow what a confident result leaves over.
+    ones = b.apply(Fn.FLOOR, powers)
+    peaks, rest = (
+        b.reduce(ReduceKind.SUM, y, [axis]) for y in (ones, b.apply(Fn.SUB, powers, ones))
+    )
+    excess = b.apply(Fn.ADD, b.apply(Fn.SUB, peaks, 1), rest)
+    return b.apply(Fn.SUB, shifted, b.apply(Fn.LOG1P, excess))
 
 
 def hardmax(b: SourceBuilder, x: Value, axis: int) -> Value:

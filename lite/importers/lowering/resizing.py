@@ -9,13 +9,16 @@ from fractions import Fraction
 
 import numpy as np
 
+from lite.importers.lowering import shapes
 from lite.importers.lowering.builder import SourceBuilder
+from lite.importers.lowering.indexing import gather
+from lite.importers.lowering.sampling import Filter, filter_weight
 from lite.ir import dims
 from lite.ir.conditions import require
 from lite.ir.dims import Dim
 from lite.ir.graph import Value
-from lite.ir.types import replaced
-from lite.ops import Coordinates, Interpolation, ResizeParam
+from lite.ir.types import DType, replaced
+from lite.ops import Coordinates, Fn, Interpolation, ReduceKind, ResizeParam
 
 
 @dataclass(frozen=True)
@@ -67,3 +70,39 @@ def resize(
         line = planar(b.reshape(x, (outer, 1, x.shape[axis], inner)), Extent(1), wanted[axis])
         x = b.reshape(line, replaced(x.shape, axis, line.shape[2]))
     return x
+
+
+def resample(
+    b: SourceBuilder,
+    x: Value,
+    axis: int,
+    at: Value,
+    filter: Filter,
+    slope: float = -0.75,
+    shrink: Value | None = None,
+    exclude_outside: bool = False,
+) -> Value:
+    """Interpolates one axis at the positions `at`, for the cases that the `resize` op lacks.
+
+    With `shrink`, a scale of at most 1, the filter widens to take in every element. Taps beyond an
+    end read the element at that end, unless they are excluded.
+    """
+    size, last = x.shape[axis], b.scalar(x.shape[axis] - 1, at.dtype)
+    reach: Dim = filter.value // 2
+    if shrink is not None:
+        widened = b.apply(Fn.CEIL, b.apply(Fn.DIV, b.scalar(reach, at.dtype), shrink))
+        reach = dims.maximum(b.dim(b.cast(widened, DType.INT64), "the filter's width"), 1)
+    steps = b.cast(shapes.positions(b, 2 * reach, 1), at.dtype)
+    first = b.apply(Fn.ADD, b.apply(Fn.FLOOR, at), b.scalar(1 - reach, at.dtype))
+    taps = b.apply(Fn.ADD, first, steps)
+    distances, clamped = b.apply(Fn.SUB, taps, at), b.apply(Fn.CLIP, taps, 0, last)
+    distances = distances if shrink is None else b.apply(Fn.MUL, distances, shrink)
+    weights = filter_weight(b, distances, filter, slope)
+    if exclude_outside:
+        weights = b.apply(Fn.WHERE, b.apply(Fn.EQUAL, taps, clamped), weights, 0)
+    total = b.reduce(ReduceKind.SUM, weights, [0])
+    weights = b.apply(Fn.DIV, weights, b.apply(Fn.WHERE, b.apply(Fn.EQUAL, total, 0), 1, total))
+    lines = b.reshape(x, (dims.product(x.shape[:axis]), size, dims.product(x.shape[axis + 1 :])))
+    read = gather(b, lines, b.cast(clamped, DType.INT64), 1)
+    terms = b.apply(Fn.MUL, read, shapes.unsqueeze(b, b.cast(weights, x.dtype), [-1]))
+    return b.reshape(b.reduce(ReduceKind.SUM, terms, [1]), replaced(x.shape, axis, *at.shape))

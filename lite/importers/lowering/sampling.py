@@ -5,10 +5,9 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from enum import Enum, auto
-from functools import reduce
 
 from lite.importers.lowering import shapes
-from lite.importers.lowering.builder import SourceBuilder
+from lite.importers.lowering.builder import SourceBuilder, combine
 from lite.importers.lowering.indexing import column, gather
 from lite.ir import dims
 from lite.ir.conditions import require, require_equal
@@ -109,10 +108,10 @@ def sample(
         for (index, _), size in zip(corner, sizes, strict=True):
             row = b.apply(Fn.MUL, row, b.scalar(size + 2, DType.INT64))
             row = b.apply(Fn.ADD, b.apply(Fn.ADD, row, 1), index)
-        weight = reduce(lambda p, q: b.apply(Fn.MUL, p, q), (weight for _, weight in corner))
+        weight = combine(b, Fn.MUL, (weight for _, weight in corner))
         weight = shapes.unsqueeze(b, b.cast(weight, x.dtype), [-1])
         terms.append(b.apply(Fn.MUL, gather(b, pixels, row), weight))
-    return reduce(lambda total, term: b.apply(Fn.ADD, total, term), terms)
+    return combine(b, Fn.ADD, terms)
 
 
 def grid_sample(

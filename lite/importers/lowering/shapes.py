@@ -15,8 +15,8 @@ from lite.ir.conditions import (
 )
 from lite.ir.dims import MAX_FREE_DIM, Dim, Expr, maximum, minimum
 from lite.ir.graph import Value
-from lite.ir.types import replaced
-from lite.ops import Fn, PadMode, PadParam, RangeParam, SliceParam
+from lite.ir.types import DType, replaced
+from lite.ops import Fn, GatherParam, PadMode, PadParam, RangeParam, SliceParam
 
 
 def reshape(b: SourceBuilder, x: Value, sizes: Sequence[Dim], zero_copies: bool = True) -> Value:
@@ -79,6 +79,12 @@ def stack(b: SourceBuilder, parts: Sequence[Value], axis: int) -> Value:
     return b.concat([unsqueeze(b, part, [axis]) for part in parts], axis % (parts[0].rank + 1))
 
 
+def move_axis(b: SourceBuilder, x: Value, source: int, target: int) -> Value:
+    order = list(range(x.rank))
+    order.insert(target % x.rank, order.pop(source))
+    return b.transpose(x, order)
+
+
 def broadcast(b: SourceBuilder, x: Value, shape: Sequence[Dim]) -> Value:
     """Both ways: a 1 in `shape` keeps the size that `x` has."""
     for size in shape:
@@ -91,28 +97,32 @@ def positions(b: SourceBuilder, count: Dim, trailing_axes: int = 0) -> Value:
     return b.reshape(b.add(RangeParam(count)), (count, *[1] * trailing_axes))
 
 
-def strided_slice(b: SourceBuilder, x: Value, ranges: Iterable[tuple[int, Dim, Dim, int]]) -> Value:
+def strided_slice(b: SourceBuilder, x: Value, ranges: Iterable[tuple[int, Dim, Dim, Dim]]) -> Value:
     """Each range is (axis, start, end, step). Ends count from the back and are clamped."""
     starts: list[Dim] = [0] * x.rank
     steps, sizes = [1] * x.rank, list(x.shape)
     for axis, start, end, step in ranges:
-        require(step != 0, "a step is zero")
-        size = x.shape[axis]
-        step = max(min(step, MAX_FREE_DIM), -MAX_FREE_DIM)
-        if step > 0:
-            first = _clamped(start, size, 0, size)
-            span = _clamped(end, size, 0, size) - first
+        require_equal(dims.is_equal(step := _short(step), 0), 0, "a step is zero")
+        size, backward = x.shape[axis], dims.is_less(step, 0)
+        first = _clamped(start, size, 0, size - backward)
+        span = (_clamped(end, size, -backward, size - backward) - first) * (1 - 2 * backward)
+        sizes[axis] = dims.as_size(dims.ceil_div(maximum(span, 0), maximum(step, -step)))
+        if isinstance(step, int):
+            starts[axis], steps[axis] = first, step
         else:
-            first = _clamped(start, size, 0, size - 1)
-            span = first - _clamped(end, size, -1, size - 1)
-        starts[axis], steps[axis] = first, step
-        sizes[axis] = dims.ceil_div(maximum(span, 0), abs(step))
+            offset, stride = (b.scalar(each, DType.INT64) for each in (first, step))
+            picks = b.apply(Fn.ADD, b.apply(Fn.MUL, positions(b, sizes[axis]), stride), offset)
+            x = b.add(GatherParam(axis), x, picks)
     if tuple(sizes) == x.shape and set(steps) <= {1}:
         return x
     return b.add(SliceParam(tuple(starts), tuple(steps), tuple(sizes)), x)
 
 
-def _clamped(index: Dim, size: Dim, low: int, high: Dim) -> Dim:
+def _short(step: Dim) -> Dim:
+    return maximum(minimum(step, MAX_FREE_DIM), -MAX_FREE_DIM)
+
+
+def _clamped(index: Dim, size: Dim, low: Dim, high: Dim) -> Dim:
     if isinstance(size, Expr) and isinstance(index, int) and abs(index) >= MAX_FREE_DIM:
         # Exporters write any huge number for "to the end".
         return high if index > 0 else minimum(low, high)
@@ -141,15 +151,28 @@ def pad(
     mode: PadMode,
     fill: Value,
 ) -> Value:
-    """Negative amounts crop."""
-    for axis, (front, back) in enumerate(zip(before, after, strict=True)):
-        front, back = maximum(-front, 0), maximum(-back, 0)
-        if (front, back) != (0, 0):
-            x = b.narrow(x, axis, front, x.shape[axis] - front - back)
-    before, after = (tuple(maximum(amount, 0) for amount in side) for side in (before, after))
-    if all(amount == 0 for amount in before + after):
+    """Negative amounts crop. The modes that copy elements see only those that are left."""
+
+    def cropped(x: Value) -> Value:
+        for axis, (front, back) in enumerate(zip(before, after, strict=True)):
+            front, back = maximum(-front, 0), maximum(-back, 0)
+            if (front, back) != (0, 0):
+                x = b.narrow(x, axis, front, x.shape[axis] - front - back)
         return x
-    return b.add(PadParam(before, after, mode), x, b.folded(b.reshape(fill, ())))
+
+    added = [tuple(maximum(amount, 0) for amount in side) for side in (before, after)]
+    if all(amount == 0 for side in added for amount in side):
+        return cropped(x)
+    param, fill = PadParam(added[0], added[1], mode), b.folded(b.reshape(fill, ()))
+    if mode == PadMode.CONSTANT:
+        return cropped(b.add(param, x, fill))
+    return b.add(param, cropped(x), fill)
+
+
+def pad_axis(b: SourceBuilder, x: Value, axis: int, before: Dim, after: Dim) -> Value:
+    """With zeros. Negative amounts crop."""
+    sides = [replaced((0,) * x.rank, axis, amount) for amount in (before, after)]
+    return pad(b, x, sides[0], sides[1], PadMode.CONSTANT, b.scalar(0, x.dtype))
 
 
 def tile(b: SourceBuilder, x: Value, repeats: Sequence[Dim]) -> Value:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from lite.importers.lowering import patches, shapes
 from lite.importers.lowering.builder import SourceBuilder
+from lite.importers.lowering.indexing import gather
 from lite.importers.lowering.products import in_panels
 from lite.ir import dims
 from lite.ir.conditions import require, require_equal
 from lite.ir.dims import Dim
 from lite.ir.graph import Value
-from lite.ir.types import fixed
+from lite.ir.types import fixed, replaced
 from lite.ops import (
     ConvParam,
     ConvTransposeParam,
@@ -49,6 +51,10 @@ def conv(
     require(groups > 0 and outputs % groups == 0, f"{groups} groups do not divide {outputs}")
     require_equal(x.shape[1], inputs * groups, "the input's channels do not match the weights")
     require(tuple(kernel) == window.kernel, "the kernel's shape differs from the weights'")
+    if len(kernel) > 2:
+        flat = b.reshape(weights, (outputs, inputs * kernel[0], *kernel[1:]))
+        first, rest = _split_window(window)
+        return _over_planes(b, x, first, lambda planes: conv(b, planes, flat, bias, rest, groups))
     param: object
     if groups == outputs and inputs == 1:
         param = DepthwiseConvParam(window, outputs)
@@ -69,12 +75,47 @@ def conv_transpose(
     require(groups > 0 and inputs % groups == 0, f"{groups} groups do not divide {inputs}")
     require_equal(x.shape[1], inputs, "the input's channels do not match the weights")
     require(tuple(kernel) == window.kernel, "the kernel's shape differs from the weights'")
+    if len(kernel) > 2:
+        return _volume_conv_transpose(b, x, weights, bias, window, groups)
     rows, columns = window.taps // kernel[-1], kernel[-1]
     grouped = b.reshape(weights, (groups, inputs // groups, outputs, rows, columns))
     matrices = b.transpose(grouped, (0, 3, 1, 4, 2))
     matrices = b.reshape(matrices, (groups, rows * inputs // groups, columns * outputs))
     param = ConvTransposeParam(window, outputs * groups, groups)
     return _biased(b, b.add(param, b.channels_last(x), in_panels(b, matrices)), bias)
+
+
+def _split_window(window: Window) -> tuple[Window, Window]:
+    """Its first axis, and the others."""
+    fields = [getattr(window, field.name) for field in dataclasses.fields(window)]
+    return Window(*(each[:1] for each in fields)), Window(*(each[1:] for each in fields))
+
+
+def _over_planes(
+    b: SourceBuilder, x: Value, window: Window, convolve: Callable[[Value], Value]
+) -> Value:
+    """Convolves with one axis fewer: its taps join the channels, and its positions the batch."""
+    batch, channels, size, *rest = x.shape
+    count = patches.position_count(window, 0, size)
+    x = shapes.pad_axis(b, x, 2, *window.pad_before, *window.pad_after)
+    taps = shapes.move_axis(b, gather(b, x, patches.tap_indices(b, window, 0, count), 2), 3, 1)
+    planes = convolve(b.reshape(taps, (batch * count, channels * window.taps, *rest)))
+    return shapes.move_axis(b, b.reshape(planes, (batch, count, *planes.shape[1:])), 1, 2)
+
+
+def _volume_conv_transpose(
+    b: SourceBuilder, x: Value, weights: Value, bias: Value | None, window: Window, groups: int
+) -> Value:
+    """Along the first axis, it is a plain convolution of the input spaced out with zeros."""
+    first, rest = _split_window(window)
+    (stride,), reach = first.strides, first.extent(0) - 1
+    spaced = shapes.pad_axis(b, shapes.unsqueeze(b, x, [3]), 3, 0, stride - 1)
+    spaced = b.reshape(spaced, replaced(x.shape, 2, x.shape[2] * stride))
+    margins = (reach - first.pad_before[0],), (reach - first.pad_after[0] - stride + 1,)
+    flipped = shapes.move_axis(b, shapes.flip(b, weights, 2), 2, 1)
+    flat = b.reshape(flipped, (weights.shape[0] * first.taps, *flipped.shape[2:]))
+    plain = Window(first.kernel, (1,), first.dilations, *margins)
+    return _over_planes(b, spaced, plain, lambda y: conv_transpose(b, y, flat, bias, rest, groups))
 
 
 def _biased(b: SourceBuilder, result: Value, bias: Value | None) -> Value:
@@ -86,7 +127,16 @@ def _biased(b: SourceBuilder, result: Value, bias: Value | None) -> Value:
 
 
 def pool(b: SourceBuilder, x: Value, kind: PoolKind, window: Window, ceil_mode: bool) -> Value:
-    return b.channels_first(b.add(PoolParam(kind, window, ceil_mode), b.channels_last(x)))
+    def pooled(x: Value, window: Window) -> Value:
+        if len(window.kernel) <= 2:
+            return b.add(PoolParam(kind, window, ceil_mode), x)
+        # Maxima and means can both be taken one axis at a time.
+        (first, rest), (batch, size, *inner) = _split_window(window), x.shape
+        planes = pooled(b.reshape(x, (batch * size, *inner)), rest)
+        lines = pooled(b.reshape(planes, (batch, size, dims.product(planes.shape[1:]))), first)
+        return b.reshape(lines, (*lines.shape[:2], *planes.shape[1:]))
+
+    return b.channels_first(pooled(b.channels_last(x), window))
 
 
 def global_pool(b: SourceBuilder, x: Value, kind: ReduceKind) -> Value:

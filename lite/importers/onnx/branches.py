@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from lite.errors import LiteError, ShapeError, UnsupportedError
+from lite.importers.onnx.op import tensor_only
 from lite.importers.onnx.scope import Scope, Unavailable
 from lite.importers.onnx.source import Body, Name, SourceNode
 from lite.ir.conditions import collecting, require, require_equal
@@ -41,7 +42,7 @@ def import_if(node: SourceNode, scope: Scope, import_body: BodyImporter) -> list
         try:
             with suppress(Unavailable):
                 for output, value in zip(body.outputs, import_body(body, branch), strict=True):
-                    branch.graph.add_output(output.text, value)
+                    branch.graph.add_output(output.text, tensor_only(value))
                 branches[taken] = branch
         except ShapeError as error:
             failures[taken] = error

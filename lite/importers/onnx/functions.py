@@ -12,6 +12,7 @@ from lite.importers.onnx.source import Body, Parser, SourceNode, canonical_domai
 from lite.importers.onnx.table import NEWEST_OPSET, OLDEST_OPSET
 from lite.importers.onnx.tensors import element_type_of
 from lite.ir.graph import Value
+from lite.ir.types import DType
 
 
 class Functions:
@@ -29,12 +30,14 @@ class Functions:
         return self._call(function, node, {each.name: each for each in function.attribute_proto})
 
     def standard_body(self, node: SourceNode, inputs: Sequence[Value | None]) -> Body | None:
-        schema = _schema(node, node.opset)
+        schema = schema_of(node, node.opset)
         if schema is None or not is_standard_function(node):
             return None
         for name in node.attributes:
             if name not in schema.attributes:
                 raise UnsupportedError(f"attribute {name!r}")
+        if node.bodies:
+            raise UnsupportedError(f"attribute {next(iter(node.bodies))!r}")
         function = FunctionProto()
         if schema.has_function:
             function.CopyFrom(schema.function_body)
@@ -60,7 +63,7 @@ class Functions:
 
 
 def is_standard_function(node: SourceNode) -> bool:
-    schema = _schema(node, node.opset)
+    schema = schema_of(node, node.opset)
     return bool(schema and (schema.has_function or schema.has_context_dependent_function))
 
 
@@ -68,18 +71,31 @@ def require_known_opset(node: SourceNode) -> None:
     """An old opset will do for an op that it defines as the oldest supported opset does."""
     if node.domain or OLDEST_OPSET <= node.opset <= NEWEST_OPSET:
         return
-    then, oldest = _schema(node, node.opset), _schema(node, OLDEST_OPSET)
+    then, oldest = schema_of(node, node.opset), schema_of(node, OLDEST_OPSET)
     if not (
         then and oldest and then.since_version == oldest.since_version <= node.opset < OLDEST_OPSET
     ):
         raise UnsupportedError(f"opset {node.opset}, outside {OLDEST_OPSET} to {NEWEST_OPSET}")
 
 
-def _schema(node: SourceNode, opset: int) -> Any:
+def schema_of(node: SourceNode, opset: int) -> Any:
     try:
         return defs.get_schema(node.op_type, opset, node.domain)
     except (defs.SchemaError, TypeError):
         return None
+
+
+def shared_dtype(node: SourceNode, output: int, inputs: Sequence[Value | None]) -> DType | None:
+    """The type of an input that the standard ties an output's to, if there is one."""
+    schema = schema_of(node, node.opset)
+
+    def variable(formals: Sequence[Any], index: int) -> str:
+        return str(formals[min(index, len(formals) - 1)].type_str)
+
+    for index, value in enumerate(inputs if schema and schema.inputs else ()):
+        if value and variable(schema.inputs, index) == variable(schema.outputs, output):
+            return value.dtype
+    return None
 
 
 def _type_proto(value: Value | None) -> TypeProto:

@@ -14,6 +14,7 @@ from lite.importers.inputs import DeclaredInput, InputShapes, add_inputs
 from lite.importers.onnx.branches import RanksDiffer
 from lite.importers.onnx.files import read_model
 from lite.importers.onnx.functions import Functions
+from lite.importers.onnx.op import TensorList
 from lite.importers.onnx.scope import Scope, Unavailable
 from lite.importers.onnx.source import Body, Parser, opset_versions, true_inputs
 from lite.importers.onnx.tensors import dtype_of
@@ -37,6 +38,8 @@ def import_onnx(path: str, input_shapes: InputShapes) -> Graph:
     try:
         with suppress(Unavailable):
             for name, value in zip(body.outputs, walker.import_body(body, scope), strict=True):
+                if isinstance(value, TensorList):
+                    walker.note("output", name.text, "sequence values")
                 graph.add_output(name.text, value)
     except RanksDiffer as error:
         walker.note("If", body.outputs[0].text, str(error))

@@ -9,39 +9,73 @@ from typing import Any, TypeVar
 from onnx import AttributeProto, helper
 
 from lite.errors import LiteError, UnsupportedError
-from lite.importers.lowering.builder import SourceBuilder
-from lite.importers.onnx.source import SourceNode
-from lite.importers.onnx.tensors import read_tensor
+from lite.importers.lowering.builder import SourceBuilder, axis_of
+from lite.importers.onnx.source import Body, SourceNode
+from lite.importers.onnx.tensors import dtype_of, read_tensor
 from lite.ir.graph import Value
-from lite.ir.types import Array
+from lite.ir.types import Array, DType, TensorType
 
 Choice = TypeVar("Choice")
+
+
+class TensorList(Value):
+    """An ONNX sequence. It exists only at conversion, so its length must be fixed."""
+
+    def __init__(self, items: Sequence[Value]) -> None:
+        super().__init__(TensorType(DType.BOOL, (0,)))
+        self.items = list(items)
+
+
+def tensor_only(value: Value) -> Value:
+    if isinstance(value, TensorList):
+        raise UnsupportedError("a sequence in place of a tensor")
+    return value
 
 
 class OnnxOp:
     """A node's inputs and attributes. One that its rule never asks for makes it unsupported.
 
-    An attribute that is asked for without a default is required.
+    An attribute that is asked for without a default is required. Inputs come in the type to
+    compute in, such as float32 for float16.
     """
 
     def __init__(
         self, node: SourceNode, inputs: Sequence[Value | None], b: SourceBuilder, folder: Path
     ) -> None:
         self.b = b
-        self.op_type, self.opset, self.output_count = node.op_type, node.opset, len(node.outputs)
+        self.op_type, self.opset = node.op_type, node.opset
+        self.input_count, self.output_count = len(inputs), len(node.outputs)
+        self.name = node.name
         self._node, self._inputs, self._folder = node, inputs, folder
         self._unread_inputs = {index for index, value in enumerate(inputs) if value is not None}
         self._unread_attributes = {*node.attributes, *node.bodies}
 
+    @property
+    def identity(self) -> str:
+        """Text that tells it from the other nodes, whose names need not differ."""
+        return ascii([self.name, *(name.text for name in self._node.outputs if name)])
+
     def optional(self, index: int) -> Value | None:
-        self._unread_inputs.discard(index)
-        return self._inputs[index] if index < len(self._inputs) else None
+        is_given = index < len(self._inputs) and self._inputs[index]
+        return self.input(index) if is_given else None
 
     def input(self, index: int) -> Value:
-        value = self.optional(index)
+        return self.b.widened(tensor_only(self.stored(index)))
+
+    def stored(self, index: int) -> Value:
+        """An input as the model has it: of its declared type, or a sequence."""
+        self._unread_inputs.discard(index)
+        value = self._inputs[index] if index < len(self._inputs) else None
         if value is None:
             raise LiteError(f"input {index} is missing")
         return value
+
+    def scalar(self, index: int, default: float, dtype: DType) -> Value:
+        """An optional input that holds one number."""
+        value = self.optional(index)
+        if value is None or value.type.size == 0:
+            return self.b.scalar(default, dtype)
+        return self.b.folded(self.b.cast(self.b.reshape(value, ()), dtype))
 
     def inputs(self, count: int | None = None) -> list[Value]:
         """The first `count` inputs, or all of them and at least one."""
@@ -65,8 +99,19 @@ class OnnxOp:
     def integers(self, name: str, default: Sequence[int] | None = None) -> list[int]:
         return list(self._attribute(name, AttributeProto.INTS, default))
 
-    def numbers(self, name: str) -> list[float]:
-        return list(self._attribute(name, AttributeProto.FLOATS, None))
+    def numbers(self, name: str, default: Sequence[float] | None = None) -> list[float]:
+        return list(self._attribute(name, AttributeProto.FLOATS, default))
+
+    def texts(self, name: str) -> list[str]:
+        texts = self._attribute(name, AttributeProto.STRINGS, ())
+        return [text.decode(errors="replace") for text in texts]
+
+    def dtype(self, name: str, default: DType) -> DType:
+        number = self.integer(name, 0)
+        return dtype_of(number) if number else default
+
+    def axis(self, default: int | None, rank: int) -> int:
+        return axis_of(self.integer("axis", default), rank)
 
     def text(self, name: str, default: str | None = None) -> str:
         value = self._attribute(name, AttributeProto.STRING, default)
@@ -88,6 +133,12 @@ class OnnxOp:
             return self.integers(name) if self.has(name) else None
         value = self.optional(index)
         return None if value is None else self.b.known_ints(value, name)
+
+    def body(self, name: str) -> Body:
+        self._unread_attributes.discard(name)
+        if name not in self._node.bodies:
+            raise LiteError(f"attribute {name!r} is missing")
+        return self._node.bodies[name]
 
     def ignore(self, *names: str) -> None:
         """Declares attributes that cannot change this op's result."""

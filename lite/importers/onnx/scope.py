@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lite.importers.lowering.builder import SourceBuilder
+from lite.importers.onnx.op import TensorList
 from lite.importers.onnx.source import Name
 from lite.ir.dims import Dim
 from lite.ir.graph import Graph, Value
@@ -23,8 +24,8 @@ class Scope:
         self.captured: dict[Value, Value] = {}
         self._values: dict[Name, Value] = {}
 
-    def branch(self) -> Scope:
-        return Scope(Graph(self.graph), self)
+    def branch(self, graph: Graph | None = None) -> Scope:
+        return Scope(graph or Graph(self.graph), self)
 
     def define(self, name: Name, value: Value) -> None:
         value.name = value.name or name.text
@@ -34,15 +35,15 @@ class Scope:
         if name not in self._values:
             if self._parent is None:
                 raise Unavailable
-            outer = self._parent.value(name)
-            contents = self.b.statics.get(outer)
-            inner = (
-                self.b.literal(contents, outer.dtype)
-                if contents is not None
-                else self.capture(outer)
-            )
-            self.define(name, inner)
+            self.define(name, self.inherit(self._parent.value(name)))
         return self._values[name]
+
+    def inherit(self, outer: Value) -> Value:
+        """What stands here for one of the parent's values."""
+        if isinstance(outer, TensorList):
+            return TensorList(list(map(self.inherit, outer.items)))
+        contents = self.b.statics.get(outer)
+        return self.capture(outer) if contents is None else self.b.literal(contents, outer.dtype)
 
     def capture(self, outer: Value) -> Value:
         if outer not in self.captured:

@@ -15,8 +15,6 @@ from lite.ir.types import Array, DType
 Tensor = TensorProto | SparseTensorProto
 
 _DTYPES: dict[int, DType] = {helper.np_dtype_to_tensor_dtype(d.numpy): d for d in DType}
-# Weights of these types are widened, which loses nothing.
-_HALF_PRECISION = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
 
 
 def dtype_of(element_type: int) -> DType:
@@ -35,8 +33,9 @@ def read_tensor(tensor: Tensor, folder: Path) -> Array:
     """`folder` is the model's, in which its external data lies."""
     if isinstance(tensor, SparseTensorProto):
         return _read_sparse(tensor, folder)
-    is_half = tensor.data_type in _HALF_PRECISION
-    dtype = DType.FLOAT32 if is_half else dtype_of(tensor.data_type)
+    # bfloat16 weights are widened, which loses nothing.
+    is_widened = tensor.data_type == TensorProto.BFLOAT16
+    dtype = DType.FLOAT32 if is_widened else dtype_of(tensor.data_type)
     try:
         if min(tensor.dims, default=0) < 0:
             raise ValueError("a size is negative")

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from lite.errors import LiteError, ShapeError, UnsupportedError
 from lite.importers.onnx.branches import RanksDiffer, import_if, with_continuation
-from lite.importers.onnx.functions import Functions, is_standard_function, require_known_opset
+from lite.importers.onnx.functions import (
+    Functions,
+    is_standard_function,
+    require_known_opset,
+    shared_dtype,
+)
+from lite.importers.onnx.loops import LOOPS
 from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.scope import Scope, Unavailable
 from lite.importers.onnx.source import Body, SourceNode
@@ -17,6 +24,7 @@ from lite.importers.onnx.tensors import read_tensor
 from lite.ir.conditions import collecting
 from lite.ir.graph import Value, constant
 
+CONTROL_FLOW = ("If", *LOOPS)
 MAX_NESTING = 64
 # Each time, the rest of a graph is imported twice.
 MAX_CONTINUATIONS = 256
@@ -90,6 +98,8 @@ class Walker:
         if _is_if(node):
             return dict(enumerate(import_if(node, scope, self.import_body)))
         rule = find_rule(node)
+        if not node.domain and node.op_type in LOOPS:
+            rule = partial(LOOPS[node.op_type], scope=scope, import_body=self.import_body)
         if rule is None and (body := self._functions.local_body(node)):
             return _by_position(node, self.import_body(body, scope))
         if rule is None and not is_standard_function(node):
@@ -99,9 +109,15 @@ class Walker:
         if rule is None:
             return self._expand(node, inputs, scope)
         op = OnnxOp(node, inputs, scope.b, self._folder)
-        results = rule(op)
+        made = rule(op)
         op.require_all_read()
-        return {0: results} if isinstance(results, Value) else dict(enumerate(results))
+        results = dict(enumerate([made] if isinstance(made, Value) else made))
+        if not node.bodies and any(x and x.dtype != x.dtype.widened for x in inputs):
+            for index, value in results.items():
+                dtype = shared_dtype(node, index, inputs)
+                if dtype is not None and dtype.widened == value.dtype:
+                    results[index] = scope.b.stored_as(value, dtype)
+        return results
 
     def _expand(
         self, node: SourceNode, inputs: Sequence[Value | None], scope: Scope
@@ -118,7 +134,8 @@ class Walker:
     def _note_missing_rules(self, node: SourceNode) -> None:
         """All that can be said of a node whose inputs' types are unknown."""
         bodies = list(node.bodies.values())
-        if not (_is_if(node) or find_rule(node) or is_standard_function(node)):
+        is_control = not node.domain and node.op_type in CONTROL_FLOW
+        if not (is_control or find_rule(node) or is_standard_function(node)):
             function = self._functions.local_body(node)
             if function:
                 bodies.append(function)

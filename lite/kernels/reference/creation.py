@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from lite.ir.types import Array, fixed
-from lite.kernels.reference.table import definition
+from lite.kernels.reference.table import NumpyKernel, definition
+from lite.kernels.registry import kernel
 from lite.ops import AssignValueParam, DimsValueParam, RandomParam, RangeParam
 
 
@@ -33,3 +34,13 @@ def random(param: RandomParam, drawn: int = 0) -> Array:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         state = (state ^ state >> np.uint64(shift)) * np.uint64(factor)
     return np.asarray((state >> np.uint64(40)) / 2**24, np.float32).reshape(shape)
+
+
+@kernel("random", "reference")
+class RandomKernel(NumpyKernel):
+    _drawn = 0
+
+    def run(self) -> None:
+        numbers = random(self.param, self._drawn)
+        self.outputs[0].numpy()[...] = numbers
+        self._drawn += numbers.size

@@ -12,9 +12,7 @@ from lite.importers.onnx.table import rule
 from lite.ir.conditions import require
 from lite.ir.graph import Value
 from lite.ir.types import DType
-from lite.ops import (
-    Fn,
-)
+from lite.ops import Fn
 
 _DIRECT = {"Sigmoid": Fn.SIGMOID, "Softplus": Fn.SOFTPLUS, "HardSwish": Fn.HARD_SWISH}
 

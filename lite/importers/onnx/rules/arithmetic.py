@@ -3,33 +3,24 @@
 from __future__ import annotations
 
 import math
-from functools import reduce
 
 from lite.errors import UnsupportedError
-from lite.importers.onnx.op import OnnxOp
+from lite.importers.lowering.builder import combine
+from lite.importers.onnx.op import OnnxOp, tensor_only
 from lite.importers.onnx.table import rule
 from lite.importers.onnx.tensors import dtype_of
 from lite.ir.graph import Value
 from lite.ir.types import DType
-from lite.ops import (
-    Fn,
-)
+from lite.ops import BitCastParam, Fn
 
 _UNARY = {
-    "Abs": Fn.ABS,
-    "Neg": Fn.NEG,
-    "Sign": Fn.SIGN,
-    "Floor": Fn.FLOOR,
-    "Ceil": Fn.CEIL,
-    "Round": Fn.ROUND,
-    "Sqrt": Fn.SQRT,
-    "Exp": Fn.EXP,
-    "Log": Fn.LOG,
-    "Sin": Fn.SIN,
-    "Cos": Fn.COS,
-    "Tanh": Fn.TANH,
-    "Erf": Fn.ERF,
-    "Not": Fn.NOT,
+    name: Fn[name.upper()]
+    for names in (
+        ("Abs", "Neg", "Sign", "Floor", "Ceil", "Round", "Not", "Sqrt", "Erf"),
+        ("Exp", "Expm1", "Log", "Log1p", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan"),
+        ("Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh"),
+    )
+    for name in names
 }
 _BINARY = {
     "Add": Fn.ADD,
@@ -38,6 +29,9 @@ _BINARY = {
     "Div": Fn.DIV,
     "And": Fn.AND,
     "Or": Fn.OR,
+    "BitwiseAnd": Fn.BIT_AND,
+    "BitwiseOr": Fn.BIT_OR,
+    "BitwiseXor": Fn.BIT_XOR,
     "Equal": Fn.EQUAL,
     "Less": Fn.LESS,
     "LessOrEqual": Fn.LESS_EQUAL,
@@ -63,13 +57,12 @@ def mirrored(op: OnnxOp) -> Value:
 
 @rule(*_VARIADIC)
 def variadic(op: OnnxOp) -> Value:
-    return reduce(lambda x, y: op.b.apply(_VARIADIC[op.op_type], x, y), op.inputs())
+    return combine(op.b, _VARIADIC[op.op_type], op.inputs())
 
 
 @rule("Mean")
 def mean(op: OnnxOp) -> Value:
-    total = reduce(lambda x, y: op.b.apply(Fn.ADD, x, y), op.inputs())
-    return op.b.apply(Fn.DIV, total, len(op.inputs()))
+    return op.b.apply(Fn.DIV, combine(op.b, Fn.ADD, op.inputs()), op.input_count)
 
 
 @rule("Reciprocal")
@@ -94,6 +87,26 @@ def xor(op: OnnxOp) -> Value:
     return op.b.apply(Fn.NOT, op.b.apply(Fn.EQUAL, *op.inputs(2)))
 
 
+@rule("BitwiseNot")
+def bitwise_not(op: OnnxOp) -> Value:
+    x = op.input(0)
+    return op.b.apply(Fn.BIT_XOR, x, op.b.cast(op.b.scalar(-1, DType.INT64), x.dtype))
+
+
+@rule("BitShift")
+def bit_shift(op: OnnxOp) -> Value:
+    fn = op.choice("direction", "", {"LEFT": Fn.SHIFT_LEFT, "RIGHT": Fn.SHIFT_RIGHT})
+    return op.b.apply(fn, *op.inputs(2))
+
+
+@rule("BitCast")
+def bit_cast(op: OnnxOp) -> Value:
+    x, dtype = tensor_only(op.stored(0)), dtype_of(op.integer("to"))
+    if dtype == DType.BOOL and x.dtype.numpy.itemsize == 1:
+        return op.b.cast(x, dtype)
+    return op.b.add(BitCastParam(dtype), x)
+
+
 @rule("Where")
 def where(op: OnnxOp) -> Value:
     return op.b.apply(Fn.WHERE, *op.inputs(3))
@@ -116,13 +129,13 @@ def is_inf(op: OnnxOp) -> Value:
 def cast(op: OnnxOp) -> Value:
     # Both apply only to 8-bit floats, which are refused as types.
     op.ignore("saturate", "round_mode")
-    dtype = dtype_of(op.integer("to")) if op.op_type == "Cast" else op.input(1).dtype
-    return op.b.cast(op.input(0), dtype)
+    dtype = dtype_of(op.integer("to")) if op.op_type == "Cast" else op.stored(1).dtype
+    return op.stored(0) if op.stored(0).dtype == dtype else op.b.cast(op.input(0), dtype)
 
 
 @rule("Identity")
 def identity(op: OnnxOp) -> Value:
-    return op.input(0)
+    return op.stored(0)
 
 
 @rule("Dropout")

@@ -8,14 +8,11 @@ from lite.errors import UnsupportedError
 from lite.importers.lowering import shapes
 from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.table import rule
-from lite.importers.onnx.tensors import dtype_of
 from lite.ir import dims
 from lite.ir.conditions import require
 from lite.ir.graph import Value, constant
 from lite.ir.types import DType
-from lite.ops import (
-    Fn,
-)
+from lite.ops import Fn
 
 
 @rule("Constant")
@@ -76,6 +73,6 @@ def range_(op: OnnxOp) -> Value:
 def eye_like(op: OnnxOp) -> Value:
     b, x = op.b, op.input(0)
     require(x.rank == 2, f"the input must be a matrix, got {x.type}")
-    dtype = dtype_of(op.integer("dtype")) if op.has("dtype") else x.dtype
+    dtype = op.dtype("dtype", op.stored(0).dtype)
     rows = b.apply(Fn.ADD, shapes.positions(b, x.shape[0], 1), op.integer("k", 0))
     return b.cast(b.apply(Fn.EQUAL, rows, shapes.positions(b, x.shape[1])), dtype)

@@ -1,76 +1,96 @@
-"""Ops that pick elements by index."""
+"""Ops that read or write elements by index."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import reduce
-
-from lite.importers.lowering import shapes
-from lite.importers.lowering.builder import SourceBuilder, axis_of
+from lite.importers.lowering import indexing, shapes
 from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.table import rule
-from lite.ir import dims
 from lite.ir.conditions import require, require_equal
-from lite.ir.dims import Dim
 from lite.ir.graph import Value
-from lite.ir.types import DType, fixed
-from lite.ops import (
-    Fn,
-    GatherParam,
-)
+from lite.ir.types import DType
+from lite.ops import Fn, ScatterKind
+
+_REDUCTIONS = {
+    "none": ScatterKind.REPLACE,
+    "add": ScatterKind.ADD,
+    "mul": ScatterKind.MUL,
+    "max": ScatterKind.MAX,
+    "min": ScatterKind.MIN,
+    "mean": None,
+}
 
 
 @rule("Gather")
 def gather(op: OnnxOp) -> Value:
     x, indices = op.inputs(2)
-    return op.b.add(GatherParam(axis_of(op.integer("axis", 0), x.rank)), x, indices)
-
-
-def _offsets(b: SourceBuilder, indices: Value, shape: Sequence[Dim], axis: int) -> Value:
-    """Row-major offsets of `indices` along an axis. The lookup wraps and range-checks them."""
-    stride = b.scalar(dims.product(shape[axis + 1 :]), DType.INT64)
-    return b.add(GatherParam(0), b.apply(Fn.MUL, shapes.positions(b, shape[axis]), stride), indices)
-
-
-def _offsets_in_place(b: SourceBuilder, shape: Sequence[Dim], axis: int, like: Value) -> Value:
-    """The offsets of each element's own position along an axis of `like`."""
-    return _offsets(b, shapes.positions(b, like.shape[axis], like.rank - axis - 1), shape, axis)
+    return indexing.gather(op.b, x, indices, op.axis(0, x.rank))
 
 
 @rule("GatherElements")
 def gather_elements(op: OnnxOp) -> Value:
-    b, (x, indices) = op.b, op.inputs(2)
-    require(x.rank == indices.rank, f"{indices.type} cannot index {x.type}")
-    axis = axis_of(op.integer("axis", 0), x.rank)
-    offsets = _offsets(b, indices, x.shape, axis)
-    for other in range(x.rank):
-        if other != axis:
-            offsets = b.apply(Fn.ADD, offsets, _offsets_in_place(b, x.shape, other, indices))
-    return b.add(GatherParam(0), b.reshape(x, [x.type.size]), offsets)
+    x, indices = op.inputs(2)
+    return indexing.gather_elements(op.b, x, indices, op.axis(0, x.rank))
 
 
 @rule("GatherND")
 def gather_nd(op: OnnxOp) -> Value:
-    b, (x, indices), batch = op.b, op.inputs(2), op.integer("batch_dims", 0)
-    require(0 <= batch < indices.rank, f"batch_dims {batch} does not fit {indices.type}")
-    (depth,) = fixed(indices.shape[-1:])
-    require(0 < depth <= x.rank - batch, f"{indices.type} cannot index {x.type}")
-    indexed, rest = x.shape[: batch + depth], x.shape[batch + depth :]
-    parts = []
-    for column in range(depth):
-        index = b.add(GatherParam(indices.rank - 1), indices, b.scalar(column, DType.INT64))
-        parts.append(_offsets(b, index, indexed, batch + column))
-    for axis in range(batch):
-        require_equal(x.shape[axis], indices.shape[axis], "the batch sizes differ")
-        parts.append(_offsets_in_place(b, indexed, axis, parts[0]))
-    offsets = reduce(lambda total, part: b.apply(Fn.ADD, total, part), parts)
-    return b.add(GatherParam(0), b.reshape(x, (dims.product(indexed), *rest)), offsets)
+    return indexing.gather_nd(op.b, op.input(0), op.input(1), op.integer("batch_dims", 0))
+
+
+@rule("Scatter", "ScatterElements", "ScatterND")
+def scatter(op: OnnxOp) -> Value:
+    b, (x, indices, updates) = op.b, op.inputs(3)
+
+    def scattered(x: Value, updates: Value, kind: ScatterKind) -> Value:
+        if op.op_type == "ScatterND":
+            return indexing.scatter_nd(b, x, indices, updates, kind)
+        return indexing.scatter_elements(b, x, indices, updates, op.axis(0, x.rank), kind)
+
+    kind = op.choice("reduction", "none", _REDUCTIONS)
+    if kind is not None:
+        return scattered(x, updates, kind)
+    # Integers are summed in 64 bits, and their mean is rounded down.
+    wide = x.dtype if x.dtype.is_float or x.dtype == DType.UINT64 else DType.INT64
+    total = scattered(b.cast(x, wide), b.cast(updates, wide), ScatterKind.ADD)
+    own, others = (b.expand(b.scalar(1, wide), each.shape) for each in (x, updates))
+    count = scattered(own, others, ScatterKind.ADD)
+    if not wide.is_float:
+        total = b.apply(Fn.SUB, total, b.apply(Fn.MOD, total, count))
+    return b.cast(b.apply(Fn.DIV, total, count), x.dtype)
+
+
+@rule("TensorScatter")
+def tensor_scatter(op: OnnxOp) -> Value:
+    b, (cache, update), starts = op.b, op.inputs(2), op.optional(2)
+    axis = op.axis(-2, cache.rank)
+    require(axis > 0 and cache.rank == update.rank, f"cannot write {update.type} to {cache.type}")
+    places = shapes.positions(b, update.shape[axis])
+    if starts is not None:
+        places = b.apply(Fn.ADD, b.reshape(starts, (starts.type.size, *[1] * axis)), places)
+    if op.choice("mode", "linear", {"linear": False, "circular": True}):
+        places = b.apply(Fn.MOD, places, b.scalar(cache.shape[axis], DType.INT64))
+    places = b.expand(places, update.shape[: axis + 1])
+    rows, offsets = indexing.rows_along(b, cache, places, axis)
+    return b.reshape(indexing.scatter(b, rows, offsets, update, ScatterKind.REPLACE), cache.shape)
+
+
+@rule("ReverseSequence")
+def reverse_sequence(op: OnnxOp) -> Value:
+    b, (x, lengths) = op.b, op.inputs(2)
+    time, batch = op.integer("time_axis", 0), op.integer("batch_axis", 1)
+    require({time, batch} == {0, 1} and x.rank > 1, "the time and batch axes must be 0 and 1")
+    require_equal(lengths.type.size, x.shape[batch], "there is not one length for each sequence")
+    x = shapes.move_axis(b, x, batch, 0)
+    steps, ends = shapes.positions(b, x.shape[1]), b.reshape(lengths, (x.shape[0], 1))
+    mirrored = b.apply(Fn.SUB, b.apply(Fn.SUB, ends, 1), steps)
+    picks = b.apply(Fn.WHERE, b.apply(Fn.LESS, steps, ends), mirrored, steps)
+    return shapes.move_axis(b, indexing.gather(b, *indexing.rows_along(b, x, picks, 1)), 0, batch)
 
 
 @rule("OneHot")
 def one_hot(op: OnnxOp) -> Value:
     b, (indices, depth, values) = op.b, op.inputs(3)
-    axis = axis_of(op.integer("axis", -1), indices.rank + 1)
+    axis = op.axis(-1, indices.rank + 1)
     depth = b.reshape(b.cast(depth, DType.INT64), ())
     classes = shapes.positions(b, b.dims(depth)[0], indices.rank - axis)
     indices = shapes.unsqueeze(b, b.cast(indices, DType.INT64), [axis])

@@ -13,9 +13,7 @@ from lite.ir import dims
 from lite.ir.conditions import require, require_equal
 from lite.ir.dims import Dim
 from lite.ir.graph import Value
-from lite.ops import (
-    PadMode,
-)
+from lite.ops import PadMode
 
 _PAD_MODES = {mode.name.lower(): mode for mode in PadMode}
 
@@ -71,7 +69,7 @@ def concat(op: OnnxOp) -> Value:
 @rule("Split")
 def split(op: OnnxOp) -> list[Value]:
     x, count = op.input(0), op.output_count
-    axis = axis_of(op.integer("axis", 0), x.rank)
+    axis = op.axis(0, x.rank)
     given = op.optional(1)
     sizes: Sequence[Dim] = op.integers("split", ()) if given is None else op.b.dims(given)
     require(op.integer("num_outputs", count) == count, "num_outputs is not the number of outputs")
@@ -90,7 +88,8 @@ def slice_(op: OnnxOp) -> Value:
     starts: Sequence[Dim] = op.integers("starts") if op.opset < 10 else op.b.dims(op.input(1))
     ends: Sequence[Dim] = op.integers("ends") if op.opset < 10 else op.b.dims(op.input(2))
     axes = op.moved_integers("axes", 3, since=10) or range(len(starts))
-    steps = op.moved_integers("steps", 4, since=10) or [1] * len(starts)
+    given = op.optional(4)
+    steps = (given and op.b.dims(given)) or [1] * len(starts)
     alike = len(starts) == len(ends) == len(axes) == len(steps)
     require(alike, "starts, ends, axes and steps differ in length")
     return shapes.strided_slice(
@@ -115,8 +114,7 @@ def pad(op: OnnxOp) -> Value:
     if op.opset < 11:
         amounts, fill = op.integers("pads"), b.scalar(op.number("value", 0), x.dtype)
     else:
-        amounts, given = b.dims(op.input(1)), op.optional(2)
-        fill = b.scalar(0, x.dtype) if given is None or given.type.size == 0 else given
+        amounts, fill = b.dims(op.input(1)), op.scalar(2, 0, x.dtype)
     listed = op.optional(3)
     axes = range(x.rank) if listed is None else axes_of(b.known_ints(listed, "axes"), x.rank)
     require(len(amounts) == 2 * len(axes), f"{len(amounts)} amounts for {len(axes)} axes")
@@ -148,12 +146,7 @@ def depth_to_space(op: OnnxOp) -> Value:
 @rule("SpaceToDepth")
 def space_to_depth(op: OnnxOp) -> Value:
     b, (x, block, channel_major) = op.b, _image_and_block(op)
-    batch, channels, rows, columns = (
-        x.shape[0],
-        x.shape[1],
-        x.shape[2] // block,
-        x.shape[3] // block,
-    )
+    batch, channels, rows, columns = *x.shape[:2], x.shape[2] // block, x.shape[3] // block
     for count, size in zip((rows, columns), x.shape[2:], strict=True):
         require_equal(count * block, size, "the block size does not divide the image")
     blocks = b.reshape(b.channels_last(x), (batch, rows, block, columns, block, channels))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from lite.errors import UnsupportedError
 from lite.importers.lowering import normalization, shapes, windows
-from lite.importers.lowering.builder import axis_of
 from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.table import rule
 from lite.importers.onnx.tensors import dtype_of
@@ -12,12 +11,7 @@ from lite.ir import dims
 from lite.ir.conditions import require
 from lite.ir.graph import Value
 from lite.ir.types import DType
-from lite.ops import (
-    Fn,
-    PoolKind,
-    ReduceKind,
-    Window,
-)
+from lite.ops import Fn, PoolKind, ReduceKind, Window
 
 _ALONG_AXIS = {
     "Softmax": normalization.softmax,
@@ -30,7 +24,7 @@ _EPSILON = 1e-5
 @rule(*_ALONG_AXIS)
 def over_trailing_axes(op: OnnxOp) -> Value:
     b, x = op.b, op.input(0)
-    axis = axis_of(op.integer("axis", 1), x.rank)
+    axis = op.axis(1, x.rank)
     rows = b.reshape(x, (*x.shape[:axis], dims.product(x.shape[axis:])))
     return b.reshape(_ALONG_AXIS[op.op_type](b, rows, axis), x.shape)
 
@@ -38,7 +32,7 @@ def over_trailing_axes(op: OnnxOp) -> Value:
 @rule(*_ALONG_AXIS, since=13)
 def along_axis(op: OnnxOp) -> Value:
     x = op.input(0)
-    return _ALONG_AXIS[op.op_type](op.b, x, axis_of(op.integer("axis", -1), x.rank))
+    return _ALONG_AXIS[op.op_type](op.b, x, op.axis(-1, x.rank))
 
 
 @rule("BatchNormalization")
@@ -65,7 +59,7 @@ def _require_stash_type(op: OnnxOp) -> DType:
 @rule("LayerNormalization")
 def layer_normalization(op: OnnxOp) -> list[Value]:
     b, (x, scale), shift = op.b, op.inputs(2), op.optional(2)
-    axis, epsilon = axis_of(op.integer("axis", -1), x.rank), op.number("epsilon", _EPSILON)
+    axis, epsilon = op.axis(-1, x.rank), op.number("epsilon", _EPSILON)
     stashed = b.cast(x, _require_stash_type(op))
     result = b.cast(normalization.standardize(b, stashed, axis, epsilon), x.dtype)
     result = shapes.apply_within(b, Fn.MUL, result, scale)
@@ -101,7 +95,7 @@ def lp_normalization(op: OnnxOp) -> Value:
     b, x, order = op.b, op.input(0), op.integer("p", 2)
     require(order in (1, 2), f"p must be 1 or 2, got {order}")
     terms = b.apply(Fn.ABS, x) if order == 1 else b.apply(Fn.MUL, x, x)
-    total = b.reduce(ReduceKind.SUM, terms, [axis_of(op.integer("axis", -1), x.rank)])
+    total = b.reduce(ReduceKind.SUM, terms, [op.axis(-1, x.rank)])
     norm = total if order == 1 else b.apply(Fn.SQRT, total)
     return b.apply(Fn.WHERE, b.apply(Fn.EQUAL, norm, 0), 0, b.apply(Fn.DIV, x, norm))
 

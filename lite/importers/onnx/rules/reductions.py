@@ -6,16 +6,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lite.importers.lowering import shapes
+from lite.importers.lowering import indexing, shapes
 from lite.importers.lowering.builder import SourceBuilder, axis_of
 from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.table import rule
 from lite.ir.graph import Value
 from lite.ir.types import DType
-from lite.ops import (
-    Fn,
-    ReduceKind,
-)
+from lite.ops import Fn, ReduceKind
 
 Reduction = Callable[[SourceBuilder, Value, list[int]], Value]
 
@@ -76,15 +73,8 @@ def reduce_(op: OnnxOp) -> Value:
     return result if op.flag("keepdims", True) else shapes.squeeze(op.b, result, axes)
 
 
-@rule("ArgMax", "ArgMin")
-def arg_extreme(op: OnnxOp) -> Value:
-    b, x = op.b, op.input(0)
-    kind = ReduceKind.ARG_MAX if op.op_type == "ArgMax" else ReduceKind.ARG_MIN
-    axis = axis_of(op.integer("axis", 0), x.rank)
-    if op.flag("select_last_index"):
-        last = x.shape[axis] - 1
-        from_end = b.reduce(kind, shapes.flip(b, x, axis), [axis])
-        index = b.apply(Fn.SUB, b.scalar(last, DType.INT64), from_end)
-    else:
-        index = b.reduce(kind, x, [axis])
-    return index if op.flag("keepdims", True) else shapes.squeeze(b, index, [axis])
+@rule("CumSum", "CumProd")
+def cumulate(op: OnnxOp) -> Value:
+    x, (axis,) = op.input(0), op.b.known_ints(op.input(1), "axis")
+    options = op.op_type == "CumProd", op.flag("exclusive"), op.flag("reverse")
+    return indexing.cumulate(op.b, x, axis_of(axis, x.rank), *options)

@@ -3,76 +3,44 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from collections.abc import Sequence
 
-from lite.importers.lowering import windows
+from lite.importers.lowering import patches, shapes, windows
+from lite.importers.lowering.indexing import gather_elements
 from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.table import rule
+from lite.importers.onnx.window_attributes import (
+    auto_pad,
+    convolution_window,
+    declared_window,
+    kernel_of,
+    padded_window,
+)
 from lite.ir import dims
 from lite.ir.conditions import require
 from lite.ir.dims import Dim
 from lite.ir.graph import Value
-from lite.ir.types import DType, fixed
-from lite.ops import (
-    Fn,
-    PoolKind,
-    ReduceKind,
-    Window,
-)
-
-_AUTO_PADS = {name: name for name in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")} | {
-    "": "NOTSET"
-}
-
-
-def _auto_pad(op: OnnxOp) -> str:
-    return op.choice("auto_pad", "NOTSET", _AUTO_PADS)
-
-
-def _declared_window(op: OnnxOp, default_kernel: Sequence[int] | None) -> Window:
-    x, kernel = op.input(0), op.integers("kernel_shape", default_kernel)
-    count = len(kernel)
-    require(count > 0 and x.rank == count + 2, f"a {count}-D window does not fit {x.type}")
-    strides, dilations = (op.integers(name, ()) or [1] * count for name in ("strides", "dilations"))
-    pads = op.integers("pads", ()) or [0] * 2 * count
-    fits = len(strides) == len(dilations) == count and len(pads) == 2 * count
-    require(fits, f"the strides, dilations and pads are not all {count}-D")
-    require(
-        min(kernel + strides + dilations) > 0, "kernels, strides and dilations must be positive"
-    )
-    if _auto_pad(op) != "NOTSET":
-        pads = [0] * 2 * count
-    fields = kernel, strides, dilations, pads[:count], pads[count:]
-    return Window(*(tuple(field) for field in fields))
-
-
-def _window(op: OnnxOp, default_kernel: Sequence[int] | None = None) -> Window:
-    window, auto_pad = _declared_window(op, default_kernel), _auto_pad(op)
-    if auto_pad.startswith("SAME"):
-        return windows.with_same_padding(window, op.input(0), auto_pad == "SAME_UPPER")
-    return window
-
-
-def _kernel_of(op: OnnxOp) -> tuple[int, ...]:
-    x, weights = op.inputs(2)
-    require(x.rank == weights.rank >= 3, f"the weights {weights.type} do not fit {x.type}")
-    return fixed(weights.shape[2:])
+from lite.ir.types import DType
+from lite.ops import Fn, PoolKind, ReduceKind, Window
 
 
 @rule("Conv")
 def conv(op: OnnxOp) -> Value:
-    (x, weights), window = op.inputs(2), _window(op, _kernel_of(op))
+    x, weights = op.inputs(2)
+    window = convolution_window(op, x, weights)
     return windows.conv(op.b, x, weights, op.optional(2), window, op.integer("group", 1))
 
 
 @rule("ConvTranspose")
 def conv_transpose(op: OnnxOp) -> Value:
-    (x, weights), window = op.inputs(2), _declared_window(op, _kernel_of(op))
-    count, auto_pad = len(window.kernel), _auto_pad(op)
+    x, weights = op.inputs(2)
+    window = declared_window(op, x.rank, kernel_of(x, weights))
+    count, mode = len(window.kernel), auto_pad(op)
     extra = op.integers("output_padding", ()) or [0] * count
     require(len(extra) == count, f"output_padding is not {count}-D")
     wanted: Sequence[Dim] = op.integers("output_shape", ())[-count:]
-    if not wanted and auto_pad.startswith("SAME"):
+    if not wanted and mode.startswith("SAME"):
         wanted = [size * stride for size, stride in zip(x.shape[2:], window.strides, strict=True)]
     if wanted:
         require(len(wanted) == count, f"output_shape is not {count}-D")
@@ -81,7 +49,7 @@ def conv_transpose(op: OnnxOp) -> Value:
             for axis, size in enumerate(x.shape[2:])
         ]
         cuts = [dims.maximum(total, 0) for total in totals]
-        window = windows.with_total_padding(window, cuts, auto_pad == "SAME_UPPER")
+        window = windows.with_total_padding(window, cuts, mode == "SAME_UPPER")
         # An output larger than the convolution covers grows at its end.
         after = [total - before for total, before in zip(totals, window.pad_before, strict=True)]
         window = dataclasses.replace(window, pad_after=tuple(after))
@@ -92,18 +60,36 @@ def conv_transpose(op: OnnxOp) -> Value:
 
 def _pool(op: OnnxOp, x: Value, kind: PoolKind) -> Value:
     # With auto_pad, the specification gives the same size whichever way it rounds.
-    ceil_mode = op.flag("ceil_mode") and _auto_pad(op) == "NOTSET"
-    return windows.pool(op.b, x, kind, _window(op), ceil_mode)
+    ceil_mode = op.flag("ceil_mode") and auto_pad(op) == "NOTSET"
+    return windows.pool(op.b, x, kind, padded_window(op, x), ceil_mode)
+
+
+def _whole_window(op: OnnxOp, pooled: Value) -> Window:
+    """The pooling window, with as much padding at the end as its last position reads."""
+    x = op.input(0)
+    window, after = padded_window(op, x), []
+    for axis, (count, size) in enumerate(zip(pooled.shape[2:], x.shape[2:], strict=True)):
+        end = (count - 1) * window.strides[axis] + window.extent(axis) - window.pad_before[axis]
+        after.append(dims.maximum(end - size, 0))
+    return dataclasses.replace(window, pad_after=tuple(after))
 
 
 @rule("MaxPool")
-def max_pool(op: OnnxOp) -> Value:
-    # It orders only the indices, an output that is refused.
-    op.ignore("storage_order")
-    x = op.input(0)
+def max_pool(op: OnnxOp) -> list[Value]:
+    b, x, column_major = op.b, op.input(0), op.flag("storage_order")
     is_bytes = x.dtype in (DType.INT8, DType.UINT8)
-    widened = op.b.cast(x, DType.FLOAT32) if is_bytes else x
-    return op.b.cast(_pool(op, widened, PoolKind.MAX), x.dtype)
+    floats = b.cast(x, DType.FLOAT32) if is_bytes else x
+    pooled = _pool(op, floats, PoolKind.MAX)
+    if not op.wants(1):
+        return [b.cast(pooled, x.dtype)]
+    window, places = _whole_window(op, pooled), shapes.positions(b, x.type.size)
+    if column_major:
+        places = b.reshape(places, (*x.shape[:2], *x.shape[:1:-1]))
+        places = b.transpose(places, (0, 1, *range(x.rank - 1, 1, -1)))
+    values = patches.unfold(b, floats, window, pooled.shape[2:], -math.inf)
+    places = patches.unfold(b, b.reshape(places, x.shape), window, pooled.shape[2:], 0)
+    indices = gather_elements(b, places, b.reduce(ReduceKind.ARG_MAX, values, [2]), 2)
+    return [b.cast(pooled, x.dtype), b.reshape(indices, pooled.shape)]
 
 
 @rule("AveragePool")
@@ -126,19 +112,9 @@ def _powers(op: OnnxOp) -> tuple[Value, int]:
 
 @rule("LpPool")
 def lp_pool(op: OnnxOp) -> Value:
-    b, (powers, order), window = op.b, _powers(op), _window(op)
-    if op.flag("ceil_mode") and _auto_pad(op) == "NOTSET":
-        # Zeros past the end make every window whole, so that each mean has the same divisor.
-        counts = _pool(op, powers, PoolKind.AVERAGE).shape[2:]
-        after = [
-            dims.maximum(
-                (count - 1) * window.strides[axis] + window.extent(axis) - size - before, 0
-            )
-            for axis, (count, size, before) in enumerate(
-                zip(counts, powers.shape[2:], window.pad_before, strict=True)
-            )
-        ]
-        window = dataclasses.replace(window, pad_after=tuple(after))
+    b, (powers, order) = op.b, _powers(op)
+    # Zeros past the end make every window whole, so that each mean has the same divisor.
+    window = _whole_window(op, _pool(op, powers, PoolKind.AVERAGE))
     mean = windows.pool(b, powers, PoolKind.AVERAGE_WITH_PADDING, window, False)
     return b.apply(Fn.POW, b.apply(Fn.MUL, mean, window.taps), 1 / order)
 

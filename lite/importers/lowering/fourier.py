@@ -1,0 +1,56 @@
+"""The discrete Fourier transform, as matrix products. A complex number fills the last axis."""
+
+from __future__ import annotations
+
+import math
+
+from lite.importers.lowering import products, shapes
+from lite.importers.lowering.builder import SourceBuilder
+from lite.ir import dims
+from lite.ir.dims import Dim
+from lite.ir.graph import Value
+from lite.ir.types import DType
+from lite.ops import Fn, ReduceKind
+
+# A longer transform of a fixed length is split in two, if the length has a factor.
+_LONGEST_IN_ONE_PRODUCT = 512
+
+
+def transform(b: SourceBuilder, x: Value, count: Dim, inverse: bool = False) -> Value:
+    """[rows, length, 1 or 2] to the first `count` bins, [rows, count, 2]. Nothing is scaled."""
+    rows, length, parts = x.shape
+    if isinstance(length, int) and length > _LONGEST_IN_ONE_PRODUCT:
+        factor = next(n for n in range(math.isqrt(length), 0, -1) if length % n == 0)
+        if factor > 1:
+            return b.narrow(_in_two_steps(b, x, factor, length // factor, inverse), 1, 0, count)
+    matrix = b.narrow(_rotations(b, length, count, length, inverse, x.dtype), 2, 0, parts)
+    matrix = b.reshape(b.transpose(matrix, (0, 2, 1, 3)), (length * parts, count * 2))
+    product = products.matmul(b, b.reshape(x, (rows, length * parts)), matrix)
+    return b.reshape(product, (rows, count, 2))
+
+
+def _rotations(
+    b: SourceBuilder, rows: Dim, columns: Dim, period: Dim, inverse: bool, dtype: DType
+) -> Value:
+    """[rows, columns, 2, 2]: the matrices that turn by row * column / period of a circle."""
+    period = dims.maximum(period, 1)
+    steps = b.apply(Fn.MUL, shapes.positions(b, rows, 1), shapes.positions(b, columns))
+    steps = b.cast(b.apply(Fn.MOD, steps, b.scalar(period, DType.INT64)), DType.FLOAT64)
+    turns = b.apply(Fn.DIV, steps, b.scalar(period, DType.FLOAT64))
+    angles = b.apply(Fn.MUL, turns, math.tau if inverse else -math.tau)
+    cos, sin = (b.cast(b.apply(fn, angles), dtype) for fn in (Fn.COS, Fn.SIN))
+    entries = shapes.stack(b, [cos, sin, b.apply(Fn.NEG, sin), cos], -1)
+    return b.folded(b.reshape(entries, (rows, columns, 2, 2)))
+
+
+def _in_two_steps(b: SourceBuilder, x: Value, outer: int, inner: int, inverse: bool) -> Value:
+    """One level of Cooley and Tukey's method."""
+    rows, length, parts = x.shape
+    x = b.transpose(b.reshape(x, (rows, outer, inner, parts)), (0, 2, 1, 3))
+    x = transform(b, b.reshape(x, (rows * inner, outer, parts)), outer, inverse)
+    x = b.reshape(x, (rows, inner, outer, 2, 1))
+    turned = b.apply(Fn.MUL, x, _rotations(b, inner, outer, length, inverse, x.dtype))
+    x = b.transpose(b.reduce(ReduceKind.SUM, turned, [3]), (0, 2, 1, 3, 4))
+    x = transform(b, b.reshape(x, (rows * outer, inner, 2)), inner, inverse)
+    x = b.transpose(b.reshape(x, (rows, outer, inner, 2)), (0, 2, 1, 3))
+    return b.reshape(x, (rows, length, 2))

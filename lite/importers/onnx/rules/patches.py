@@ -1,0 +1,63 @@
+"""Window ops that read or write their taps by index."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from lite.importers.lowering import indexing, patches, sampling, windows
+from lite.importers.lowering.builder import zeros
+from lite.importers.onnx.op import OnnxOp
+from lite.importers.onnx.table import rule
+from lite.importers.onnx.window_attributes import convolution_window, declared_window
+from lite.ir import dims
+from lite.ir.conditions import require
+from lite.ir.graph import Value
+from lite.ops import Fn, ScatterKind, Window
+
+
+@rule("MaxUnpool")
+def max_unpool(op: OnnxOp) -> Value:
+    b, (x, indices), given = op.b, op.inputs(2), op.optional(2)
+    window, shape = declared_window(op, x.rank), list(x.shape[:2])
+    for axis, count in enumerate(x.shape[2:]):
+        covered = (count - 1) * window.strides[axis] + window.extent(axis)
+        shape.append(covered - window.pad_before[axis] - window.pad_after[axis])
+    canvas = zeros(b, b.dims(given) if given else shape, x.dtype)
+    flat = b.reshape(canvas, [canvas.type.size])
+    return b.reshape(indexing.scatter(b, flat, indices, x, ScatterKind.REPLACE), canvas.shape)
+
+
+@rule("Col2Im")
+def col2im(op: OnnxOp) -> Value:
+    b, (x, sizes, block) = op.b, op.inputs(3)
+    require(x.rank == 3, f"the input must have rank 3, got {x.type}")
+    image, kernel = (
+        [dims.as_size(dims.maximum(size, 1)) for size in b.dims(each)] for each in (sizes, block)
+    )
+    # No kernel ever sees this window, so its own size may be symbolic.
+    window = declared_window(op, len(image) + 2, [1] * len(kernel))
+    window = dataclasses.replace(window, kernel=tuple(kernel))  # type: ignore[arg-type]
+    x = b.reshape(x, (x.shape[0], x.shape[1] // window.taps, window.taps, x.shape[2]))
+    return patches.fold(b, x, window, image)
+
+
+@rule("DeformConv")
+def deform_conv(op: OnnxOp) -> Value:
+    b, (x, weights, offsets), mask = op.b, op.inputs(3), op.optional(4)
+    window, groups = convolution_window(op, x, weights), op.integer("offset_group", 1)
+    (batch, channels, *sizes), taps = x.shape, window.taps
+    require(groups > 0, "offset_group must be positive")
+    counts = [patches.position_count(window, axis, size) for axis, size in enumerate(sizes)]
+    images, places = batch * groups, dims.product(counts)
+    offsets, points = b.reshape(offsets, (images, taps, len(sizes), places)), []
+    for axis, padded in enumerate(patches.tap_coordinates(b, window, counts)):
+        plain = b.apply(Fn.SUB, b.cast(padded, x.dtype), b.scalar(window.pad_before[axis], x.dtype))
+        points.append(b.apply(Fn.ADD, plain, indexing.column(b, offsets, axis, 2)))
+    read = sampling.sample(b, b.reshape(x, (images, channels // groups, *sizes)), points)
+    if mask:
+        read = b.apply(Fn.MUL, read, b.reshape(mask, (images, taps, places, 1)))
+    columns = b.reshape(b.channels_first(read), (batch, channels * taps, places))
+    flat = b.reshape(weights, (weights.shape[0], weights.shape[1] * taps, 1))
+    pointwise = Window((1,), (1,), (1,), (0,), (0,))
+    result = windows.conv(b, columns, flat, op.optional(3), pointwise, op.integer("group", 1))
+    return b.reshape(result, (*result.shape[:2], *counts))

@@ -1,0 +1,137 @@
+"""The quantized ops, as plain arithmetic that gives the same integers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from lite.importers.lowering import products, shapes, windows
+from lite.importers.lowering.builder import SourceBuilder, axis_of, combine
+from lite.importers.lowering.indexing import gather
+from lite.importers.onnx.op import OnnxOp
+from lite.importers.onnx.table import rule
+from lite.importers.onnx.window_attributes import convolution_window
+from lite.ir import dims
+from lite.ir.conditions import require, require_at_most, require_equal
+from lite.ir.dims import Dim
+from lite.ir.graph import Value
+from lite.ir.types import DType
+from lite.ops import Fn, ReduceKind
+
+# float32 holds every integer up to this one.
+_EXACT = 2**24
+_LARGEST_CODE = 255
+
+
+def _spread(op: OnnxOp, x: Value, param: Value) -> Value:
+    """A scale or a zero point, shaped to broadcast against `x`."""
+    b, axis, block = op.b, op.integer("axis", 1), op.integer("block_size", 0)
+    if param.type.size == 1:
+        return b.reshape(param, ())
+    axis = axis_of(axis, x.rank)
+    if block > 0:
+        return gather(b, param, b.apply(Fn.DIV, shapes.positions(b, x.shape[axis]), block), axis)
+    require_equal(param.type.size, x.shape[axis], "the scales do not fit the axis")
+    return b.reshape(param, (x.shape[axis], *[1] * (x.rank - axis - 1)))
+
+
+def _saturated(b: SourceBuilder, x: Value, zero: Value | None, dtype: DType) -> Value:
+    require(dtype.numpy.kind in "iu", f"cannot quantize to {dtype}")
+    x, limits = b.apply(Fn.ROUND, x), np.iinfo(dtype.numpy)
+    x = x if zero is None else b.apply(Fn.ADD, x, b.cast(zero, x.dtype))
+    return b.cast(b.apply(Fn.CLIP, x, limits.min, limits.max), dtype)
+
+
+def _centred(b: SourceBuilder, codes: Value, zero: Value | None) -> Value:
+    x = b.cast(codes, DType.FLOAT32)
+    return x if zero is None else b.apply(Fn.SUB, x, b.cast(zero, DType.FLOAT32))
+
+
+@rule("QuantizeLinear")
+def quantize_linear(op: OnnxOp) -> Value:
+    # It applies only to 8-bit floats, which are refused as types.
+    op.ignore("saturate")
+    b, (x, scale), zero = op.b, op.inputs(2), op.optional(2)
+    dtype = op.dtype("output_dtype", op.stored(2).dtype if zero else DType.UINT8)
+    precision = op.dtype("precision", op.stored(1).dtype)
+    precision = precision if precision.is_float else DType.FLOAT32
+    operands = (b.cast(each, precision.widened) for each in (x, _spread(op, x, scale)))
+    ratio = b.cast(b.cast(b.apply(Fn.DIV, *operands), precision), precision.widened)
+    return _saturated(b, ratio, zero and _spread(op, x, zero), dtype)
+
+
+@rule("DequantizeLinear")
+def dequantize_linear(op: OnnxOp) -> Value:
+    b, (x, scale), zero = op.b, op.inputs(2), op.optional(2)
+    result = b.apply(Fn.MUL, _centred(b, x, zero and _spread(op, x, zero)), _spread(op, x, scale))
+    return b.stored_as(result, op.dtype("output_dtype", op.stored(1).dtype))
+
+
+@rule("DynamicQuantizeLinear")
+def dynamic_quantize_linear(op: OnnxOp) -> list[Value]:
+    b, x = op.b, op.input(0)
+    low, high = (
+        b.apply(fn, b.reshape(b.reduce(kind, x, range(x.rank)), ()), 0)
+        for fn, kind in ((Fn.MIN, ReduceKind.MIN), (Fn.MAX, ReduceKind.MAX))
+    )
+    span = b.apply(Fn.SUB, high, low)
+    scale = b.apply(Fn.WHERE, b.apply(Fn.EQUAL, span, 0), 1, b.apply(Fn.DIV, span, _LARGEST_CODE))
+    zero = _saturated(b, b.apply(Fn.DIV, b.apply(Fn.NEG, low), scale), None, DType.UINT8)
+    return [_saturated(b, b.apply(Fn.DIV, x, scale), zero, DType.UINT8), scale, zero]
+
+
+def _exactly(b: SourceBuilder, linear: Callable[[Value], Value], x: Value, depth: Dim) -> Value:
+    """Sums of `depth` products of codes, as int32. If float32 would round, `x` goes by digits."""
+    if dims.upper(depth) * _LARGEST_CODE**2 <= _EXACT:
+        return b.cast(linear(x), DType.INT32)
+    base = 16 if dims.lower(depth) * _LARGEST_CODE * 16 <= _EXACT else 4
+    require_at_most(depth * _LARGEST_CODE * base, _EXACT, "the sums are too long to be exact")
+    terms = []
+    for place in (base**power for power in range(round(math.log(_LARGEST_CODE, base)))):
+        higher = b.apply(Fn.FLOOR, b.apply(Fn.MUL, x, 1 / base))
+        is_last = place * base > _LARGEST_CODE
+        digit = x if is_last else b.apply(Fn.SUB, x, b.apply(Fn.MUL, higher, base))
+        terms.append(b.apply(Fn.MUL, b.cast(linear(digit), DType.INT32), place))
+        x = higher
+    return combine(b, Fn.ADD, terms)
+
+
+def _per_row(b: SourceBuilder, param: Value, trailing_axes: int) -> Value:
+    """A vector is stood on end. Anything else broadcasts as it is."""
+    if param.type.size == 1:
+        return b.reshape(param, ())
+    return b.reshape(param, param.shape + (1,) * trailing_axes) if param.rank == 1 else param
+
+
+def _integer_product(
+    op: OnnxOp, x: Value, x_zero: Value | None, weights: Value, weights_zero: Value | None
+) -> Value:
+    b, is_conv = op.b, "Conv" in op.op_type
+    x = _centred(b, x, x_zero and _per_row(b, x_zero, 1))
+    weights_zero = weights_zero and _per_row(b, weights_zero, is_conv * (weights.rank - 1))
+    weights = b.folded(_centred(b, weights, weights_zero))
+    if not is_conv:
+        return _exactly(b, lambda part: products.matmul(b, part, weights), x, x.shape[-1])
+    window, groups = convolution_window(op, x, weights), op.integer("group", 1)
+    depth = dims.product(weights.shape[1:])
+    return _exactly(b, lambda part: windows.conv(b, part, weights, None, window, groups), x, depth)
+
+
+@rule("MatMulInteger", "ConvInteger")
+def integer_product(op: OnnxOp) -> Value:
+    return _integer_product(op, op.input(0), op.optional(2), op.input(1), op.optional(3))
+
+
+@rule("QLinearMatMul", "QLinearConv")
+def quantized_product(op: OnnxOp) -> Value:
+    b, (x, x_scale, x_zero, weights, weights_scale, weights_zero, scale, zero) = op.b, op.inputs(8)
+    total = _integer_product(op, x, x_zero, weights, weights_zero)
+    spatial = x.rank - 2 if op.op_type == "QLinearConv" else 0
+    if bias := op.optional(8):
+        total = b.apply(Fn.ADD, total, _per_row(b, bias, spatial))
+    factor = b.apply(Fn.MUL, _per_row(b, x_scale, 1), _per_row(b, weights_scale, spatial))
+    factor = b.apply(Fn.DIV, factor, _per_row(b, scale, 1))
+    scaled = b.apply(Fn.MUL, b.cast(total, DType.FLOAT32), factor)
+    return _saturated(b, scaled, _per_row(b, zero, 1), zero.dtype)
