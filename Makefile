@@ -5,7 +5,7 @@ BUILD ?= build/release
 export PATH := $(BIN):$(PATH)
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-cuda build lint check-install bench race clean
+.PHONY: demo test test-cuda build lint check-install bench race hub clean
 
 demo: build
 	$(BIN)/python examples/semantic_search.py
@@ -43,6 +43,10 @@ bench: build $(VENV)/.test
 
 race: build $(VENV)/.peers
 	$(BIN)/python -m benchmarks.race $(RACE_FLAGS)
+
+hub: build $(VENV)/.test
+	$(BIN)/python -m pytest tests/hub -s
+	$(BIN)/python -m benchmarks.race --hub --peers onnxruntime $(RACE_FLAGS)
 
 clean:
 	rm -rf build dist lite/_native*.so lite/include lite/lib

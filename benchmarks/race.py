@@ -18,10 +18,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks.engines import ENGINES
+from benchmarks.hub import HUB_MODELS
 from benchmarks.zoo import FLOAT_MODELS, MODELS
 
 Figures = dict[str, dict[str, float]]  # By engine, then by measure.
 
+_MODELS = MODELS | HUB_MODELS
 _MEASURES = {
     "run_ms": "median run, ms",
     "start_ms": "load and first run, ms",
@@ -43,7 +45,7 @@ class Heat:
 
     def __init__(self, name: str, engines: list[str], folder: Path) -> None:
         self.name, self.folder = name, folder
-        source, feed = MODELS[name].path(), MODELS[name].feed()
+        source, feed = _MODELS[name].path(), _MODELS[name].feed()
         np.savez(folder / "feed.npz", **feed)
         _, self.expected = self._lap("onnxruntime", source, 1, 0)
         self.files = {}
@@ -103,7 +105,10 @@ def table(rows: dict[str, Figures], engines: list[str], measure: str) -> str:
 def main() -> None:
     peers = [engine for engine in ENGINES if engine != "lite"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=FLOAT_MODELS)
+    parser.add_argument("--models", nargs="+", choices=_MODELS, default=FLOAT_MODELS)
+    parser.add_argument(
+        "--hub", dest="models", action="store_const", const=HUB_MODELS, help="the larger models"
+    )
     parser.add_argument("--peers", nargs="+", choices=peers, default=peers)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--rounds", type=int, default=3)
