@@ -76,6 +76,16 @@ class Tensor:
             to = self._placed_address()
             self.context.copy_sync(to, array.ctypes.data, self.nbytes, IoDirection.HtoD)
 
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        """Waits for the kernels launched so far, since not every consumer heeds a stream."""
+        if self.context.place.target != "cuda":
+            raise AttributeError("__cuda_array_interface__")
+        self.context.synchronize()
+        address = self._placed_address() if self.size else 0
+        described = {"shape": self.shape, "typestr": self.dtype.str, "data": (address, False)}
+        return {**described, "strides": None, "stream": None, "version": 3}
+
     def _placed_address(self) -> int:
         if not self.address:
             raise LiteError("the tensor has no data yet: before `run`, only constants do")
@@ -85,5 +95,18 @@ class Tensor:
         return f"Tensor({self.dtype}{list(self.shape)} on {self.context.place.label})"
 
 
+def as_tensor(value: object) -> Tensor | None:
+    """`value` if it is a tensor, or a view of it if it is another library's CUDA array."""
+    if isinstance(value, Tensor):
+        return value
+    interface = getattr(value, "__cuda_array_interface__", None)
+    if interface is None:
+        return None
+    from lite.backends.cuda.arrays import borrow
+
+    return borrow(value, interface)
+
+
 def on_host(values: ArrayLike | Tensor) -> NDArray[Any]:
-    return values.to_numpy() if isinstance(values, Tensor) else np.asarray(values)
+    tensor = as_tensor(values)
+    return tensor.to_numpy() if tensor else np.asarray(values)

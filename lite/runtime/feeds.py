@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from lite.backends.tensor import Tensor, on_host
+from lite.backends.tensor import Tensor, as_tensor, on_host
 from lite.errors import LiteError
 from lite.runtime.lod import LodTensor, levels_of, levels_to_feed, offsets_name
 from lite.runtime.selected_rows import SelectedRows
@@ -28,7 +28,10 @@ class InputSpec(NamedTuple):
     typical_shape: tuple[int, ...]
 
 
-def clean_feeds(specs: Sequence[InputSpec], feeds: object) -> dict[str, NDArray[Any]]:
+def clean_feeds(
+    specs: Sequence[InputSpec], feeds: object, clean: Callable[[InputSpec, Any], Any] | None = None
+) -> dict[str, Any]:
+    """In input order. `clean` takes the place of `clean_array`."""
     names = [spec.name for spec in specs]
     listed = ", ".join(map(repr, names)) or "none"
     if not isinstance(feeds, Mapping):
@@ -40,7 +43,7 @@ def clean_feeds(specs: Sequence[InputSpec], feeds: object) -> dict[str, NDArray[
     for name in names:
         if name not in feeds:
             raise LiteError(f"input {name!r} is missing: the model's inputs are {listed}")
-    return {spec.name: clean_array(spec, feeds[spec.name]) for spec in specs}
+    return {spec.name: (clean or clean_array)(spec, feeds[spec.name]) for spec in specs}
 
 
 def _with_offsets(feeds: Mapping[str, object], names: Sequence[str]) -> dict[str, object]:
@@ -55,13 +58,21 @@ def _with_offsets(feeds: Mapping[str, object], names: Sequence[str]) -> dict[str
     return whole
 
 
+def device_tensor(spec: InputSpec, value: object) -> Tensor | None:
+    try:
+        tensor = as_tensor(value.values if isinstance(value, LodTensor) else value)
+    except (LiteError, RuntimeError) as error:  # PyTorch refuses a tensor that requires gradients.
+        raise LiteError(f"input {spec.name!r}: {error}") from error
+    return None if tensor is None or tensor.context.backend.uses_host_memory else tensor
+
+
 def clean_array(spec: InputSpec, value: Any) -> NDArray[Any]:
     if isinstance(value, LodTensor):
         value = value.values
     elif isinstance(value, SelectedRows):
         value = value.table
     try:
-        array = on_host(value)
+        array = on_host(device_tensor(spec, value) or value)
     except (TypeError, ValueError) as error:
         raise LiteError(f"input {spec.name!r} is not an array: {error}") from error
     if not _holds(spec.dtype, array, has_own_type=hasattr(value, "dtype")):

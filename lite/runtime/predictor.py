@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 import numpy as np
 
 from lite import _native
-from lite.backends import Context
+from lite.backends import Context, Tensor
 from lite.errors import LiteError
+from lite.runtime.device_runs import DeviceRunner
 from lite.runtime.feeds import InputSpec, clean_feeds
 from lite.runtime.model import LoadedModel
 from lite.runtime.tensors import InputTensor, OutputTensor, link_offsets
@@ -46,6 +47,12 @@ class Predictor:
             OutputTensor(executor, index, name, dtype)
             for index, (name, dtype, _) in enumerate(executor.outputs())
         ]
+        devices = (
+            DeviceRunner(executor, self._inputs, target, backend)
+            for target, backend in enumerate(model.backends)
+            if not backend.uses_host_memory
+        )
+        self._device = next(devices, None)
         link_offsets(self._input_tensors)
         link_offsets(self._output_tensors)
 
@@ -62,10 +69,18 @@ class Predictor:
             self._executor.run_in_place()
             return None
         outputs = self._executor.run(feeds)
+        if outputs is None and self._device:
+            return self._device.run(feeds, keep_outputs=False)
         if outputs is None:
             outputs = self._executor.run(clean_feeds(self._inputs, feeds))
             assert outputs is not None
         return outputs
+
+    def run_on_device(self, feeds: Feeds) -> dict[str, Tensor]:
+        """As `run`, but the outputs stay on the first target that has memory of its own."""
+        if not self._device:
+            raise LiteError("the model is on no device: load it with targets=['cuda', 'host']")
+        return self._device.run(feeds, keep_outputs=True)
 
     def get_input(self, key: str | int) -> InputTensor:
         return _find(self._input_tensors, key, "input")

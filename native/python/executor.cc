@@ -13,7 +13,7 @@ namespace {
 class SharedExecutor {
  public:
   SharedExecutor(std::shared_ptr<Schedule> schedule, const py::list& objects)
-      : model_(schedule->model()) {
+      : model_(schedule->model()), target_count_(objects.size()) {
     expect(objects.size() == schedule->targets.size(), "each target needs a context");
     Executor::Contexts contexts;
     for (py::handle object : objects) {
@@ -64,6 +64,49 @@ class SharedExecutor {
     });
   }
 
+  // An input or an output is an array, or on the device (address, dtype, shape) and for an output
+  // its memory.
+  py::dict run_on_device(size_t target, const py::list& inputs, bool keep_outputs) {
+    expect(target < target_count_ && inputs.size() == input_names_.size(), "the feeds do not fit");
+    std::vector<Tensor> tensors(inputs.size());
+    std::vector<bool> on_device;
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      DType dtype = model_.values[model_.inputs[i]].dtype;
+      on_device.push_back(!view_array(inputs[i], dtype, tensors[i]));
+      if (!on_device.back()) continue;
+      auto [address, given, sizes] = inputs[i].cast<std::tuple<uintptr_t, py::dtype, py::tuple>>();
+      expect(dtype_from(given) == dtype, "the feeds do not fit");
+      tensors[i] = {reinterpret_cast<void*>(address), dtype, shape_from(sizes)};
+    }
+    return locked([&](Executor& executor) {
+      {
+        WithoutGil released;
+        executor.run_on_device(int(target), tensors.data(), on_device, keep_outputs);
+      }
+      py::dict results;
+      for (size_t i = 0; i < output_names_.size(); ++i) {
+        auto [tensor, memory] = executor.output(i);
+        if (!executor.is_output_on_device(i)) {
+          results[output_names_[i]] = array_over(tensor, std::move(memory));
+          continue;
+        }
+        results[output_names_[i]] =
+            py::make_tuple(reinterpret_cast<uintptr_t>(tensor.data), numpy_dtype(tensor.dtype),
+                           shape_tuple(tensor.shape), memory);
+      }
+      return results;
+    });
+  }
+
+  std::vector<bool> direct_inputs(size_t target) {
+    expect(target < target_count_, "there is no such target");
+    return locked([&](Executor& executor) {
+      std::vector<bool> flags(input_names_.size());
+      for (size_t i = 0; i < flags.size(); ++i) flags[i] = executor.is_direct_input(i, int(target));
+      return flags;
+    });
+  }
+
   void run_in_place() {
     locked([](Executor& executor) {
       WithoutGil released;
@@ -94,7 +137,10 @@ class SharedExecutor {
 
   py::array output_array(size_t index) {
     expect(index < output_names_.size(), "there is no such output");
-    HeldTensor held = locked([&](Executor& executor) { return executor.output(index); });
+    HeldTensor held = locked([&](Executor& executor) {
+      expect(!executor.is_output_on_device(index), "the last run left its outputs on the device");
+      return executor.output(index);
+    });
     return array_over(held.tensor, std::move(held.memory));
   }
 
@@ -143,6 +189,7 @@ class SharedExecutor {
   };
 
   const Model& model_;
+  const size_t target_count_;
   std::unique_ptr<Executor> executor_;
   ForkSafeMutex mutex_;
   std::vector<py::str> input_names_, output_names_;
@@ -198,6 +245,8 @@ void bind_executor(py::module_& module) {
   py::class_<Self>(module, "Executor")
       .def(py::init<std::shared_ptr<Schedule>, const py::list&>())
       .def("run", &Self::run)
+      .def("run_on_device", &Self::run_on_device)
+      .def("direct_inputs", &Self::direct_inputs)
       .def("run_in_place", &Self::run_in_place)
       .def("inputs", &Self::inputs)
       .def("outputs", &Self::outputs)

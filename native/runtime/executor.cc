@@ -63,16 +63,33 @@ void Executor::run() {
   }
   if (outputs_given_away_) workspace_.drop_outputs();
   outputs_given_away_ = false;
+  workspace_.hold_on(nullptr, {});
   execute();
 }
 
-void Executor::run(const Tensor* inputs) {
+void Executor::run_on_device(int target, const Tensor* inputs, const std::vector<bool>& flagged,
+                             bool keep_outputs) {
+  std::vector<uint32_t> held;
+  for (size_t index = 0; index < inputs_.size(); ++index) {
+    if (!flagged[index]) continue;
+    expect(is_direct_input(index, target), "the input is needed on the host");
+    held.push_back(model().inputs[index]);
+  }
+  for (uint32_t id : model().blocks[0].results) {
+    uint32_t owner = owner_of(model(), id);
+    if (keep_outputs && schedule_->is_direct(owner, target)) held.push_back(owner);
+  }
+  run(inputs, contexts_[target].get(), std::move(held));
+}
+
+void Executor::run(const Tensor* inputs, Context* device, std::vector<uint32_t> held_on_device) {
   for (size_t index = 0; index < inputs_.size(); ++index) {
     inputs_[index].check(inputs[index].shape);
     bind_input(index, inputs[index]);
   }
   workspace_.drop_outputs();
   outputs_given_away_ = true;
+  workspace_.hold_on(device, std::move(held_on_device));
   execute();
 }
 
@@ -206,8 +223,10 @@ void Executor::copy(const Task& task) {
   const Tensor& device = workspace_.tensors(schedule_->space_of(task.target))[task.value];
   bool up = task.direction == IoDirection::kHtoD;
   if (host.bytes() == 0) return;
+  // Copied even within the device, so that kernels keep their addresses and recordings stay valid.
+  auto direction = workspace_.is_held_on_device(task.value) ? IoDirection::kDtoD : task.direction;
   contexts_[task.target]->copy_sync((up ? device : host).data, (up ? host : device).data,
-                                    host.bytes(), task.direction);
+                                    host.bytes(), direction);
 }
 
 void Executor::shrink() {

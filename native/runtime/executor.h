@@ -34,7 +34,17 @@ class Executor {
   HeldTensor output(size_t index);
 
   // Runs on the caller's arrays, in input order. No later run writes to the outputs.
-  void run(const Tensor* inputs);
+  void run(const Tensor* inputs) { run(inputs, nullptr, {}); }
+  // The inputs that are flagged lie on the target's device, and must be direct. With
+  // `keep_outputs`, the outputs that are direct stay there.
+  void run_on_device(int target, const Tensor* inputs, const std::vector<bool>& flagged,
+                     bool keep_outputs);
+  bool is_direct_input(size_t index, int target) const {
+    return schedule_->is_direct(model().inputs[index], target);
+  }
+  bool is_output_on_device(size_t index) const {
+    return workspace_.is_held_on_device(model().blocks[0].results[index]);
+  }
 
   size_t arena_bytes();
   size_t held_bytes();
@@ -73,6 +83,7 @@ class Executor {
 
   void bind_sizes(size_t index, const Shape& shape, Workspace& workspace) const;
   void bind_input(size_t index, const Tensor& tensor);
+  void run(const Tensor* inputs, Context* device, std::vector<uint32_t> held_on_device);
   void execute();
   Stamp enter(uint32_t stage, Stamp previous);
   void run_block(uint32_t index, Stamp previous);

@@ -58,7 +58,12 @@ class Picker {
         }
       }
     }
-    for (uint32_t id : model_.blocks[index].results) bring(id, kHostSpace, residence, tasks);
+    for (uint32_t id : model_.blocks[index].results) {
+      bool is_output =
+          index == 0 && model_.values[owner_of(model_, id)].storage == Storage::kOutput;
+      if (!is_output) use(id, kHostSpace);
+      pass(id, kHostSpace, residence, tasks);
+    }
     tasks = with_segments(tasks);
   }
 
@@ -109,19 +114,27 @@ class Picker {
     missing_.insert(op.type);
   }
 
-  void use(uint32_t id, int space) { schedule_.spaces_using[owner_of(model_, id)] |= 1u << space; }
+  void use(uint32_t id, int space) {
+    schedule_.spaces_using[owner_of(model_, id)] |= 1u << space;
+    schedule_.spaces_working[owner_of(model_, id)] |= 1u << space;
+  }
 
-  // Between two devices, a value travels through the host.
   void bring(uint32_t id, int space, Residence& residence, std::vector<Task>& tasks) {
     use(id, space);
+    pass(id, space, residence, tasks);
+  }
+
+  // Between two devices, a value travels through the host.
+  void pass(uint32_t id, int space, Residence& residence, std::vector<Task>& tasks) {
     uint32_t owner = owner_of(model_, id);
+    schedule_.spaces_using[owner] |= 1u << space;
     if (model_.values[owner].storage == Storage::kConstant) return upload(owner, space);
     if (residence[id] >> space & 1) return;
     if (space == kHostSpace) {
       int holder = __builtin_ctz(residence[id]) - 1;
       tasks.push_back({Task::kCopy, nullptr, holder, 0, id, IoDirection::kDtoH});
     } else {
-      bring(id, kHostSpace, residence, tasks);
+      pass(id, kHostSpace, residence, tasks);
       tasks.push_back({Task::kCopy, nullptr, space - 1, 0, id, IoDirection::kHtoD});
     }
     residence[id] |= 1u << space;
@@ -184,6 +197,7 @@ Schedule::Schedule(std::shared_ptr<const ModelFile> model_file,
     }
   }
   spaces_using.resize(values.size());
+  spaces_working.resize(values.size());
   blocks.resize(model().blocks.size());
   Picker(*this).pick_all();
   for (auto& context : contexts) context->synchronize();

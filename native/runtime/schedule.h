@@ -38,6 +38,11 @@ struct Schedule {
   // Targets that use host memory share space 0. Any other has a space of its own.
   int space_of(int target) const { return on_host[target] ? kHostSpace : target + 1; }
   bool is_used_in(uint32_t owner, int space) const { return spaces_using[owner] >> space & 1; }
+  // Whether only this device works on a value, so that the caller may hold it in the device's
+  // memory.
+  bool is_direct(uint32_t owner, int target) const {
+    return !on_host[target] && (spaces_working[owner] & ~(1u << space_of(target))) == 0;
+  }
 
   std::shared_ptr<const ModelFile> file;
   std::vector<std::shared_ptr<Backend>> targets;
@@ -46,7 +51,8 @@ struct Schedule {
   std::vector<MemoryPtr> uploads;
   // Per space and value: its type and, for a constant, its shape and address.
   std::vector<std::vector<Tensor>> tensors;
-  std::vector<uint32_t> spaces_using;  // Per storage owner, a bit for each space.
+  std::vector<uint32_t> spaces_using;    // Per storage owner, a bit for each space.
+  std::vector<uint32_t> spaces_working;  // The same, less those that it only passes through.
   std::vector<std::unique_ptr<Kernel>> kernels;
   std::vector<std::vector<Task>> blocks;
   size_t segment_count = 0;

@@ -100,7 +100,8 @@ void Workspace::place_value(uint32_t id, int index) {
     size_t size = tensor.bytes();
     if (!memory || memory->size < size) {
       memory.reset();
-      memory = space.context ? space.context->allocate(size) : outputs_->acquire(size);
+      TempAllocator& results = is_held_on_device(id) ? holder_->temporaries() : *outputs_;
+      memory = space.context ? space.context->allocate(size) : results.acquire(size);
     }
     tensor.data = memory->data;
   }

@@ -31,6 +31,14 @@ class Workspace {
   // The memory of an output value. Once given away, it is never written again.
   const MemoryPtr& output_memory(uint32_t owner) const { return spaces_[kHostSpace].own[owner]; }
   void drop_outputs();
+  // Says which inputs and outputs the caller holds on `device`. Their tensors in the host's space
+  // then have addresses on the device.
+  void hold_on(Context* device, std::vector<uint32_t> owners) {
+    holder_ = device, held_ = std::move(owners);
+  }
+  bool is_held_on_device(uint32_t id) const {
+    return !held_.empty() && std::count(held_.begin(), held_.end(), owner_of(model_, id));
+  }
   // Whether the last run gave this value a shape.
   bool is_planned(uint32_t id) const;
 
@@ -65,6 +73,8 @@ class Workspace {
   std::vector<StageState> stages_;
   std::shared_ptr<TempAllocator> outputs_ = std::make_shared<TempAllocator>(allocate_host);
   std::vector<uint32_t> output_owners_;
+  Context* holder_ = nullptr;
+  std::vector<uint32_t> held_;
   BufferStack stack_;
   Stamp last_stamp_ = 0;
   uint64_t run_ = 1;

@@ -54,3 +54,10 @@ def launched(monkeypatch):
 
     monkeypatch.setattr(CudaContext, "launch", noting)
     return names
+
+
+@pytest.fixture
+def second_device(backend):
+    if backend.device.cuda.Device.count() < 2:
+        pytest.skip("needs two GPUs")
+    return "cuda:1"

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from lite import ops
+from lite.backends.cuda import peak
 from lite.backends.cuda.compiler import run_nvcc
 from lite.kernels import cuda
 from lite.ops import DType, Fn, Step
@@ -30,7 +31,7 @@ def _all_functions():
 
 @pytest.mark.parametrize("architecture", ["sm_87", "sm_90"])
 def test_every_kernel_compiles(architecture, backend, monkeypatch):
-    sources = set()
+    sources = {peak.SOURCE}
     monkeypatch.setattr(cuda.base, "module_of", lambda device, source: sources.add(source))
     # A chain has no source of its own.
     samples = [next(cases(name, 1)) for name in CUDA_OPS if name != "conv_chain"]

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from lite.backends import Backend, Place
-from lite.backends.cuda import compiler, driver
+from lite.backends.cuda import compiler, driver, peak
 from lite.backends.cuda.context import CudaContext
 from lite.backends.cuda.device import open_device
 from lite.backends.cuda.memory import Budget
@@ -47,6 +47,12 @@ class CudaBackend(Backend):
 
     def make_stream(self) -> Stream:
         return Stream(self.device)
+
+    def peak_flops(self) -> float:
+        return peak.peak_flops(self.device)
+
+    def peak_bandwidth(self, working_set: int) -> float:
+        return peak.peak_bandwidth(self.device, working_set)
 
     def __reduce__(self) -> tuple[object, ...]:
         reopen = partial(type(self), memory_fraction=self.memory_fraction, graphs=self.graphs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,15 +13,13 @@ import numpy as np
 from lite.backends import Context, IoDirection, TempAllocator
 from lite.backends.cuda.graphs import Graph
 from lite.backends.cuda.memory import Budget, Pinned
-from lite.backends.cuda.modules import Module
+from lite.backends.cuda.modules import Module, Sizes
 from lite.backends.cuda.staging import Staging
 from lite.backends.cuda.streams import Event, Stream
 from lite.errors import LiteError
 
 if TYPE_CHECKING:
     from lite.backends.cuda.backend import CudaBackend
-
-Sizes = tuple[int, ...]
 
 
 @dataclass
@@ -44,6 +43,7 @@ class CudaContext(Context):
         self.temporaries = TempAllocator(
             partial(_allocate, backend.budget), partial(_wait_for_all, self._streams)
         )
+        self._copying = threading.RLock()  # Any thread may read a tensor that it was handed.
         self._recorder: Stream | None = None
         self._kernels_done = Event(device)
         self._staging = Staging(device)
@@ -91,7 +91,7 @@ class CudaContext(Context):
         return _allocate(self.backend.budget, size)
 
     def copy_sync(self, to: int, source: int, size: int, direction: IoDirection) -> None:
-        with self.device:
+        with self.device, self._copying:
             self._copy(to, source, size, direction, wait=True)
         self._raise_fault()
 
@@ -101,7 +101,7 @@ class CudaContext(Context):
         Later kernels overlap with it, unless `exec_stream` is told to wait for the event.
         A host source may be reused at once. A host destination is filled by `synchronize`.
         """
-        with self.device:
+        with self.device, self._copying:
             self._copy(to, source, size, direction, wait=False)
             return self.io_stream.record()
 
@@ -133,7 +133,7 @@ class CudaContext(Context):
 
     def synchronize(self) -> None:
         """Waits for the kernels and copies queued so far, and raises what a kernel reported."""
-        with self.device:
+        with self.device, self._copying:
             self.exec_stream.raw.synchronize()
             self._finish_copies()
         self._raise_fault()
@@ -142,8 +142,7 @@ class CudaContext(Context):
         self, module: Module, name: str, grid: Sizes, block: Sizes, arguments: bytes
     ) -> None:
         """Queues a kernel, whose arguments are packed as in a C struct."""
-        with self.device:
-            module.function(name)._launch_kernel(grid, block, arguments, 0, self.exec_stream.raw)
+        module.launch(name, grid, block, arguments, self.exec_stream)
 
     def run_segment(self, index: int, version: int, launch: Callable[[], None]) -> None:
         segment = self._segments.get(index)

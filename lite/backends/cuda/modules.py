@@ -5,11 +5,13 @@ from __future__ import annotations
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 from lite.backends.backend import usable_cores
 from lite.backends.cuda.compiler import compiled
 from lite.backends.cuda.device import Device, Resource
+from lite.backends.cuda.streams import Stream
+
+Sizes = tuple[int, ...]
 
 # Its threads only wait for nvcc.
 _compilers = ThreadPoolExecutor(usable_cores(), "lite-nvcc")
@@ -34,10 +36,11 @@ class Module:
         self._loaded: Resource | None = None
         self._lock = threading.Lock()
 
-    def function(self, name: str) -> Any:
-        """A pycuda function. The device must be current until the caller lets go of it."""
-        with self._lock:
-            if self._loaded is None:
-                image = self._image.result()
-                self._loaded = Resource(self._device, self._device.cuda.module_from_buffer(image))
-        return self._loaded.raw.get_function(name)
+    def launch(self, name: str, grid: Sizes, block: Sizes, arguments: bytes, on: Stream) -> None:
+        with self._device as cuda:
+            with self._lock:
+                if self._loaded is None:
+                    image = self._image.result()
+                    self._loaded = Resource(self._device, cuda.module_from_buffer(image))
+            # pycuda's public calls take each argument apart, or keep the block size as state.
+            self._loaded.raw.get_function(name)._launch_kernel(grid, block, arguments, 0, on.raw)

@@ -233,7 +233,8 @@ CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice) {
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
-  REQUIRE(attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, NOT_SUPPORTED);
+  // pycuda's arrays ask for limits, which they do not use unless they launch a kernel.
+  if (attribute != CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) return give(value, 32);
   return give(value, kMultiprocessors);
 }
 
@@ -253,6 +254,11 @@ CUresult cuCtxPopCurrent(CUcontext* popped) {
   *popped = stack.back();
   stack.pop_back();
   return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice* device) {
+  IN_CONTEXT;
+  return give(device, context - contexts);
 }
 
 CUresult cuCtxSynchronize() {
