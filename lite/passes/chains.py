@@ -49,7 +49,9 @@ def _reads_by_lines(reader: ops.Link, position: int, shape: Shape) -> bool:
     if isinstance(reader.param, ops.TransposeParam) or (is_weighted and position == 1):
         return False
     is_windowed = position == 0 and isinstance(reader.param, (*_WINDOWED, ops.ResizeParam))
-    return is_windowed or shape[:2] == reader.shape[:2]
+    # Two free sizes that broadcast against each other are nearly always equal.
+    sizes = zip(shape[:2], reader.shape, strict=False)
+    return is_windowed or all(size != 1 or whole == 1 for size, whole in sizes)
 
 
 def _overlap(links: Sequence[ops.Link], input_count: int) -> Fraction:

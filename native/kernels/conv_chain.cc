@@ -159,15 +159,8 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
       const std::vector<int64_t>& args = param_.links[schedule_.links.size()].args;
       const Shape& shape = stage.result.shape;
       const LineKernel* kernel = shape.count() ? stage.kernel.get() : nullptr;
-      for (size_t input = 0; kernel && input < args.size(); ++input) {
-        const Shape& source = stage.operands.inputs[input]->shape;
-        bool is_aligned = source[0] == shape[0] && source[1] == shape[1];
-        expect_fit(args[input] < schedule_.input_count ||
-                   kernel->reading(input) == Reading::kWindowed ||
-                   (kernel->reading(input) == Reading::kAligned && is_aligned));
-      }
       size_t line_bytes = shape.count(2, 4) * item_size(stage.result.dtype);
-      schedule_.links.push_back({kernel, &args, shape[1], line_bytes});
+      schedule_.links.push_back({kernel, &args, &stage.operands, shape[1], line_bytes});
     }
   }
 

@@ -22,13 +22,13 @@ class ConvTranspose : public HostKernel<ConvTranspose, ConvTransposeParam, Windo
     inputs_ = g_.inputs / groups, outputs_ = g_.outputs / groups;
     depth_ = checked_product(g_.y.taps, inputs_), columns_ = checked_product(g_.x.taps, outputs_);
     expect_panels(*operands.inputs[1], groups, depth_, columns_);
-    epilogue_.plan(param_.epilogue, operands, kInputs, vector(), false);
     const Axis& x = g_.x;
     tiles_row_ = groups == 1 && x.taps == x.stride && x.dilation == 1 && x.pad == 0 &&
                  x.out == x.in * x.stride;
+    epilogue_.plan(param_.epilogue, operands, kInputs, vector(), tiles_row_);
     table_bytes_ = round_up(g_.y.taps * kBlockPixels * sizeof(float*), kAlignment);
     thread_bytes_ = table_bytes_ + (tiles_row_ ? 0 : kBlockPixels * columns_ * sizeof(float));
-    return pool().threads() * thread_bytes_;
+    return pool().threads() * thread_bytes_ + 3 * columns_ * sizeof(float);
   }
 
   Span source_lines(Span lines) const override {
@@ -43,25 +43,36 @@ class ConvTranspose : public HostKernel<ConvTranspose, ConvTransposeParam, Windo
     double cycles = double(lines.size() * g_.x.in * param_.groups) *
                     double(depth_ / g_.y.stride + 1) * double(ceil_div(columns_, kPanel));
     epilogue_.bind(operands);
-    pool().for_ranges(lines.size(), cycles + epilogue_.cycles() * share(lines),
-                      [&](int64_t begin, int64_t end, int thread) {
-                        FlushDenormals flush;
-                        for (int64_t line = lines.begin + begin; line < lines.begin + end; ++line) {
-                          float* out = operands.outputs[0]->floats() + line * g_.x.out * g_.outputs;
-                          if (!tiles_row_) std::fill_n(out, g_.x.out * g_.outputs, 0.f);
-                          for (int64_t group = 0; group < param_.groups; ++group) {
-                            for (int64_t x = 0; x < g_.x.in; x += kBlockPixels) {
-                              add_block(operands, line, group, x, out,
-                                        scratch + thread * thread_bytes_);
-                            }
-                          }
-                          epilogue_.run_rest({line * g_.x.out, g_.x.out, 0, g_.outputs});
-                        }
-                      });
+    float* repeated = reinterpret_cast<float*>(scratch + pool().threads() * thread_bytes_);
+    if (tiles_row_) repeat_channelwise(repeated);
+    cycles += epilogue_.cycles() * share(lines);
+    pool().for_ranges(lines.size(), cycles, [&](int64_t begin, int64_t end, int thread) {
+      FlushDenormals flush;
+      for (int64_t line = lines.begin + begin; line < lines.begin + end; ++line) {
+        float* out = operands.outputs[0]->floats() + line * g_.x.out * g_.outputs;
+        if (!tiles_row_) std::fill_n(out, g_.x.out * g_.outputs, 0.f);
+        for (int64_t group = 0; group < param_.groups; ++group) {
+          for (int64_t x = 0; x < g_.x.in; x += kBlockPixels) {
+            add_block(operands, line, group, x, out, scratch + thread * thread_bytes_);
+          }
+        }
+        epilogue_.run_rest({line * g_.x.out, g_.x.out, 0, g_.outputs});
+      }
+    });
     epilogue_.check();
   }
 
  private:
+  // A row of the product spans several output pixels, so it needs each channel's values again.
+  void repeat_channelwise(float* to) {
+    repeated_ = epilogue_.finish_at(0, 0);
+    for (Channelwise* values : {&repeated_.bias, &repeated_.scale, &repeated_.shift}) {
+      if (!values->step) continue;
+      for (int64_t tap = 0; tap < g_.x.taps; ++tap) to = std::copy_n(values->data, outputs_, to);
+      values->data = to - columns_;
+    }
+  }
+
   void add_block(const Operands& operands, int64_t line, int64_t group, int64_t x, float* out,
                  char* scratch) const {
     const int64_t pixels = std::min(kBlockPixels, g_.x.in - x);
@@ -78,9 +89,20 @@ class ConvTranspose : public HostKernel<ConvTranspose, ConvTransposeParam, Windo
       if (p.segments == 0) p.b += tap * inputs_ * kPanel;
       int64_t first = (line / g_.y.out * g_.y.in + shifted / g_.y.stride) * g_.x.in + x;
       const float* in = operands.inputs[0]->floats() + first * g_.inputs + group * inputs_;
-      for (int64_t i = 0; i < pixels; ++i)
-        table[p.segments * kBlockPixels + i] = in + i * g_.inputs;
-      ++p.segments;
+      table[p.segments++ * kBlockPixels] = in;
+    }
+    if (p.segments == 1) {
+      p.a = *table, p.table = nullptr, p.a_stride = g_.inputs;
+    } else {
+      for (const float** run = table; run < table + p.segments * kBlockPixels;
+           run += kBlockPixels) {
+        for (int64_t i = 1; i < pixels; ++i) run[i] = *run + i * g_.inputs;
+      }
+    }
+    if (tiles_row_) {
+      p.finish = epilogue_.finish_at(line * g_.x.out + x * g_.x.stride, 0);
+      p.finish.bias = repeated_.bias, p.finish.scale = repeated_.scale;
+      p.finish.shift = repeated_.shift;
     }
     p.c = tiles_row_ ? out + x * columns_ : reinterpret_cast<float*>(scratch + table_bytes_);
     p.c_stride = columns_;
@@ -107,6 +129,7 @@ class ConvTranspose : public HostKernel<ConvTranspose, ConvTransposeParam, Windo
   bool tiles_row_ = false;  // The pieces lie side by side, so the product is the output row.
   size_t table_bytes_ = 0, thread_bytes_ = 0;
   Epilogue epilogue_;
+  Finish repeated_{};
 };
 
 }  // namespace

@@ -2,6 +2,15 @@
 
 namespace lite {
 
+// Sizes that are free may turn out to broadcast. Such an input is kept whole.
+Span LinkNode::needs(size_t input, Span lines) const {
+  const Shape &source = operands->inputs[input]->shape, &own = operands->outputs[0]->shape;
+  const Reading reading = kernel->reading(input);
+  if (reading == Reading::kWindowed) return kernel->source_lines(lines);
+  bool is_aligned = reading == Reading::kAligned && source[0] == own[0] && source[1] == own[1];
+  return is_aligned ? lines : Span{0, source[0] * source[1]};
+}
+
 Span LineSchedule::in_groups(size_t link, Span lines) const {
   const int64_t grain = links[link].kernel->grain(), height = links[link].height;
   if (grain == 1) return lines;
@@ -28,8 +37,7 @@ void LineSchedule::advance(Span lines, LinkStep* steps) const {
     for (size_t input = 0; input < node.args->size(); ++input) {
       int64_t source = (*node.args)[input] - input_count;
       if (source < 0) continue;
-      bool is_windowed = node.kernel->reading(input) == Reading::kWindowed;
-      Span needed = is_windowed ? node.kernel->source_lines(step.made) : step.made;
+      Span needed = node.needs(input, step.made);
       wanted[source].begin = std::min(wanted[source].begin, needed.begin);
       if (step.made.size()) wanted[source].end = std::max(wanted[source].end, needed.end);
     }

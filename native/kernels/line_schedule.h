@@ -12,8 +12,12 @@ constexpr size_t kMaxLinks = 64;
 struct LinkNode {
   const LineKernel* kernel;  // Null if the link's result is empty.
   const std::vector<int64_t>* args;
+  const Operands* operands;
   int64_t height;
   size_t line_bytes;
+
+  // The lines of an input that are needed to make `lines`.
+  Span needs(size_t input, Span lines) const;
 };
 
 // What one link does in one step. Its readers need the lines from `kept` to the end of `made`.

@@ -137,12 +137,15 @@ class Concat : public HostKernel<Concat, ConcatParam, LineKernel> {
       expect_fit(part->dtype == out.dtype && part->shape == expected);
     }
     expect_fit(joined == out.shape);
+    grain_ = param_.axis > 1 ? 1 : out.shape.from_end(2);
     return 0;
   }
 
   Reading reading(size_t) const override {
     return param_.axis > 1 ? Reading::kAligned : Reading::kWhole;
   }
+
+  int64_t grain() const override { return grain_; }
 
   // Along an outer axis, only a call for all the lines gives whole slices to join.
   void run_lines(const Operands& operands, char*, Span lines, bool) override {
@@ -162,6 +165,9 @@ class Concat : public HostKernel<Concat, ConcatParam, LineKernel> {
       to += length * item;
     }
   }
+
+ private:
+  int64_t grain_ = 1;
 };
 
 }  // namespace

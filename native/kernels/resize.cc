@@ -29,6 +29,8 @@ class Resize : public HostKernel<Resize, ResizeParam, LineKernel> {
         samples_[axis][i] = sample(i, in[axis + 1], out[axis + 1], param_.scales[axis]);
       }
     }
+    picks_.clear();
+    for (const Sample& x : samples_[1]) picks_.push_back(x.near);
     in_height_ = in[1];
     return 0;
   }
@@ -83,12 +85,11 @@ class Resize : public HostKernel<Resize, ResizeParam, LineKernel> {
   }
 
   void pick_row(const float* row, int64_t channels, float* to) const {
-    for (const Sample& x : samples_[1]) {
-      if (channels == 1) {
-        *to++ = row[x.near];
-      } else {
-        to = std::copy_n(row + x.near * channels, channels, to);
-      }
+    if (channels == 1) {
+      for (int64_t x : picks_) *to++ = row[x];
+    } else {
+      vector().copy_rows(
+          {row, channels, picks_.data(), to, channels, int64_t(picks_.size()), channels});
     }
   }
 
@@ -105,6 +106,7 @@ class Resize : public HostKernel<Resize, ResizeParam, LineKernel> {
   }
 
   std::vector<Sample> samples_[2];
+  std::vector<int64_t> picks_;  // The nearest input column of each output column.
   int64_t in_height_ = 0;
 };
 

@@ -23,6 +23,12 @@ void StridedCopy::copy_plane(const char* from, char* to, Axis rows, Axis columns
     return vector.transpose(reinterpret_cast<const float*>(from), columns.from,
                             reinterpret_cast<float*>(to), rows.to, columns.size, rows.size);
   }
+  constexpr int64_t kShortRow = 512;
+  if (item_size_ == sizeof(float) && columns.from == 1 && columns.to == 1 &&
+      columns.size <= kShortRow) {
+    return vector.copy_rows({reinterpret_cast<const float*>(from), rows.from, nullptr,
+                             reinterpret_cast<float*>(to), rows.to, rows.size, columns.size});
+  }
   with_size(item_size_, [&](auto item) {
     using T = decltype(item);
     for (int64_t row = 0; row < rows.size; ++row) {

@@ -1,5 +1,8 @@
+import lite
 from lite import ops
-from tests.passes.graphs import Net, optimized
+from lite.convert import compile_graph
+from tests.passes.graphs import Net, assert_close, optimized
+from tests.support.interpreter import interpret
 
 
 def chains(graph):
@@ -45,3 +48,14 @@ def test_a_long_run_is_cut_at_its_narrow_values():
     found = chains(n.outputs(x))
     assert len(found) > 1
     assert all(links[:2] == ["dense", "depthwise_conv"] and len(links) % 3 == 0 for links in found)
+
+
+def test_free_sizes_that_may_broadcast_join_a_chain():
+    n = Net()
+    a, b = (n.input(1, n.free(6), 5, 4) for _ in range(2))
+    graph = n.outputs(n.conv(n.plus(n.relu(n.dense(a)), n.relu(n.dense(b)))))
+    assert chains(graph) == [["dense", "dense", "elementwise", "conv"]]
+    predictor = lite.load(compile_graph(graph, passes=False))
+    for heights in [(700, 700), (1, 700), (700, 1)]:
+        feeds = {f"x{i}": n.random(1, height, 5, 4).data for i, height in enumerate(heights)}
+        assert_close(predictor.run(feeds), interpret(graph, feeds))

@@ -293,7 +293,9 @@ def _next_link(rng, x, alike):
         (ops.ConvTransposeParam(slide, 3), [spread]),
         (ops.PoolParam(ops.PoolKind.AVERAGE_WITH_PADDING, slide), []),
         (ops.ResizeParam(sizes, (0.0, 0.0), *sampling), []),
-        (ops.ConcatParam(3), [pick(rng, alike)]),
+        (ops.ConcatParam(pick(rng, [1, 3, 3])), [pick(rng, alike)]),
+        (ops.ResizeParam((1, x.shape[2]), (0.0, 0.0), *sampling), []),
+        (ops.ElementwiseParam(residual), [floats(rng, x.shape[0], max(x.shape[1], 24), 1, 1)]),
         (ops.ElementwiseParam((Step(Fn.MUL, (0, 1)),)), [floats(rng, x.shape[0], 1, 1, ins)]),
     ])  # fmt: skip
 

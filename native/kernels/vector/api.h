@@ -104,6 +104,15 @@ struct Tile {
 };
 using TileFunction = void (*)(const Tile&);
 
+// Row i of the output is row i of the input or, with `picks`, row picks[i].
+struct RowCopy {
+  const float* in;
+  int64_t in_stride;
+  const int64_t* picks;
+  float* out;
+  int64_t out_stride, rows, columns;
+};
+
 enum class FoldKind { kSum, kMax, kMin };
 
 // out[c] = scale * the fold of in[i * strides[0] + j * strides[1] + c] over i and j.

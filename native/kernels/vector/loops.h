@@ -24,5 +24,6 @@ LITE_LOOP(layer_norm, void(const float* in, float* out, int64_t rows, int64_t le
 // out[column * out_stride + row] = in[row * in_stride + column]
 LITE_LOOP(transpose, void(const float* in, int64_t in_stride, float* out, int64_t out_stride,
                           int64_t rows, int64_t columns))
+LITE_LOOP(copy_rows, void(const RowCopy&))
 // Runs independent multiply-adds from registers, and returns how many floating-point operations.
 LITE_LOOP(peak, double(int64_t rounds))
