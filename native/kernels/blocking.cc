@@ -12,7 +12,7 @@ void expect_panels(const Tensor& weights, int64_t groups, int64_t depth, int64_t
 
 void Blocking::plan(int64_t batch, int64_t rows, int64_t columns, int64_t depth,
                     double other_cycles, const ThreadPool& pool) {
-  constexpr int64_t kStrip = 4 * kPanel, kTasksPerThread = 6;
+  constexpr int64_t kStrip = 4 * kPanel, kBlockStrips = 3, kTasksPerThread = 6;
   constexpr double kResidentFloats = 64 << 10;
   batch_ = batch, rows_ = rows, columns_ = columns;
   // With few rows the time goes on reading the weights.
@@ -30,7 +30,8 @@ void Blocking::plan(int64_t batch, int64_t rows, int64_t columns, int64_t depth,
   down = std::max(down, ceil_div(tasks, batch * (by_columns_ || streams_ ? strips : 1)));
   height_ = round_up(ceil_div(rows, down), kTileRows);
   down = ceil_div(rows, height_);
-  across_ = streams_ && rows > 4 ? strips : std::min(strips, ceil_div(tasks, batch * down));
+  across_ = std::min(strips, ceil_div(tasks, batch * down));
+  if (streams_ && rows > 4) across_ = std::max(across_, ceil_div(strips, kBlockStrips));
   width_ = ceil_div(strips, across_) * kStrip;
   across_ = ceil_div(columns, width_);
 }

@@ -26,6 +26,7 @@ double cycles_of(Fn fn, bool is_vector) {
 
 // Narrow rows cost less as one long row, where every lane allows that.
 void flatten(Tile& tile, int arity) {
+  for (int i = 0; i < arity && tile.columns == 1; ++i) tile.in[i].step = tile.in[i].row_stride != 0;
   bool is_dense = tile.out_stride == tile.columns;
   for (int i = 0; i < arity; ++i)
     is_dense &= tile.in[i].row_stride == tile.columns * tile.in[i].step;

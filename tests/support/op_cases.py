@@ -185,7 +185,7 @@ def elementwise(rng):
 
 @maker("dense")
 def dense(rng):
-    depth, width = pick(rng, [0, *CHANNELS, 700]), pick(rng, [*CHANNELS, 200])
+    depth, width = pick(rng, [0, *CHANNELS, 900]), pick(rng, [*CHANNELS, 200])
     lead = pick(rng, [(), (1,), (2,), ints(rng, 1, 20, 2), ints(rng, 1, 300, 1)])
     inputs = [floats(rng, *lead, depth), weights(rng, depth, width)]
     return with_epilogue(rng, lambda steps: ops.DenseParam(width, steps), inputs, (1,))

@@ -14,11 +14,17 @@ constexpr int max_rows(int vectors) {
   return fitting > 8 ? 8 : vectors == 4 && fitting > 6 ? 6 : fitting;
 }
 
-// A strip of columns, and the weights to fetch for the next strip while this one is worked on.
+// Fetches the next strip's weights while this one is worked on, a panel for every few tiles.
+struct Lookahead {
+  uintptr_t panel, at, step;
+  uint32_t tiles_per_panel, tiles_done;
+};
+
 struct Strip {
   int64_t column;
   Part last;
-  uintptr_t ahead, ahead_step;
+  bool resumes;  // The output holds the sums so far.
+  Lookahead ahead;
 };
 
 template <int kRows, int kVectors>
@@ -26,10 +32,14 @@ LITE_INLINE void tile(const Product& p, Strip& strip, int64_t row) {
   Region<kVectors, Part> region{strip.column, row * p.c_stride + strip.column, p.c_stride, kRows,
                                 strip.last};
   Vec sums[kRows][kVectors];
-  start_from_bias(sums, p.finish, region);
+  if (strip.resumes) {
+    LITE_EACH_SUM sums[r][v] = region.read(p.c + region.offset + r * region.stride, v);
+  } else {
+    start_from_bias(sums, p.finish, region);
+  }
   const int64_t depth = p.depth, b_stride = p.b_stride, panel_stride = p.panel_stride;
-  const uintptr_t ahead_step = strip.ahead_step;
-  uintptr_t ahead = strip.ahead;
+  const uintptr_t ahead_step = strip.ahead.step;
+  uintptr_t ahead = strip.ahead.at;
   for (int64_t segment = 0; segment < p.segments; ++segment) {
     const float* a[kRows];
     LITE_UNROLL for (int r = 0; r < kRows; ++r) {
@@ -51,7 +61,11 @@ LITE_INLINE void tile(const Product& p, Strip& strip, int64_t row) {
       }
     }
   }
-  strip.ahead = ahead;
+  if (ahead_step && ++strip.ahead.tiles_done == strip.ahead.tiles_per_panel) {
+    strip.ahead.tiles_done = 0;
+    ahead = strip.ahead.panel += panel_stride * sizeof(float);
+  }
+  strip.ahead.at = ahead;
   finish_and_store(sums, p.finish, p.c, region);
 }
 
@@ -69,14 +83,15 @@ LITE_INLINE void tiles_of(int64_t height, const Product& p, Strip& strip, int64_
 
 // The rows are spread evenly over the tiles, since a last tile of one or two rows runs slowly.
 template <int kVectors>
-void run_strip(const Product& p, int64_t column, int64_t columns) {
+void run_strip(const Product& p, int64_t column, int64_t columns, bool resumes, const float* next) {
   uint32_t count = uint32_t(p.rows + max_rows(kVectors) - 1) / max_rows(kVectors);
   int64_t height = uint32_t(p.rows) / count, taller = uint32_t(p.rows) % count;
-  Strip strip{column, Part(int(columns - (kVectors - 1) * kLanes)), uintptr_t(p.b), 0};
+  Strip strip{column, Part(int(columns - (kVectors - 1) * kLanes)), resumes, {}};
+  strip.ahead.at = uintptr_t(p.b);
   if (p.prefetch_b) {
-    constexpr int kPanels = (kVectors * kLanes + kPanel - 1) / kPanel;
-    strip.ahead += (column / kPanel + kPanels) * p.panel_stride * sizeof(float);
-    strip.ahead_step = smaller((kPanels * kPanel * sizeof(float) + count - 1) / count, 64);
+    constexpr uint32_t kPanels = (kVectors * kLanes + kPanel - 1) / kPanel;
+    uint32_t tiles = uint32_t(larger(count / kPanels, 1)), step = (64 + tiles - 1) / tiles;
+    strip.ahead = {uintptr_t(next), uintptr_t(next), step, tiles, 0};
   }
   if (taller) tiles_of<kVectors>(height + 1, p, strip, 0, taller);
   tiles_of<kVectors>(height, p, strip, taller * (height + 1), count - taller);
@@ -89,16 +104,41 @@ int strip_vectors(int64_t left, int64_t rows) {
   return int(smaller(left, kMaxVectors));
 }
 
-}  // namespace
-
-void product(const Product& p) {
+// `next` is where the weights go on after the last strip.
+void run_strips(const Product& p, bool resumes, const float* next) {
   constexpr decltype(&run_strip<1>) kStrips[] = {run_strip<1>, run_strip<2>, run_strip<3>,
                                                  run_strip<4>};
   for (int64_t column = 0; column < p.columns && p.rows;) {
     int vectors = strip_vectors((p.columns - column + kLanes - 1) / kLanes, p.rows);
     int64_t columns = smaller(vectors * kLanes, p.columns - column);
-    kStrips[vectors - 1](p, column, columns);
+    const float* following = p.b + (column + columns) / kPanel * p.panel_stride;
+    kStrips[vectors - 1](p, column, columns, resumes,
+                         column + columns < p.columns ? following : next);
     column += columns;
+  }
+}
+
+}  // namespace
+
+// A deep product goes a piece at a time, so that the pieces of both sides stay in the cache. Each
+// piece goes on from the sums of the last, so the cuts do not change the result.
+void product(const Product& p) {
+  constexpr int64_t kPieceDepth = 512;
+  const float* beyond = p.b + (p.columns + kPanel - 1) / kPanel * p.panel_stride;
+  const int64_t whole = p.table ? p.segments : p.depth;
+  const int64_t pieces = smaller((p.depth * p.segments + kPieceDepth / 2) / kPieceDepth, whole);
+  if (pieces <= 1 || p.rows <= max_rows(kMaxVectors)) return run_strips(p, false, beyond);
+  Product piece = p;
+  piece.finish = {};
+  piece.finish.bias = p.finish.bias;
+  for (int64_t i = 0; i < pieces; ++i) {
+    const int64_t size = whole * (i + 1) / pieces - whole * i / pieces;
+    const float* next = piece.b + size * (p.table ? p.segment_stride : p.b_stride);
+    (p.table ? piece.segments : piece.depth) = size;
+    if (i + 1 == pieces) piece.finish = p.finish, next = beyond;
+    run_strips(piece, i > 0, next);
+    piece.b = next;
+    p.table ? void(piece.table += size * p.a_stride) : void(piece.a += size);
   }
 }
 
