@@ -2,10 +2,11 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 BUILD ?= build/release
+OUTER_PATH := $(PATH)
 export PATH := $(BIN):$(PATH)
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-cuda build lint check-install bench race hub clean
+.PHONY: demo test test-cuda gpu-check gpu-kit build lint check-install bench race hub clean
 
 demo: build
 	$(BIN)/python examples/semantic_search.py
@@ -16,6 +17,16 @@ test: build $(VENV)/.test
 # On the machine's GPU, or with none on a stand-in driver. It needs nvcc.
 test-cuda: build $(VENV)/.cuda
 	$(BIN)/python -m pytest tests/cuda $(PYTEST_FLAGS)
+
+# For a machine with a GPU, and with PyTorch in $(PYTHON). With the kit it needs no network.
+gpu-check: | build/gpu-kit
+	PATH="$(OUTER_PATH)" $(PYTHON) -m tools.gpu_check $(GPU_CHECK_FLAGS)
+
+build/gpu-kit:
+	PATH="$(OUTER_PATH)" $(MAKE) gpu-kit
+
+gpu-kit: $(VENV)/.test
+	$(BIN)/python -m tools.gpu_kit --python "$$(PATH="$(OUTER_PATH)" command -v $(PYTHON))"
 
 # The module is replaced by a rename, so a process that has the old one mapped goes on working.
 build: $(VENV)/.dev $(BUILD)/build.ninja

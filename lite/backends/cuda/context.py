@@ -161,6 +161,11 @@ class CudaContext(Context):
         else:
             launch()
 
+    @property
+    def graphs(self) -> list[Graph]:
+        """One for each stretch of kernels that has been recorded, for the latest shapes."""
+        return [segment.graph for segment in self._segments.values() if segment.graph]
+
     def record(self, launch: Callable[[], None]) -> Graph:
         """A graph of the kernels that `launch` queues. They must all have run before."""
         # On a stream of its own, which cannot catch what others queue on a shared `exec_stream`.

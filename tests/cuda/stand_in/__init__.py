@@ -11,6 +11,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from tools.build_pycuda import toolkit_headers
@@ -33,7 +34,8 @@ def build():
         for name in ("nvcc", "prelude.h", "threads.h"):
             shutil.copy(HERE / name, work)
         _compile_driver(pycuda, work)
-        work.rename(folder)
+        with suppress(OSError):  # Another process has built it meanwhile.
+            work.rename(folder)
     return folder
 
 
