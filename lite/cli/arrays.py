@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zipfile
+import zlib
 from collections.abc import Mapping, Sequence
 from tokenize import TokenError
 
@@ -12,6 +13,8 @@ from lite.cli.options import by_name
 from lite.errors import LiteError
 from lite.files import atomic_write
 from lite.ir.types import Array
+
+_MALFORMED = (ValueError, TypeError, OverflowError, SyntaxError, TokenError)
 
 
 def input_paths(options: Sequence[str], names: Sequence[str]) -> dict[str, str]:
@@ -38,11 +41,24 @@ def read_inputs(paths: Mapping[str, str]) -> dict[str, Array]:
             raise LiteError(
                 f"input {name!r}: cannot read {path!r}: {error.strerror or error}"
             ) from error
-        except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
+        except _MALFORMED as error:
             raise LiteError(
                 f"input {name!r}: {path!r} is not a .npy array of numbers: {error}"
             ) from error
     return arrays
+
+
+def read_archive(path: str) -> dict[str, Array]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {
+                name.removesuffix(".npy"): npy.read_array(archive.open(name), allow_pickle=False)
+                for name in archive.namelist()
+            }
+    except OSError as error:
+        raise LiteError(f"cannot read {path!r}: {error.strerror or error}") from error
+    except (*_MALFORMED, zipfile.BadZipFile, zlib.error) as error:
+        raise LiteError(f"{path!r} is not an .npz file of numbers: {error}") from error
 
 
 def write_outputs(path: str, outputs: Mapping[str, Array]) -> None:

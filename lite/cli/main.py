@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import lite
-from lite.cli import bench, c_options, kernels, opt, run
+from lite.cli import bench, c_options, kernels, opt, run, verify
 from lite.cli.report import plain
 from lite.errors import LiteError
 
 # A command is a module with a one-line docstring, `add_arguments(parser)` and `execute(args)`.
-COMMANDS = {"opt": opt, "run": run, "bench": bench, "kernels": kernels}
+COMMANDS = {"opt": opt, "run": run, "bench": bench, "verify": verify, "kernels": kernels}
 
 _FAILED, _BAD_USAGE, _INTERRUPTED = 1, 2, 130
 
@@ -61,4 +61,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _FAILED
     except KeyboardInterrupt:
         return _INTERRUPTED
-    return 0
+    return _FAILED if report.failed else 0

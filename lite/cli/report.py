@@ -11,6 +11,7 @@ from typing import Any
 class Report:
     data: dict[str, Any]
     lines: list[str]
+    failed: bool = False
 
 
 def plain(text: str) -> str:

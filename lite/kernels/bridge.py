@@ -52,30 +52,30 @@ class ScheduledKernel:
     """`encoded` is given for a param that must be read again when the shapes change."""
 
     def __init__(self, kernel: Kernel, op_type: str, encoded: bytes | None) -> None:
-        self._kernel, self._op_type, self._encoded = kernel, op_type, encoded
+        self.kernel, self._op_type, self._encoded = kernel, op_type, encoded
         self._scratch_bytes = 0
         self.run = kernel.run
 
     @property
     def name(self) -> str:
-        return self._kernel.name
+        return self.kernel.name
 
     def prepare(self, inputs: Rows, outputs: Rows) -> None:
         self.move(inputs, outputs, 0)
-        self._kernel.prepare()
+        self.kernel.prepare()
 
     def clone(self, context: Context) -> ScheduledKernel:
-        return ScheduledKernel(self._kernel.clone(context), self._op_type, self._encoded)
+        return ScheduledKernel(self.kernel.clone(context), self._op_type, self._encoded)
 
     def reshape(self, inputs: Rows, outputs: Rows, registers: Sequence[int]) -> int:
         if self._encoded is not None:
-            self._kernel.param = decode_param(self._op_type, self._encoded, registers)
+            self.kernel.param = decode_param(self._op_type, self._encoded, registers)
         self.move(inputs, outputs, 0)
-        self._scratch_bytes = int(self._kernel.reshape())
+        self._scratch_bytes = int(self.kernel.reshape())
         return self._scratch_bytes
 
     def move(self, inputs: Rows, outputs: Rows, scratch: int) -> None:
-        kernel, context = self._kernel, self._kernel.context
+        kernel, context = self.kernel, self.kernel.context
         kernel.inputs = [Tensor(context, *row) for row in inputs]
         kernel.outputs = [Tensor(context, *row) for row in outputs]
         kernel.scratch = Tensor(context, scratch, kernel.scratch.dtype, (self._scratch_bytes,))

@@ -13,13 +13,22 @@ from lite.passes.check import check_graph
 Rule = Callable[[Builder, Node], Value | None]
 
 
+@dataclass(frozen=True)
+class Patch:
+    rule: str
+    op: str
+
+    def __repr__(self) -> str:
+        return f"{self.rule} at {self.op!r}"
+
+
 @dataclass
 class Driver:
     """To find a faulty patch, turn on `check`, or bisect on `limit` and read `applied`."""
 
     limit: int | None = None
     check: bool = False
-    applied: list[str] = field(default_factory=list)
+    applied: list[Patch] = field(default_factory=list)
 
     def run(self, graph: Graph, rules: Sequence[Rule]) -> None:
         """Rewrites one block. A patch's nodes take the place of the node that it replaces."""
@@ -63,6 +72,6 @@ class Driver:
             for unused in (*reversed(added), node):
                 graph.release(unused)
             if accepted:
-                self.applied.append(f"{rule.__name__} at {node.name!r}")
+                self.applied.append(Patch(rule.__name__, node.name))
                 return added
         return None

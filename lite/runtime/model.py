@@ -24,9 +24,17 @@ class LoadedModel:
         self.file = file
         self._targets, self._threads = as_targets(targets), threads
         self.backends = _open_available(self._targets, threads)
-        pick = partial(_pick_in_python, cache(file.fixed_registers))
+        pick = partial(self.pick, cache(file.fixed_registers))
         self.schedule = _native.Schedule(file, self.backends, pick)
         self.scope = RootScope(self.schedule)
+
+    @staticmethod
+    def pick(fixed_registers: Any, *op: Any) -> object:
+        """A kernel written in Python, for an op that has no native one."""
+        # Imported late, since a model on native kernels alone has no use for the op table.
+        from lite.kernels.bridge import pick
+
+        return pick(*(*op, fixed_registers()))
 
     def __reduce__(self) -> tuple[object, ...]:
         return LoadedModel, (self.file, self._targets, self._threads)
@@ -64,10 +72,3 @@ def _open_available(targets: Sequence[Target], threads: int | None) -> list[Back
 @cache
 def _warn_once(message: str) -> None:
     warnings.warn(message, RuntimeWarning, stacklevel=5)
-
-
-def _pick_in_python(fixed_registers: Any, *op: Any) -> object:
-    # Imported late, since a model that runs on native kernels alone has no use for the op table.
-    from lite.kernels.bridge import pick
-
-    return pick(*(*op, fixed_registers()))
