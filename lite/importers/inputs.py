@@ -12,7 +12,7 @@ from lite.ir import dims
 from lite.ir.conditions import Condition, Relation
 from lite.ir.dims import MAX_FREE_DIM, Dim, Symbol
 from lite.ir.graph import Graph
-from lite.ir.types import MAX_RANK, DType, TensorType
+from lite.ir.types import DType, TensorType, check_limits
 
 InputShapes = Mapping[str, Sequence[int | None]]
 
@@ -42,8 +42,10 @@ def add_inputs(graph: Graph, declared: Sequence[DeclaredInput], overrides: Input
         sizes = _overridden(each, overrides[each.name]) if each.name in overrides else each.shape
         if sizes is None:
             raise LiteError(f"input {each.name!r}: its rank is unknown; give it with --input-shape")
-        if len(sizes) > MAX_RANK:
-            raise UnsupportedError(f"input {each.name!r}: rank {len(sizes)} is over {MAX_RANK}")
+        try:
+            check_limits([1 if isinstance(size, str) else size for size in sizes])
+        except UnsupportedError as error:
+            raise UnsupportedError(f"input {each.name!r}: {error}") from error
         shape: list[Dim] = []
         for axis, size in enumerate(sizes):
             if isinstance(size, str):

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
-from lite.errors import LiteError, UnsupportedError
+from lite.errors import LiteError
 from lite.ir.conditions import require_at_most
 from lite.ir.dims import Dim, Expr, as_size
-from lite.ir.types import MAX_RANK, TensorType
+from lite.ir.types import TensorType, check_limits
 
 ShapeRule = Callable[..., TensorType | tuple[TensorType, ...]]
 Rule = TypeVar("Rule", bound=ShapeRule)
@@ -31,8 +31,7 @@ class OpDef:
         result = self.rule(param, *inputs)
         outputs = (result,) if isinstance(result, TensorType) else result
         for output in outputs:
-            if output.rank > MAX_RANK:
-                raise UnsupportedError(f"tensors of rank {output.rank} (the limit is {MAX_RANK})")
+            check_limits(output.shape)
             for size in output.shape:
                 require_at_most(0, size, "an output size is negative")
         return tuple(output.with_shape(map(as_size, output.shape)) for output in outputs)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -11,9 +12,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from lite.errors import UnsupportedError
-from lite.ir.dims import Dim, product
+from lite.ir.dims import Dim, lower, product
 
 MAX_RANK = 8
+MAX_ELEMENTS = 1 << 36
 
 Array = NDArray[Any]
 Shape = tuple[Dim, ...]
@@ -94,6 +96,13 @@ class TensorType:
 
     def __str__(self) -> str:
         return f"{self.dtype}[{', '.join(map(str, self.shape))}]"
+
+
+def check_limits(shape: Sequence[Dim]) -> None:
+    if len(shape) > MAX_RANK:
+        raise UnsupportedError(f"tensors of rank {len(shape)}; the limit is {MAX_RANK}")
+    if (count := math.prod(max(lower(size), 1) for size in shape)) > MAX_ELEMENTS:
+        raise UnsupportedError(f"a tensor of {count:,} elements; the limit is {MAX_ELEMENTS:,}")
 
 
 def fixed(shape: Iterable[Dim]) -> tuple[int, ...]:

@@ -12,7 +12,7 @@ from lite.convert import compile_graph
 from lite.importers import import_model
 from lite.importers.onnx.tensors import element_type_of
 from lite.ir.types import DType
-from tests.support.onnx_models import save
+from tests.support.onnx_models import run_onnxruntime, save
 
 _ELEMENT_TYPES = set(map(element_type_of, DType))
 
@@ -48,11 +48,31 @@ def _with_constant_axes(model, feeds):
     return model
 
 
+def _inverse_dft(case, feeds):
+    x = feeds["x"].astype(np.float64)
+    y = np.fft.ifft(x[..., 0] + 1j * x[..., 1], axis=1)
+    return [np.stack([y.real, y.imag], -1).astype(np.float32)]
+
+
+# The cases whose stored results are themselves off, and what gives the right ones.
+_CORRECTIONS = {
+    # Made in float32, these hold 2e-7 where the answer is 0, and allow an error of 1e-7.
+    "test_dft_inverse": _inverse_dft,
+    "test_dft_inverse_opset19": _inverse_dft,
+    # This counts as padding what a last window reaches beyond it. onnxruntime and PyTorch do not.
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
+        lambda case, feeds: list(run_onnxruntime(case.model, feeds).values())
+    ),
+}
+
+
 def check_case(case, folder, variants):
     """Each variant is (target, passes). Raises `UnsupportedError` if the model is refused."""
     for inputs, outputs in case.data_sets:
         names = [info.name for info in case.model.graph.input]
         feeds = dict(zip(names, map(_array, inputs), strict=True))
+        if case.name in _CORRECTIONS:
+            outputs = _CORRECTIONS[case.name](case, feeds)
         path = save(_with_constant_axes(case.model, feeds), folder)
         for target, passes in variants:
             model = compile_graph(import_model(path), passes=passes)

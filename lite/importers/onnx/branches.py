@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from lite.errors import LiteError, ShapeError, UnsupportedError
-from lite.importers.onnx.op import tensor_only
+from lite.importers.onnx.lists import tensor_only
 from lite.importers.onnx.scope import Scope, Unavailable
 from lite.importers.onnx.source import Body, Name, SourceNode
 from lite.ir.conditions import collecting, require, require_equal

@@ -9,11 +9,12 @@ from onnx import ModelProto
 
 from lite.errors import LiteError
 from lite.format.header import MAGIC
+from lite.importers.onnx.tensors import LFS_POINTER
 
 _EXPORT = "export the model to ONNX first"
 # The offset and bytes that give a format away, and what to tell its owner.
 _SIGNATURES = (
-    (0, b"version https://git-lfs", "is a Git LFS pointer; fetch the model with `git lfs pull`"),
+    (0, LFS_POINTER, "is a Git LFS pointer; fetch the model with `git lfs pull`"),
     (0, MAGIC, "is already a Lite model; give its ONNX source"),
     (0, b"PK\x03\x04", f"is a zip archive, such as a PyTorch or Keras file; {_EXPORT}"),
     (0, b"\x80\x02", f"is a pickle, such as a PyTorch checkpoint; {_EXPORT}"),

@@ -7,12 +7,16 @@ from typing import Any
 
 from onnx import AttributeProto, FunctionProto, ModelProto, TypeProto, defs, helper
 
-from lite.errors import UnsupportedError
+from lite.errors import LiteError, UnsupportedError
 from lite.importers.onnx.source import Body, Parser, SourceNode, canonical_domain, opset_versions
-from lite.importers.onnx.table import NEWEST_OPSET, OLDEST_OPSET
+from lite.importers.onnx.table import NEWEST_OPSET, OLDEST_OPSET, find_rule
 from lite.importers.onnx.tensors import element_type_of
 from lite.ir.graph import Value
 from lite.ir.types import DType
+
+MAX_NESTING = 64
+TOO_DEEP = f"branches and functions nest more than {MAX_NESTING} deep"
+MAX_NODES = 2_000_000
 
 
 class Functions:
@@ -22,6 +26,22 @@ class Functions:
             (canonical_domain(function.domain), function.name, function.overload): function
             for function in model.functions
         }
+        self._sizes: dict[tuple[str, str, str], int] = {}
+
+    def expanded_size(self, body: Body, depth: int = 0) -> int:
+        """How many nodes it has once its local functions are spelled out."""
+        if depth > MAX_NESTING:
+            raise LiteError(TOO_DEEP)
+        total = 0
+        for node in body.walk():
+            key = node.domain, node.op_type, node.overload
+            if key in self._local and key not in self._sizes and not find_rule(node):
+                inner = self.local_body(node)
+                self._sizes[key] = self.expanded_size(inner, depth + 1) if inner else 0
+            total += self._sizes.get(key, 1)
+        if total > MAX_NODES:
+            raise LiteError(f"the model and its functions expand to more than {MAX_NODES:,} nodes")
+        return total
 
     def local_body(self, node: SourceNode) -> Body | None:
         function = self._local.get((node.domain, node.op_type, node.overload))

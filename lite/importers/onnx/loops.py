@@ -9,7 +9,8 @@ from lite.importers.lowering import loops, shapes
 from lite.importers.lowering.builder import axis_of
 from lite.importers.lowering.indexing import gather
 from lite.importers.onnx.branches import BodyImporter, RanksDiffer
-from lite.importers.onnx.op import OnnxOp, tensor_only
+from lite.importers.onnx.lists import TensorList, tensor_only
+from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.scope import Scope
 from lite.ir.conditions import collecting, require, require_equal
 from lite.ir.graph import Graph, Value
@@ -29,7 +30,11 @@ def _repeat(
     initial: Sequence[Value],
     arguments: Arguments,
 ) -> list[Value]:
-    """The last carried values and the stacks. `condition`, if any, is the body's first result."""
+    """The last carried values and the stacks. `condition`, if any, is the body's first result.
+
+    A sequence is not carried: what each round appends to it is stacked.
+    """
+    lists = {i: each for i, each in enumerate(initial) if isinstance(each, TensorList)}
     body, skipped = op.body("body"), int(op.op_type == "Loop")
     if len(body.outputs) - skipped < max(len(initial), op.output_count):
         raise LiteError("its body has too few outputs")
@@ -44,6 +49,8 @@ def _repeat(
 
     def trace(graph: Graph, carried: list[Value]) -> dict[Value, Value]:
         inner, (number, *values) = scope.branch(graph), carried
+        for index in lists:
+            values.insert(index, TensorList([], True, earlier=object()))
         with collecting(graph.conditions, op.name):
             inner.b.name = op.name
             given = arguments(inner, number, values)
@@ -52,19 +59,35 @@ def _repeat(
             for name, value in zip(body.inputs, given, strict=True):
                 inner.define(name, value)
             try:
-                results = list(map(tensor_only, import_body(body, inner)))
+                results = import_body(body, inner)
             except RanksDiffer as error:
                 raise UnsupportedError(str(error)) from error
             inner.b.name = op.name
             number = inner.b.apply(Fn.ADD, number, 1)
-            flag = goes_on(inner, number, condition and results[0])
-        for value in (flag, number, *results[skipped:]):
+            flag = goes_on(inner, number, condition and tensor_only(results[0]))
+            results = results[skipped:]
+            appended = [_appended(inner, values[index], results[index]) for index in lists]
+            tensors = [tensor_only(x) for index, x in enumerate(results) if index not in lists]
+        for value in (flag, number, *tensors, *appended):
             graph.add_output(value.name, value)
         return inner.captured
 
     zero = op.b.scalar(0, DType.INT64)
-    first = [zero, *map(tensor_only, initial)]
-    return loops.loop(op.b, goes_on(scope, zero, condition), first, trace)[1:]
+    first = [zero, *(x for index, x in enumerate(initial) if index not in lists)]
+    _, *outputs = loops.loop(op.b, goes_on(scope, zero, condition), first, trace)
+    stacks = [outputs.pop() for _ in lists]
+    for index, before in lists.items():
+        rounds, each, *item = (stack := stacks.pop()).shape
+        outputs.insert(index, before.with_stack(op.b, op.b.reshape(stack, (rounds * each, *item))))
+    return outputs
+
+
+def _appended(scope: Scope, given: Value, result: Value) -> Value:
+    """The items that a round has added to a sequence."""
+    assert isinstance(given, TensorList)
+    if not (isinstance(result, TensorList) and result.earlier is given.earlier and result.parts):
+        raise UnsupportedError("a carried sequence that is not just appended to")
+    return scope.b.concat(result.parts, 0)
 
 
 def loop(op: OnnxOp, scope: Scope, import_body: BodyImporter) -> list[Value]:

@@ -14,9 +14,9 @@ from lite.importers.inputs import DeclaredInput, InputShapes, add_inputs
 from lite.importers.onnx.branches import RanksDiffer
 from lite.importers.onnx.files import read_model
 from lite.importers.onnx.functions import Functions
-from lite.importers.onnx.op import TensorList
+from lite.importers.onnx.lists import TensorList
 from lite.importers.onnx.scope import Scope, Unavailable
-from lite.importers.onnx.source import Body, Parser, opset_versions, true_inputs
+from lite.importers.onnx.source import Body, Parser, opset_versions, text_of, true_inputs
 from lite.importers.onnx.tensors import dtype_of
 from lite.importers.onnx.walker import Walker
 from lite.ir.graph import Graph
@@ -28,7 +28,8 @@ def import_onnx(path: str, input_shapes: InputShapes) -> Graph:
     if not model.graph.output:
         raise LiteError(f"{path!r}: the model has no outputs")
     body = Parser(opset_versions(model.opset_import)).graph(model.graph, ChainMap())
-    walker = Walker(Functions(model), Path(path).parent)
+    functions = Functions(model)
+    walker = Walker(functions, Path(path), functions.expanded_size(body))
     graph = Graph()
     scope = Scope(graph)
     _add_inputs(model, body, input_shapes, scope, walker)
@@ -45,7 +46,7 @@ def import_onnx(path: str, input_shapes: InputShapes) -> Graph:
         walker.note("If", body.outputs[0].text, str(error))
     if walker.unsupported:
         raise UnsupportedError(f"{path!r} has unsupported ops: {_listing(walker.unsupported)}")
-    graph.metadata = {_text(entry.key): _text(entry.value) for entry in model.metadata_props}
+    graph.metadata = {text_of(entry.key): text_of(entry.value) for entry in model.metadata_props}
     graph.source_op_count = sum(node.op_type != "Constant" for node in body.walk())
     return graph
 
@@ -59,7 +60,7 @@ def _add_inputs(
         dtype, tensor = _checked_dtype(info, "input", walker), info.type.tensor_type
         has_rank = tensor.HasField("shape") or dtype is None
         shape = tuple(map(_declared_size, tensor.shape.dim)) if has_rank else None
-        declared.append(DeclaredInput(info.name, dtype or DType.FLOAT32, shape))
+        declared.append(DeclaredInput(text_of(info.name), dtype or DType.FLOAT32, shape))
         usable.append(dtype is not None)
     add_inputs(scope.graph, declared, input_shapes)
     for name, value, is_usable in zip(body.inputs, scope.graph.inputs, usable, strict=True):
@@ -82,13 +83,10 @@ def _checked_dtype(info: ValueInfoProto, role: str, walker: Walker) -> DType | N
 
 def _declared_size(dim: TensorShapeProto.Dimension) -> int | str:
     return (
-        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else _text(dim.dim_param)
+        dim.dim_value
+        if dim.HasField("dim_value") and dim.dim_value >= 0
+        else text_of(dim.dim_param)
     )
-
-
-def _text(field: str | bytes) -> str:
-    """Protobuf hands over a string that is not UTF-8 as bytes."""
-    return field.decode(errors="replace") if isinstance(field, bytes) else field
 
 
 def _listing(unsupported: Mapping[str, Mapping[str, None]]) -> str:

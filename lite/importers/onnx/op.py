@@ -10,26 +10,13 @@ from onnx import AttributeProto, helper
 
 from lite.errors import LiteError, UnsupportedError
 from lite.importers.lowering.builder import SourceBuilder, axis_of
+from lite.importers.onnx.lists import tensor_only
 from lite.importers.onnx.source import Body, SourceNode
 from lite.importers.onnx.tensors import dtype_of, read_tensor
 from lite.ir.graph import Value
-from lite.ir.types import Array, DType, TensorType
+from lite.ir.types import Array, DType
 
 Choice = TypeVar("Choice")
-
-
-class TensorList(Value):
-    """An ONNX sequence. It exists only at conversion, so its length must be fixed."""
-
-    def __init__(self, items: Sequence[Value]) -> None:
-        super().__init__(TensorType(DType.BOOL, (0,)))
-        self.items = list(items)
-
-
-def tensor_only(value: Value) -> Value:
-    if isinstance(value, TensorList):
-        raise UnsupportedError("a sequence in place of a tensor")
-    return value
 
 
 class OnnxOp:
@@ -40,13 +27,13 @@ class OnnxOp:
     """
 
     def __init__(
-        self, node: SourceNode, inputs: Sequence[Value | None], b: SourceBuilder, folder: Path
+        self, node: SourceNode, inputs: Sequence[Value | None], b: SourceBuilder, source: Path
     ) -> None:
         self.b = b
         self.op_type, self.opset = node.op_type, node.opset
         self.input_count, self.output_count = len(inputs), len(node.outputs)
         self.name = node.name
-        self._node, self._inputs, self._folder = node, inputs, folder
+        self._node, self._inputs, self._source = node, inputs, source
         self._unread_inputs = {index for index, value in enumerate(inputs) if value is not None}
         self._unread_attributes = {*node.attributes, *node.bodies}
 
@@ -125,7 +112,7 @@ class OnnxOp:
 
     def tensor(self, name: str, sparse: bool = False) -> Array:
         kind = AttributeProto.SPARSE_TENSOR if sparse else AttributeProto.TENSOR
-        return read_tensor(self._attribute(name, kind, None), self._folder)
+        return read_tensor(self._attribute(name, kind, None), self._source)
 
     def moved_integers(self, name: str, index: int, since: int) -> list[int] | None:
         """An optional attribute that became input `index` in opset `since`."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lite.importers.lowering.builder import SourceBuilder
-from lite.importers.onnx.op import TensorList
+from lite.importers.onnx.lists import TensorList
 from lite.importers.onnx.source import Name
 from lite.ir.dims import Dim
 from lite.ir.graph import Graph, Value
@@ -41,7 +41,7 @@ class Scope:
     def inherit(self, outer: Value) -> Value:
         """What stands here for one of the parent's values."""
         if isinstance(outer, TensorList):
-            return TensorList(list(map(self.inherit, outer.items)))
+            return outer.map(self.inherit)
         contents = self.b.statics.get(outer)
         return self.capture(outer) if contents is None else self.b.literal(contents, outer.dtype)
 

@@ -67,8 +67,13 @@ class Body:
                 yield from body.walk()
 
 
+def text_of(field: str | bytes) -> str:
+    """Protobuf hands over a string that is not UTF-8 as bytes."""
+    return field.decode(errors="replace") if isinstance(field, bytes) else field
+
+
 def canonical_domain(domain: str) -> str:
-    return "" if domain == "ai.onnx" else domain
+    return "" if domain == "ai.onnx" else text_of(domain)
 
 
 def opset_versions(imports: Sequence[OperatorSetIdProto]) -> dict[str, int]:
@@ -96,7 +101,7 @@ class Parser:
         weights: list[tuple[str, Tensor]] = [(each.name, each) for each in graph.initializer]
         weights += [(each.values.name, each) for each in graph.sparse_initializer]
         constants = [
-            SourceNode("Constant", text, [], [_define(own, text)], weight=tensor)
+            SourceNode("Constant", text_of(text), [], [_define(own, text)], weight=tensor)
             for text, tensor in weights
         ]
         names = outer.new_child(own)
@@ -106,7 +111,7 @@ class Parser:
     def call(self, function: FunctionProto, node: SourceNode) -> Body:
         """The function's nodes, reading the inputs of `node`."""
         if len(node.inputs) > len(function.input) or len(node.outputs) > len(function.output):
-            raise LiteError("it has more inputs or outputs than its function")
+            raise LiteError(f"node {node.name!r} has more inputs or outputs than its function")
         given: dict[str, Name | None] = dict.fromkeys(function.input)
         given.update(zip(function.input, node.inputs, strict=False))
         names = ChainMap({}, given)
@@ -122,20 +127,15 @@ class Parser:
         results = [[_define(own, t) if t else None for t in proto.output] for proto in protos]
         nodes = []
         for index, (proto, outputs) in enumerate(zip(protos, results, strict=True)):
-            name = f"{self.prefix}{proto.name or f'{proto.op_type}_{index}'}"
+            op_type = text_of(proto.op_type)
+            name = self.prefix + (text_of(proto.name) or f"{op_type}_{index}")
             for text in proto.input:
                 if text and text not in names:
                     raise LiteError(f"node {name!r} reads {text!r}, which nothing produces")
             domain = canonical_domain(proto.domain)
             inputs = [names[text] if text else None for text in proto.input]
             node = SourceNode(
-                proto.op_type,
-                name,
-                inputs,
-                outputs,
-                domain,
-                self.opsets.get(domain, 1),
-                proto.overload,
+                op_type, name, inputs, outputs, domain, self.opsets.get(domain, 1), proto.overload
             )
             for attribute in proto.attribute:
                 value = attribute
@@ -144,9 +144,9 @@ class Parser:
                         continue
                     value = self.arguments[attribute.ref_attr_name]
                 if value.type == AttributeProto.GRAPH:
-                    node.bodies[attribute.name] = self.graph(value.g, names)
+                    node.bodies[text_of(attribute.name)] = self.graph(value.g, names)
                 else:
-                    node.attributes[attribute.name] = value
+                    node.attributes[text_of(attribute.name)] = value
             nodes.append(node)
         return nodes
 
@@ -154,7 +154,7 @@ class Parser:
 def _define(names: MutableMapping[str, Name | None], text: str) -> Name:
     if text in names:
         raise LiteError(f"the model defines {text!r} twice")
-    names[text] = name = Name(text)
+    names[text] = name = Name(text_of(text))
     return name
 
 

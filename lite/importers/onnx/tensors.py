@@ -10,9 +10,13 @@ import numpy as np
 from onnx import SparseTensorProto, TensorProto, helper, numpy_helper
 
 from lite.errors import LiteError, UnsupportedError
-from lite.ir.types import Array, DType
+from lite.ir.types import Array, DType, check_limits
 
 Tensor = TensorProto | SparseTensorProto
+
+# A sparse tensor is made dense.
+MAX_SPARSE_ELEMENTS = 1 << 31
+LFS_POINTER = b"version https://git-lfs"
 
 _DTYPES: dict[int, DType] = {helper.np_dtype_to_tensor_dtype(d.numpy): d for d in DType}
 
@@ -29,10 +33,11 @@ def element_type_of(dtype: DType) -> int:
     return helper.np_dtype_to_tensor_dtype(dtype.numpy)
 
 
-def read_tensor(tensor: Tensor, folder: Path) -> Array:
-    """`folder` is the model's, in which its external data lies."""
+def read_tensor(tensor: Tensor, source: Path) -> Array:
+    """`source` is the model's file, beside which its external data lies."""
+    check_limits(tensor.dims)
     if isinstance(tensor, SparseTensorProto):
-        return _read_sparse(tensor, folder)
+        return _read_sparse(tensor, source)
     # bfloat16 weights are widened, which loses nothing.
     is_widened = tensor.data_type == TensorProto.BFLOAT16
     dtype = DType.FLOAT32 if is_widened else dtype_of(tensor.data_type)
@@ -40,7 +45,7 @@ def read_tensor(tensor: Tensor, folder: Path) -> Array:
         if min(tensor.dims, default=0) < 0:
             raise ValueError("a size is negative")
         if tensor.data_location == TensorProto.EXTERNAL:
-            data = _read_external(tensor, folder)
+            data = _read_external(tensor, source)
         else:
             data = numpy_helper.to_array(tensor)
     except (ValueError, TypeError) as error:
@@ -48,8 +53,10 @@ def read_tensor(tensor: Tensor, folder: Path) -> Array:
     return data.astype(dtype.numpy, copy=False)
 
 
-def _read_sparse(tensor: SparseTensorProto, folder: Path) -> Array:
-    values, indices = read_tensor(tensor.values, folder), read_tensor(tensor.indices, folder)
+def _read_sparse(tensor: SparseTensorProto, source: Path) -> Array:
+    if math.prod(tensor.dims) > MAX_SPARSE_ELEMENTS:
+        raise UnsupportedError(f"a sparse tensor of over {MAX_SPARSE_ELEMENTS:,} elements")
+    values, indices = read_tensor(tensor.values, source), read_tensor(tensor.indices, source)
     try:
         dense = np.zeros(tuple(tensor.dims), values.dtype)
         if indices.ndim == 1:
@@ -61,22 +68,30 @@ def _read_sparse(tensor: SparseTensorProto, folder: Path) -> Array:
     return dense
 
 
-def _read_external(tensor: TensorProto, folder: Path) -> Array:
+def _is_beside(path: Path, source: Path) -> bool:
+    """Download caches keep a model and its data as links, which lead to one other folder."""
+    target = Path(os.path.realpath(path))
+    return any(map(target.is_relative_to, (source.parent.resolve(), source.resolve().parent)))
+
+
+def _read_external(tensor: TensorProto, source: Path) -> Array:
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location, offset = entries.get("location", ""), int(entries.get("offset", 0))
     where = f"tensor {tensor.name!r}: its data file {location!r}"
-    # Judged by name, since download caches keep a model's files as links to elsewhere.
     relative = Path(os.path.normpath(location))
-    if relative.anchor or ".." in relative.parts:
+    path = source.parent / relative
+    if relative.anchor or ".." in relative.parts or not _is_beside(path, source):
         raise LiteError(f"{where} is outside the model's folder")
-    path = folder / relative
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise LiteError(f"{where} is missing; keep it beside the model")
     dtype, count = helper.tensor_dtype_to_np_dtype(tensor.data_type), math.prod(tensor.dims)
     size = count * dtype.itemsize
     if offset < 0 or int(entries.get("length", size)) != size:
         raise ValueError("its offset or length does not fit its shape")
     try:
+        with path.open("rb") as file:
+            if file.read(len(LFS_POINTER)) == LFS_POINTER:
+                raise LiteError(f"{where} is a Git LFS pointer; fetch it with `git lfs pull`")
         if path.stat().st_size < offset + size:
             raise LiteError(f"{where} is cut off")
         return np.fromfile(path, np.uint8, size, offset=offset).view(dtype).reshape(tensor.dims)

@@ -10,6 +10,8 @@ from pathlib import Path
 from lite.errors import LiteError, ShapeError, UnsupportedError
 from lite.importers.onnx.branches import RanksDiffer, import_if, with_continuation
 from lite.importers.onnx.functions import (
+    MAX_NESTING,
+    TOO_DEEP,
     Functions,
     is_standard_function,
     require_known_opset,
@@ -25,21 +27,26 @@ from lite.ir.conditions import collecting
 from lite.ir.graph import Value, constant
 
 CONTROL_FLOW = ("If", *LOOPS)
-MAX_NESTING = 64
 # Each time, the rest of a graph is imported twice.
 MAX_CONTINUATIONS = 256
+# A loop's body is imported until its sizes settle, and nested loops multiply that.
+_IMPORTS_PER_NODE, _SPARE_IMPORTS = 256, 20_000
 
 
 class Walker:
-    def __init__(self, functions: Functions, folder: Path) -> None:
-        self._functions, self._folder = functions, folder
+    def __init__(self, functions: Functions, source: Path, node_count: int) -> None:
+        self._functions, self._source = functions, source
         self._depth = self._continuations = 0
+        self._imports_left = _IMPORTS_PER_NODE * node_count + _SPARE_IMPORTS
         # The standard op whose function is being imported, which is the one that users know.
         self._expanding: SourceNode | None = None
         # For each problem, the names of the nodes that have it.
         self.unsupported: dict[str, dict[str, None]] = {}
 
     def import_body(self, body: Body, scope: Scope) -> list[Value]:
+        self._imports_left -= 0 if self._expanding else len(body.nodes)
+        if self._imports_left < 0:
+            raise LiteError("too many nested loops or branches change their values' sizes")
         with self._nested():
             for index, node in enumerate(body.nodes):
                 try:
@@ -62,7 +69,7 @@ class Walker:
     @contextmanager
     def _nested(self) -> Iterator[None]:
         if self._depth == MAX_NESTING:
-            raise LiteError(f"branches and functions nest more than {MAX_NESTING} deep")
+            raise LiteError(TOO_DEEP)
         self._depth += 1
         try:
             yield
@@ -94,7 +101,7 @@ class Walker:
     def _import_node(self, node: SourceNode, scope: Scope) -> dict[int, Value]:
         """The node's results by position."""
         if node.weight is not None:
-            return {0: constant(read_tensor(node.weight, self._folder))}
+            return {0: constant(read_tensor(node.weight, self._source))}
         if _is_if(node):
             return dict(enumerate(import_if(node, scope, self.import_body)))
         rule = find_rule(node)
@@ -108,7 +115,7 @@ class Walker:
         inputs = [scope.value(name) if name else None for name in node.inputs]
         if rule is None:
             return self._expand(node, inputs, scope)
-        op = OnnxOp(node, inputs, scope.b, self._folder)
+        op = OnnxOp(node, inputs, scope.b, self._source)
         made = rule(op)
         op.require_all_read()
         results = dict(enumerate([made] if isinstance(made, Value) else made))

@@ -6,7 +6,8 @@ import math
 
 from lite.errors import UnsupportedError
 from lite.importers.lowering.builder import combine
-from lite.importers.onnx.op import OnnxOp, tensor_only
+from lite.importers.onnx.lists import tensor_only
+from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.table import rule
 from lite.importers.onnx.tensors import dtype_of
 from lite.ir.graph import Value

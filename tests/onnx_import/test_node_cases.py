@@ -1,0 +1,23 @@
+"""Each of the onnx package's node test cases passes, or is refused by name."""
+
+from lite.errors import UnsupportedError
+from tests.support.node_cases import check_case, node_cases
+
+VARIANTS = [("host", True), ("reference", False)]
+
+
+def test_node_cases(tmp_path):
+    refused, wrong = {}, {}
+    for name, case in node_cases().items():
+        try:
+            check_case(case, tmp_path, VARIANTS)
+        except UnsupportedError as error:
+            refused[name] = str(error).partition("unsupported ops: ")[2]
+            assert any(node.op_type in refused[name] for node in case.model.graph.node), name
+        except Exception as error:
+            wrong[name] = repr(error)[:300]
+    print(f"{len(node_cases())} cases, {len(refused)} refused, {len(wrong)} wrong")
+    print(*(f"{name}: {reason}" for name, reason in (refused | wrong).items()), sep="\n")
+    assert not wrong
+    assert len(node_cases()) > 1000
+    assert len(refused) <= 0.05 * len(node_cases())

@@ -1,0 +1,11 @@
+"""Passes on, passes off and `reference` agree with onnxruntime on random models."""
+
+from lite.passes.pipeline import PHASES
+from tests.properties.campaign import check_seed
+
+
+def test_random_models(tmp_path):
+    applied = set().union(*(check_seed(seed, tmp_path) for seed in range(250)))
+    # Or the models have stopped reaching the rules that they are there to test.
+    rules = {rule.__name__ for phase in PHASES for rule in phase}
+    assert len(applied) >= 0.8 * len(rules), rules - applied
