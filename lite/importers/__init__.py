@@ -6,6 +6,8 @@ import os
 
 from lite.importers.inputs import InputShapes, settle_typical_sizes
 from lite.importers.onnx import import_onnx
+from lite.importers.paddle import import_paddle
+from lite.importers.paddle.files import is_paddle
 from lite.ir.graph import Graph
 from lite.plugins import CONVERTER, load_plugins
 
@@ -19,7 +21,10 @@ def import_model(source: str | os.PathLike[str], input_shapes: InputShapes | Non
     """
     load_plugins()
     load_plugins(CONVERTER)
-    graph = import_onnx(os.fspath(source), input_shapes or {})
+    if is_paddle(source):
+        graph = import_paddle(source, input_shapes or {})
+    else:
+        graph = import_onnx(os.fspath(source), input_shapes or {})
     graph.remove_dead_nodes()
     settle_typical_sizes(graph)
     return graph

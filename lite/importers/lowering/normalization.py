@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from lite.importers.lowering import shapes
 from lite.importers.lowering.builder import SourceBuilder
 from lite.ir import dims
@@ -83,6 +85,14 @@ def log_softmax(b: SourceBuilder, x: Value, axis: int) -> Value:
     )
     excess = b.apply(Fn.ADD, b.apply(Fn.SUB, peaks, 1), rest)
     return b.apply(Fn.SUB, shifted, b.apply(Fn.LOG1P, excess))
+
+
+def log_sum_exp(b: SourceBuilder, x: Value, axes: list[int]) -> Value:
+    # Kept finite, so that an infinite peak is not subtracted from itself.
+    largest = float(np.finfo(x.dtype.numpy).max)
+    peak = b.apply(Fn.CLIP, b.reduce(ReduceKind.MAX, x, axes), -largest, largest)
+    total = b.reduce(ReduceKind.SUM, b.apply(Fn.EXP, b.apply(Fn.SUB, x, peak)), axes)
+    return b.apply(Fn.ADD, b.apply(Fn.LOG, total), peak)
 
 
 def hardmax(b: SourceBuilder, x: Value, axis: int) -> Value:

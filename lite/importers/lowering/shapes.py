@@ -97,6 +97,22 @@ def positions(b: SourceBuilder, count: Dim, trailing_axes: int = 0) -> Value:
     return b.reshape(b.add(RangeParam(count)), (count, *[1] * trailing_axes))
 
 
+def arange(b: SourceBuilder, start: Value, limit: Value, delta: Value) -> Value:
+    """As `numpy.arange`, of three scalars."""
+    step = b.statics.constant(delta)
+    require(step is None or bool(step != 0), "the step is zero")
+    if start.dtype.is_float:
+        steps = b.apply(Fn.CEIL, b.apply(Fn.DIV, b.apply(Fn.SUB, limit, start), delta))
+        (count,) = b.dims(b.cast(steps, DType.INT64))
+    else:
+        (first,), (end,), (stride,) = map(b.dims, (start, limit, delta))
+        count = end - first if stride == 1 else -dims.floor_div(first - end, stride)
+    result = b.cast(positions(b, dims.maximum(count, 0)), start.dtype)
+    if step != 1:
+        result = b.apply(Fn.MUL, result, delta)
+    return result if b.statics.constant(start) == 0 else b.apply(Fn.ADD, result, start)
+
+
 def strided_slice(b: SourceBuilder, x: Value, ranges: Iterable[tuple[int, Dim, Dim, Dim]]) -> Value:
     """Each range is (axis, start, end, step). Ends count from the back and are clamped."""
     starts: list[Dim] = [0] * x.rank

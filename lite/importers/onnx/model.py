@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from lite.importers.onnx.scope import Scope, Unavailable
 from lite.importers.onnx.source import Body, Parser, opset_versions, text_of, true_inputs
 from lite.importers.onnx.tensors import dtype_of
 from lite.importers.onnx.walker import Walker
+from lite.importers.problems import listing
 from lite.ir.graph import Graph
 from lite.ir.types import DType
 
@@ -45,7 +45,7 @@ def import_onnx(path: str, input_shapes: InputShapes) -> Graph:
     except RanksDiffer as error:
         walker.note("If", body.outputs[0].text, str(error))
     if walker.unsupported:
-        raise UnsupportedError(f"{path!r} has unsupported ops: {_listing(walker.unsupported)}")
+        raise UnsupportedError(f"{path!r} has unsupported ops: {listing(walker.unsupported)}")
     graph.metadata = {text_of(entry.key): text_of(entry.value) for entry in model.metadata_props}
     graph.source_op_count = sum(node.op_type != "Constant" for node in body.walk())
     return graph
@@ -87,11 +87,3 @@ def _declared_size(dim: TensorShapeProto.Dimension) -> int | str:
         if dim.HasField("dim_value") and dim.dim_value >= 0
         else text_of(dim.dim_param)
     )
-
-
-def _listing(unsupported: Mapping[str, Mapping[str, None]]) -> str:
-    entries = []
-    for problem, names in unsupported.items():
-        others = f" and {len(names) - 1} more" if len(names) > 1 else ""
-        entries.append(f"{' '.join(problem.split())} at {next(iter(names))!r}{others}")
-    return "; ".join(entries)

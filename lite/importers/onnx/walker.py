@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from lite.errors import LiteError, ShapeError, UnsupportedError
+from lite.errors import LiteError, UnsupportedError
 from lite.importers.onnx.branches import RanksDiffer, import_if, with_continuation
 from lite.importers.onnx.functions import (
     MAX_NESTING,
@@ -23,6 +23,7 @@ from lite.importers.onnx.scope import Scope, Unavailable
 from lite.importers.onnx.source import Body, SourceNode
 from lite.importers.onnx.table import find_rule
 from lite.importers.onnx.tensors import read_tensor
+from lite.importers.problems import located
 from lite.ir.conditions import collecting
 from lite.ir.graph import Value, constant
 
@@ -96,7 +97,7 @@ class Walker:
                 for inner in body.nodes:
                     self._note_missing_rules(inner)
         except (LiteError, ValueError, IndexError, TypeError, ArithmeticError) as error:
-            raise _located(error, node) from error
+            raise located(error, "node", node.name, node.kind) from error
 
     def _import_node(self, node: SourceNode, scope: Scope) -> dict[int, Value]:
         """The node's results by position."""
@@ -161,12 +162,3 @@ def _is_if(node: SourceNode) -> bool:
 def _by_position(node: SourceNode, wanted: Sequence[Value]) -> dict[int, Value]:
     positions = [index for index, name in enumerate(node.outputs) if name]
     return dict(zip(positions, wanted, strict=True))
-
-
-def _located(error: Exception, node: SourceNode) -> LiteError:
-    message = " ".join(str(error).split())
-    if not isinstance(error, LiteError):
-        message = f"its inputs or attributes are malformed ({message})"
-    if not message.startswith("node '"):
-        message = f"node {node.name!r} ({node.kind}): {message}"
-    return ShapeError(message) if isinstance(error, ShapeError) else LiteError(message)

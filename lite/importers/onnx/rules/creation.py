@@ -8,7 +8,6 @@ from lite.errors import UnsupportedError
 from lite.importers.lowering import shapes
 from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.table import rule
-from lite.ir import dims
 from lite.ir.conditions import require
 from lite.ir.graph import Value, constant
 from lite.ir.types import DType
@@ -53,20 +52,7 @@ def size(op: OnnxOp) -> Value:
 def range_(op: OnnxOp) -> Value:
     # It applies only to 16-bit floats, which are computed in float32 anyway.
     op.ignore("stash_type")
-    b = op.b
-    start, limit, delta = (b.folded(b.reshape(value, ())) for value in op.inputs(3))
-    step = b.statics.constant(delta)
-    require(step is None or bool(step != 0), "the step is zero")
-    if start.dtype.is_float:
-        steps = b.apply(Fn.CEIL, b.apply(Fn.DIV, b.apply(Fn.SUB, limit, start), delta))
-        (count,) = b.dims(b.cast(steps, DType.INT64))
-    else:
-        (first,), (end,), (stride,) = map(b.dims, (start, limit, delta))
-        count = end - first if stride == 1 else -dims.floor_div(first - end, stride)
-    result = b.cast(shapes.positions(b, dims.maximum(count, 0)), start.dtype)
-    if step != 1:
-        result = b.apply(Fn.MUL, result, delta)
-    return result if b.statics.constant(start) == 0 else b.apply(Fn.ADD, result, start)
+    return shapes.arange(op.b, *(op.b.folded(op.b.reshape(value, ())) for value in op.inputs(3)))
 
 
 @rule("EyeLike")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
-from lite.importers.lowering import indexing, patches, sampling, windows
+from lite.importers.lowering import deformable, indexing, patches
 from lite.importers.lowering.builder import zeros
 from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.table import rule
@@ -12,7 +12,7 @@ from lite.importers.onnx.window_attributes import convolution_window, declared_w
 from lite.ir import dims
 from lite.ir.conditions import require
 from lite.ir.graph import Value
-from lite.ops import Fn, ScatterKind, Window
+from lite.ops import ScatterKind
 
 
 @rule("MaxUnpool")
@@ -43,21 +43,7 @@ def col2im(op: OnnxOp) -> Value:
 
 @rule("DeformConv")
 def deform_conv(op: OnnxOp) -> Value:
-    b, (x, weights, offsets), mask = op.b, op.inputs(3), op.optional(4)
-    window, groups = convolution_window(op, x, weights), op.integer("offset_group", 1)
-    (batch, channels, *sizes), taps = x.shape, window.taps
-    require(groups > 0, "offset_group must be positive")
-    counts = [patches.position_count(window, axis, size) for axis, size in enumerate(sizes)]
-    images, places = batch * groups, dims.product(counts)
-    offsets, points = b.reshape(offsets, (images, taps, len(sizes), places)), []
-    for axis, padded in enumerate(patches.tap_coordinates(b, window, counts)):
-        plain = b.apply(Fn.SUB, b.cast(padded, x.dtype), b.scalar(window.pad_before[axis], x.dtype))
-        points.append(b.apply(Fn.ADD, plain, indexing.column(b, offsets, axis, 2)))
-    read = sampling.sample(b, b.reshape(x, (images, channels // groups, *sizes)), points)
-    if mask:
-        read = b.apply(Fn.MUL, read, b.reshape(mask, (images, taps, places, 1)))
-    columns = b.reshape(b.channels_first(read), (batch, channels * taps, places))
-    flat = b.reshape(weights, (weights.shape[0], weights.shape[1] * taps, 1))
-    pointwise = Window((1,), (1,), (1,), (0,), (0,))
-    result = windows.conv(b, columns, flat, op.optional(3), pointwise, op.integer("group", 1))
-    return b.reshape(result, (*result.shape[:2], *counts))
+    (x, weights, offsets), bias, mask = op.inputs(3), op.optional(3), op.optional(4)
+    window = convolution_window(op, x, weights)
+    groups = op.integer("group", 1), op.integer("offset_group", 1)
+    return deformable.conv(op.b, x, weights, bias, offsets, mask, window, *groups)

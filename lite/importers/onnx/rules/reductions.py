@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-import numpy as np
-
 from lite.importers.lowering import indexing, shapes
 from lite.importers.lowering.builder import SourceBuilder, axis_of
+from lite.importers.lowering.normalization import log_sum_exp
 from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.table import rule
 from lite.ir.graph import Value
@@ -42,13 +41,6 @@ def _log_sum(b: SourceBuilder, x: Value, axes: list[int]) -> Value:
     return b.apply(Fn.LOG, b.reduce(ReduceKind.SUM, x, axes))
 
 
-def _log_sum_exp(b: SourceBuilder, x: Value, axes: list[int]) -> Value:
-    # Kept finite, so that an infinite peak is not subtracted from itself.
-    largest = float(np.finfo(x.dtype.numpy).max)
-    peak = b.apply(Fn.CLIP, b.reduce(ReduceKind.MAX, x, axes), -largest, largest)
-    return b.apply(Fn.ADD, _log_sum(b, b.apply(Fn.EXP, b.apply(Fn.SUB, x, peak)), axes), peak)
-
-
 _REDUCTIONS: dict[str, Reduction] = {
     "ReduceSum": _plain(ReduceKind.SUM),
     "ReduceMean": _plain(ReduceKind.MEAN),
@@ -59,7 +51,7 @@ _REDUCTIONS: dict[str, Reduction] = {
     "ReduceL1": lambda b, x, axes: b.reduce(ReduceKind.SUM, b.apply(Fn.ABS, x), axes),
     "ReduceL2": _in_floats(lambda b, x, axes: b.apply(Fn.SQRT, _sum_of_squares(b, x, axes))),
     "ReduceLogSum": _in_floats(_log_sum),
-    "ReduceLogSumExp": _in_floats(_log_sum_exp),
+    "ReduceLogSumExp": _in_floats(log_sum_exp),
 }
 
 

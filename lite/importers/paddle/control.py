@@ -1,0 +1,147 @@
+"""`if` and `while`. Each hands on the variables in its `Out` slot."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lite.errors import ShapeError, UnsupportedError
+from lite.importers.lowering import loops
+from lite.importers.lowering.builder import zeros
+from lite.importers.paddle.scope import UNEVEN_ARRAY, Scope, TensorArray, Unavailable
+from lite.importers.paddle.source import SourceOp
+from lite.ir import dims
+from lite.ir.conditions import collecting
+from lite.ir.graph import Graph, Value
+from lite.ir.types import DType
+
+if TYPE_CHECKING:
+    from lite.importers.paddle.walker import Walker
+
+_MAX_UNROLLED_ROUNDS = 256
+# What `to_static` stores in a variable that Python has not assigned yet.
+_UNDEFINED = float(np.float32(1.77113e27))
+
+
+def _condition(op: SourceOp, scope: Scope) -> Value:
+    (name,) = op.reads
+    scope.b.name = op.name
+    return scope.b.reshape(scope.b.cast(scope.tensor(name), DType.BOOL), ())
+
+
+def _settled(op: SourceOp, scope: Scope) -> bool | None:
+    """The condition, if it is the same on every run."""
+    contents = scope.b.statics.constant(_condition(op, scope))
+    return None if contents is None else bool(contents)
+
+
+def _is_blank(scope: Scope, name: str) -> bool:
+    """Whether a variable has no type yet: it is unset, a stand-in, or an empty list."""
+    if name not in scope or isinstance(contents := scope[name], TensorArray):
+        return name not in scope or contents == TensorArray()
+    known = scope.b.statics.constant(contents) if contents.type.size == 1 else None
+    return known is not None and known.item() == _UNDEFINED
+
+
+def _packed(scope: Scope, name: str) -> Value:
+    contents = scope[name]
+    return contents if isinstance(contents, Value) else contents.as_stack(scope.b)
+
+
+def _unpack(scope: Scope, names: Sequence[str], values: Sequence[Value], arrays: set[str]) -> None:
+    for name, value in zip(names, values, strict=True):
+        scope[name] = TensorArray(stacked=value) if name in arrays else value
+
+
+def _arrays(scope: Scope, names: Sequence[str]) -> set[str]:
+    return {name for name in names if isinstance(scope[name], TensorArray)}
+
+
+def if_(op: SourceOp, scope: Scope, walker: Walker) -> None:
+    then_ops, else_ops = op.blocks
+    taken = _settled(op, scope)
+    if taken is not None:
+        return walker.run(then_ops if taken else else_ops, scope)
+    then, otherwise = scope.branch(), scope.branch()
+    walker.run(then_ops, then)
+    walker.run(else_ops, otherwise)
+    for name in op.writes:
+        for branch, other in ((then, otherwise), (otherwise, then)):
+            if _is_blank(branch, name):
+                _unpack(branch, [name], [_placeholder(branch, other, name)], _arrays(other, [name]))
+        pair = [_packed(branch, name) for branch in (then, otherwise)]
+        for branch, value in zip((then, otherwise), pair, strict=True):
+            # Paddle lets one branch give a scalar and the other a vector of one.
+            is_boxed = {each.shape for each in pair} == {(), (1,)}
+            branch.graph.add_output(name, branch.b.reshape(value, [1]) if is_boxed else value)
+    captured = [*then.captured | otherwise.captured]
+    for branch in (then, otherwise):
+        branch.graph.inputs = [branch.capture(outer) for outer in captured]
+    results = scope.b.branch(_condition(op, scope), captured, then.graph, otherwise.graph)
+    _unpack(scope, op.writes, results, _arrays(then, op.writes))
+
+
+def while_(op: SourceOp, scope: Scope, walker: Walker) -> None:
+    """A round that is sure to run is unrolled if that is the only way to give the loop types."""
+    (body,) = op.blocks
+    for _ in range(_MAX_UNROLLED_ROUNDS):
+        runs = _settled(op, scope)
+        if runs is False:
+            return
+        if runs is None:
+            break
+        problems, walker.unsupported = walker.unsupported, {}
+        try:
+            return _loop(op, scope, walker)
+        except (Unavailable, UnsupportedError, ShapeError):
+            pass
+        finally:
+            walker.unsupported = problems
+        walker.run(body, scope)
+    _loop(op, scope, walker)
+
+
+def _loop(op: SourceOp, scope: Scope, walker: Walker) -> None:
+    (body,), names = op.blocks, op.writes
+    blank = [name for name in names if _is_blank(scope, name)]
+    start = scope
+    if blank:
+        # One round on the side tells what these will hold.
+        start = scope.branch()
+        walker.run(body, start)
+    initial = [
+        _placeholder(scope, start, name) if name in blank else _packed(scope, name)
+        for name in names
+    ]
+    arrays = _arrays(start, names)
+
+    def trace(graph: Graph, carried: list[Value]) -> dict[Value, Value]:
+        inner = scope.branch(graph)
+        _unpack(inner, names, carried, arrays)
+        walker.run(body, inner)
+        with collecting(graph.conditions, op.name):
+            graph.add_output(op.name, _condition(op, inner))
+            for name, old in zip(names, carried, strict=True):
+                new = _packed(inner, name)
+                is_scalar = {old.shape, new.shape} == {(), (1,)}
+                graph.add_output(name, inner.b.reshape(new, old.shape) if is_scalar else new)
+        return inner.captured
+
+    _unpack(scope, names, loops.loop(scope.b, _condition(op, scope), initial, trace), arrays)
+
+
+def _placeholder(scope: Scope, assigned: Scope, name: str) -> Value:
+    """An empty list, or zeros, for a blank variable that has a value in the scope `assigned`."""
+    like = _packed(assigned, name)
+    inner = {symbol for node in assigned.graph.nodes for symbol in node.binds}
+    shape = [0 if inner & dims.symbols_of([size]) else size for size in like.shape]
+    if isinstance(assigned[name], TensorArray):
+        if tuple(shape[1:]) != like.shape[1:]:
+            raise UnsupportedError(UNEVEN_ARRAY)
+        shape[0] = 0
+    return zeros(scope.b, shape, like.dtype)
+
+
+CONTROL = {"if": if_, "while": while_}

@@ -1,0 +1,131 @@
+"""Finds a Paddle model's files, and reads its graph."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from lite.errors import LiteError
+from lite.importers.paddle.pir import read_pir
+from lite.importers.paddle.protobuf import read_protobuf
+from lite.importers.paddle.source import Program
+
+_GRAPH_SUFFIXES = (".pdmodel", ".json")
+_OTHER_SUFFIXES = (".pdiparams", ".pdiparams.info", ".pdparams", ".nb")
+_USUAL_GRAPHS = (
+    "__model__", "model.pdmodel", "model.json", "inference.pdmodel", "inference.json", "model",
+)  # fmt: skip
+_USUAL_FLUID_PARAMETERS = ("__params__", "params", "weights")
+_PROTOBUF_START = b"\n"
+# A format number, then the version of the `opt` that wrote it.
+_NAIVE_BUFFER = re.compile(rb"[\x00-\x02]\x00[\w.\-]{4}")
+
+
+@dataclass(frozen=True)
+class PaddleFiles:
+    """`parameters` is a combined file, or a folder that has a file for each."""
+
+    graph: Path
+    parameters: Path
+
+    def __fspath__(self) -> str:
+        return str(self.graph)
+
+
+def is_paddle(source: str | os.PathLike[str]) -> bool:
+    path = os.fspath(source)
+    if isinstance(source, PaddleFiles) or path.endswith(_GRAPH_SUFFIXES + _OTHER_SUFFIXES):
+        return True
+    if not os.path.isfile(path):
+        return os.path.isdir(path) or bool(_graphs_with_prefix(path))
+    # A Fluid graph's name is free. ONNX files start with another byte.
+    return not path.endswith(".onnx") and read_file(Path(path), 1) == _PROTOBUF_START
+
+
+def find_files(
+    source: str | os.PathLike[str], parameters: str | os.PathLike[str] | None = None
+) -> PaddleFiles:
+    """`source` is a graph, its parameters, the prefix that they share, or their folder."""
+    if isinstance(source, PaddleFiles):
+        return source
+    path = os.fspath(source)
+    if os.path.isdir(path):
+        graph = _graph_in(Path(path))
+    else:
+        prefix = re.sub(r"\.pdiparams(\.info)?$", "", path)
+        is_graph = prefix == path and os.path.exists(path)
+        graph = Path(path if is_graph else next(iter(_graphs_with_prefix(prefix)), path))
+        if graph == Path(path) and prefix != path:
+            raise LiteError(f"{path!r} holds no graph, and no .pdmodel or .json file is beside it")
+    return PaddleFiles(graph, Path(parameters) if parameters else _parameters_of(graph))
+
+
+def _graphs_with_prefix(prefix: str) -> list[str]:
+    return [prefix + suffix for suffix in _GRAPH_SUFFIXES if os.path.isfile(prefix + suffix)]
+
+
+def _graph_in(folder: Path) -> Path:
+    for name in _USUAL_GRAPHS:
+        if (folder / name).is_file():
+            return folder / name
+    stems = {path.stem for end in ("pdiparams", "pdmodel") for path in folder.glob(f"*.{end}")}
+    graphs = [
+        each for stem in sorted(stems) for each in _graphs_with_prefix(str(folder / stem))[:1]
+    ]
+    if len(graphs) > 1:
+        raise LiteError(f"{str(folder)!r} holds several models; name one of {graphs}")
+    if not graphs:
+        misleading = [*folder.glob("*.nb"), *folder.glob("*.pdparams")]
+        if misleading:
+            return misleading[0]  # Reading it says what it is.
+        raise LiteError(
+            f"{str(folder)!r} holds no Paddle model: no __model__, .pdmodel or .json graph"
+        )
+    return Path(graphs[0])
+
+
+def _parameters_of(graph: Path) -> Path:
+    paired = graph.parent / f"{graph.stem}.pdiparams"
+    usual = [paired, *(graph.parent / name for name in _USUAL_FLUID_PARAMETERS)]
+    fallback = paired if graph.suffix in _GRAPH_SUFFIXES else graph.parent
+    return next((path for path in usual if os.path.isfile(path)), fallback)
+
+
+def read_file(path: Path, limit: int = -1) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit)
+    except (OSError, ValueError) as error:
+        problem = getattr(error, "strerror", error)
+        raise LiteError(f"cannot read {str(path)!r}: {problem}") from error
+    if content.startswith(b"version https://git-lfs"):
+        raise LiteError(f"{str(path)!r} is a Git LFS pointer; fetch it with `git lfs pull`")
+    return content
+
+
+def read_program(path: Path) -> Program:
+    content, where = read_file(path), repr(str(path))
+    if path.suffix == ".nb" or _NAIVE_BUFFER.match(content):
+        raise LiteError(
+            f"{where} is a Paddle-Lite .nb file, which only Paddle-Lite can read;"
+            " convert the Paddle model that it was made from with `lite opt`"
+        )
+    if path.suffix == ".pdparams":
+        raise LiteError(
+            f"{where} is a training checkpoint, which holds no graph;"
+            " export the model with paddle.jit.save"
+        )
+    if not content:
+        raise LiteError(f"{where} is empty")
+    is_json = path.suffix == ".json" or content.startswith(b"{")
+    try:
+        program = read_pir(content) if is_json else read_protobuf(content)
+    except LiteError as error:
+        raise LiteError(f"cannot read {where}: {error}") from error
+    if not program.outputs:
+        raise LiteError(
+            f"{where} has no outputs; export it with paddle.jit.save or save_inference_model"
+        )
+    return program

@@ -1,0 +1,112 @@
+"""Reads a model's weights. Their records have no names, so each is held to the graph's account."""
+
+from __future__ import annotations
+
+import math
+import os
+import struct
+from collections.abc import Mapping
+from pathlib import Path, PurePath
+
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from lite.errors import LiteError
+from lite.importers.paddle.files import read_file
+from lite.importers.paddle.protobuf import declaration
+from lite.importers.paddle.schema import TensorMessage
+from lite.importers.paddle.source import Declaration, dtype_of
+from lite.ir.types import MAX_RANK, Array
+
+_PICKLE_START = b"\x80"
+
+
+def read_parameters(path: Path, declared: Mapping[str, Declaration]) -> dict[str, Array]:
+    if not path.is_dir():
+        if not path.exists() and not declared:
+            return {}
+        if not path.exists():
+            raise LiteError(f"the parameters are missing: there is no {str(path)!r}")
+        return _Records(path).read_all(declared)
+    arrays: dict[str, Array] = {}
+    for name, each in declared.items():
+        if PurePath(name).is_absolute() or ".." in PurePath(name).parts:
+            raise LiteError(f"parameter {name!r} lies outside the model's folder")
+        if not os.path.isfile(path / name):
+            raise LiteError(
+                f"the parameters are missing: {str(path)!r} has no file {name!r}."
+                " If they are combined in one file, name it with --param_file"
+            )
+        arrays |= _Records(path / name).read_all({name: each})
+    return arrays
+
+
+class _Records:
+    def __init__(self, path: Path) -> None:
+        self._where, self._rest = repr(str(path)), memoryview(read_file(path))
+        self._name = ""
+
+    def read_all(self, declared: Mapping[str, Declaration]) -> dict[str, Array]:
+        if self._rest[:1] == _PICKLE_START:
+            raise LiteError(f"{self._where} is a pickle, not parameters; give the .pdiparams file")
+        arrays = {name: self._record(name, declared[name]) for name in sorted(declared)}
+        if self._rest:
+            raise self._foreign(f"it goes on after the {len(arrays)} that the graph has")
+        return arrays
+
+    def _foreign(self, evidence: str) -> LiteError:
+        return LiteError(f"the parameters in {self._where} are from another model: {evidence}")
+
+    def _take(self, size: int) -> memoryview:
+        if size > len(self._rest):
+            raise LiteError(f"the parameters in {self._where} are cut off at {self._name!r}")
+        taken, self._rest = self._rest[:size], self._rest[size:]
+        return taken
+
+    def _numbers(self, layout: str) -> tuple[int, ...]:
+        return struct.unpack(layout, self._take(struct.calcsize(layout)))
+
+    def _header(self) -> Declaration:
+        damaged = LiteError(f"the parameters in {self._where} are damaged at {self._name!r}")
+        version, lod_levels = self._numbers("<IQ")
+        if version or lod_levels > MAX_RANK:
+            raise damaged
+        for _ in range(lod_levels):
+            self._take(*self._numbers("<Q"))
+        version, size = self._numbers("<II")
+        try:
+            found = declaration(TensorMessage.FromString(bytes(self._take(size))))
+        except DecodeError:
+            raise damaged from None
+        if version or len(found.shape) > MAX_RANK or min(found.shape, default=0) < 0:
+            raise damaged
+        return found
+
+    def _record(self, name: str, declared: Declaration) -> Array:
+        self._name = name
+        if not self._rest:
+            raise LiteError(
+                f"the parameters in {self._where} are cut off, or from another model:"
+                f" they end before {name!r}"
+            )
+        found = self._header()
+        if not _fits(found, declared):
+            raise self._foreign(f"{name!r} is {found} there, but {declared} in the graph")
+        dtype = dtype_of(found.element).numpy
+        stored = np.dtype("uint16" if found.element == "bfloat16" else found.element)
+        array = np.frombuffer(self._take(math.prod(found.shape) * stored.itemsize), stored)
+        if found.element == "bfloat16":
+            array = (array.astype(np.uint32) << 16).view(np.float32)
+        return (
+            array.view(np.uint8) != 0 if found.element == "bool" else array.astype(dtype)
+        ).reshape(found.shape)
+
+
+def _fits(found: Declaration, declared: Declaration) -> bool:
+    # Either side may spell a scalar as [1].
+    shape, wanted = found.shape or (1,), declared.shape or (1,)
+    return (
+        found.element == declared.element
+        and len(shape) == len(wanted)
+        and all(size in (actual, -1) for actual, size in zip(shape, wanted, strict=True))
+    )

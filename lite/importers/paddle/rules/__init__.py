@@ -1,0 +1,25 @@
+"""The rules, by family. Importing a module registers its rules."""
+
+from lite.importers.paddle.rules import (
+    activations,
+    arithmetic,
+    arrays,
+    boxes,
+    creation,
+    indexing,
+    movement,
+    normalization,
+    products,
+    recurrent,
+    reductions,
+    resizing,
+    sequences,
+    suppression,
+    windows,
+)
+
+__all__ = [
+    "activations", "arithmetic", "arrays", "boxes", "creation", "indexing", "movement",
+    "normalization", "products", "recurrent", "reductions", "resizing", "sequences", "suppression",
+    "windows",
+]  # fmt: skip

@@ -1,0 +1,88 @@
+"""Normalisation and softmax."""
+
+from __future__ import annotations
+
+from lite.importers.lowering import normalization
+from lite.importers.lowering.terms import Term
+from lite.importers.paddle.op import PaddleOp
+from lite.importers.paddle.table import rule
+from lite.ir import dims
+from lite.ir.graph import Value
+from lite.ir.types import fixed
+from lite.ops import Fn, PoolKind, PoolParam, ReduceKind, Window
+
+
+def _scale_and_bias(op: PaddleOp, x: Value) -> list[Value]:
+    return [
+        op.optional(slot) or op.b.expand(op.b.scalar(neutral, x.dtype), x.shape[1:2])
+        for slot, neutral in (("Scale", 1), ("Bias", 0))
+    ]
+
+
+def _epsilon(op: PaddleOp) -> float:
+    return op.number("epsilon", default=1e-5)
+
+
+@rule("batch_norm", "sync_batch_norm")
+def batch_norm(op: PaddleOp) -> Value:
+    op.ignore("momentum", "MomentumTensor", "use_global_stats")
+    x, mean, variance = op.image(layout="data_layout"), op.input("Mean"), op.input("Variance")
+    scale, bias = _scale_and_bias(op, x)
+    y = normalization.batch_norm(op.b, x, scale, bias, mean, variance, _epsilon(op))
+    return op.in_layout(y, "data_layout")
+
+
+@rule("affine_channel")
+def affine_channel(op: PaddleOp) -> Value:
+    x = op.image(layout="data_layout")
+    return op.in_layout(
+        normalization.channel_affine(op.b, x, *_scale_and_bias(op, x)), "data_layout"
+    )
+
+
+@rule("group_norm", "instance_norm")
+def group_norm(op: PaddleOp) -> Value:
+    b, x = op.b, op.image(layout="data_layout")
+    groups = op.integer("groups") if op.type == "group_norm" else fixed(x.shape[1:2])[0]
+    y = b.reshape(normalization.standardize_groups(b, x, groups, _epsilon(op)), x.shape)
+    return op.in_layout(normalization.channel_affine(b, y, *_scale_and_bias(op, x)), "data_layout")
+
+
+@rule("layer_norm")
+def layer_norm(op: PaddleOp) -> Value:
+    b, x = op.b, op.input()
+    axis = op.axis(x.rank, "begin_norm_axis", default=1)
+    y = normalization.standardize(b, x, axis, _epsilon(op))
+    for fn, slot in ((Fn.MUL, "Scale"), (Fn.ADD, "Bias")):
+        if operand := op.optional(slot):
+            y = b.apply(
+                fn, y, operand if axis == x.rank - 1 else b.reshape(operand, x.shape[axis:])
+            )
+    return y
+
+
+@rule("softmax", "log_softmax")
+def softmax(op: PaddleOp) -> Value:
+    x = op.input()
+    lowering = normalization.softmax if op.type == "softmax" else normalization.log_softmax
+    return lowering(op.b, x, op.axis(x.rank, default=-1))
+
+
+@rule("norm")
+def norm(op: PaddleOp) -> Term:
+    x = op.term()
+    squares = op.b.reduce(ReduceKind.SUM, (x * x).value, [op.axis(x.value.rank, default=1)])
+    return x / (op.term(squares) + op.number("epsilon", default=1e-10))(Fn.SQRT)
+
+
+@rule("lrn")
+def lrn(op: PaddleOp) -> Value:
+    b, x, size = op.b, op.term(op.image()), op.integer("n", default=5)
+    window = Window((size,), (1,), (1,), ((size - 1) // 2,), (size // 2,))
+    count, channels, *rest = x.value.shape
+    squares = b.reshape((x * x).value, (count, channels, dims.product(rest)))
+    means = b.reshape(
+        b.add(PoolParam(PoolKind.AVERAGE_WITH_PADDING, window), squares), x.value.shape
+    )
+    base = op.term(means) * (size * op.number("alpha", default=1e-4)) + op.number("k", default=2)
+    return op.in_layout((x / base(Fn.POW, op.number("beta", default=0.75))).value)

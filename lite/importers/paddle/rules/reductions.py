@@ -1,0 +1,113 @@
+"""Reductions, running totals and sorting."""
+
+from __future__ import annotations
+
+import math
+
+from lite.importers.lowering import indexing, selection, shapes
+from lite.importers.lowering.builder import axis_of
+from lite.importers.lowering.normalization import log_sum_exp
+from lite.importers.paddle.op import PaddleOp
+from lite.importers.paddle.table import rule
+from lite.ir.graph import Value
+from lite.ir.types import DType
+from lite.ops import Fn, ReduceKind
+
+_KINDS = {
+    "reduce_sum": ReduceKind.SUM,
+    "reduce_mean": ReduceKind.MEAN,
+    "reduce_prod": ReduceKind.PROD,
+    "reduce_max": ReduceKind.MAX,
+    "reduce_amax": ReduceKind.MAX,
+    "reduce_any": ReduceKind.MAX,
+    "reduce_min": ReduceKind.MIN,
+    "reduce_amin": ReduceKind.MIN,
+    "reduce_all": ReduceKind.MIN,
+}
+
+
+def _axes(op: PaddleOp, x: Value, name: str, whole: str, default: list[int]) -> list[int]:
+    listed = op.integers(name, default=default)
+    if op.flag(whole) or not listed or x.rank == 0:
+        return list(range(x.rank))
+    return sorted({axis_of(axis, x.rank) for axis in listed})
+
+
+def _kept(op: PaddleOp, result: Value, axes: list[int], name: str) -> Value:
+    return result if op.flag(name) else shapes.squeeze(op.b, result, axes)
+
+
+@rule(*_KINDS)
+def reduce(op: PaddleOp) -> Value:
+    b, x = op.b, op.input()
+    dtype = x.dtype
+    if op.type == "reduce_sum":
+        dtype = op.dtype("out_dtype", DType.INT64 if dtype in (DType.BOOL, DType.INT32) else dtype)
+    elif op.type in ("reduce_any", "reduce_all"):
+        dtype = DType.BOOL
+    x = b.cast(b.cast(x, dtype), DType.UINT8 if dtype == DType.BOOL else dtype)
+    axes = _axes(op, x, "dim", "reduce_all", [0])
+    return _kept(op, b.cast(b.reduce(_KINDS[op.type], x, axes), dtype), axes, "keep_dim")
+
+
+@rule("mean")
+def mean(op: PaddleOp) -> Value:
+    x = op.input()
+    return op.b.reshape(op.b.reduce(ReduceKind.MEAN, x, range(x.rank)), ())
+
+
+@rule("logsumexp")
+def logsumexp(op: PaddleOp) -> Value:
+    axes = _axes(op, op.input(), "axis", "reduce_all", [0])
+    return _kept(op, log_sum_exp(op.b, op.input(), axes), axes, "keepdim")
+
+
+@rule("p_norm")
+def p_norm(op: PaddleOp) -> Value:
+    op.ignore("epsilon")
+    b, x, order = op.b, op.input(), op.number("porder", default=2)
+    axes, sizes = _axes(op, x, "axis", "asvector", [-1]), b.apply(Fn.ABS, x)
+    if math.isinf(order):
+        result = b.reduce(ReduceKind.MAX if order > 0 else ReduceKind.MIN, sizes, axes)
+    elif order == 2:
+        result = b.apply(Fn.SQRT, b.reduce(ReduceKind.SUM, b.apply(Fn.MUL, x, x), axes))
+    elif order == 0:
+        result = b.reduce(ReduceKind.SUM, b.apply(Fn.SIGN, sizes), axes)
+    else:
+        total = b.reduce(ReduceKind.SUM, b.apply(Fn.POW, sizes, order), axes)
+        result = b.apply(Fn.POW, total, 1 / order)
+    return _kept(op, result, axes, "keepdim")
+
+
+@rule("arg_max", "arg_min")
+def arg_extreme(op: PaddleOp) -> Value:
+    b, x = op.b, op.input()
+    axes = _axes(op, x, "axis", "flatten", [-1])
+    index = b.reduce(ReduceKind.ARG_MAX if op.type == "arg_max" else ReduceKind.ARG_MIN, x, axes)
+    return _kept(op, b.cast(index, op.dtype(default=DType.INT64)), axes, "keepdims")
+
+
+@rule("cumsum")
+def cumsum(op: PaddleOp) -> Value:
+    b, x, axis = op.b, op.input(), op.integer("axis", default=-1)
+    if op.flag("flatten"):
+        x, axis = b.reshape(x, [x.type.size]), 0
+    exclusive, reverse = op.flag("exclusive"), op.flag("reverse")
+    return indexing.cumulate(b, x, axis_of(axis, x.rank), exclusive=exclusive, reverse=reverse)
+
+
+@rule("top_k", "top_k_v2")
+def top_k(op: PaddleOp) -> dict[str, Value]:
+    op.ignore("sorted")
+    x, (count,) = op.input(), op.dims("k", "K", default=[1])
+    results = selection.top_k(op.b, x, count, op.axis(x.rank, default=-1), op.flag("largest", True))
+    return dict(zip(("Out", "Indices"), results, strict=True))
+
+
+@rule("argsort")
+def argsort(op: PaddleOp) -> dict[str, Value]:
+    op.ignore("stable")
+    x = op.input()
+    axis = op.axis(x.rank, default=-1)
+    results = selection.top_k(op.b, x, x.shape[axis], axis, op.flag("descending"))
+    return dict(zip(("Out", "Indices"), results, strict=True))

@@ -1,0 +1,198 @@
+"""Ops on sequences that are stacked along axis 0, with their offsets in a LoD."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lite.errors import UnsupportedError
+from lite.importers.lowering import indexing, products, selection, shapes
+from lite.importers.lowering.builder import SourceBuilder, zeros
+from lite.importers.lowering.indexing import gather
+from lite.importers.lowering.terms import Term
+from lite.importers.paddle.op import PaddleOp
+from lite.importers.paddle.table import rule
+from lite.ir import dims
+from lite.ir.conditions import require_at_most, require_equal
+from lite.ir.dims import Dim
+from lite.ir.graph import Value, constant
+from lite.ir.types import DType
+from lite.ops import Fn, ReduceKind, ScatterKind
+
+# A model takes offsets only if it has one of these.
+NEEDS_LOD = {
+    "crf_decoding", "gru", "lod_reset", "lstm", "roi_align", "sequence_conv", "sequence_expand_as",
+    "sequence_pad", "sequence_pool", "sequence_reverse", "sequence_softmax",
+}  # fmt: skip
+
+
+def _bounds(b: SourceBuilder, offsets: Value) -> tuple[Term, Term]:
+    """Where each sequence starts and ends."""
+    count = offsets.type.size - 1
+    return Term(b, b.narrow(offsets, 0, 0, count)), Term(b, b.narrow(offsets, 0, 1, count))
+
+
+def require_offsets(b: SourceBuilder, offsets: Value, rows: Dim) -> None:
+    """Checks them when the model runs, since the lowerings would make something of any numbers."""
+    before, after = (
+        b.concat(parts, 0) for parts in ([b.vector([0]), offsets], [offsets, b.vector([rows])])
+    )
+    steps, count = Term(b, after) - before, offsets.type.size
+    inner = b.apply(Fn.MAX, b.narrow(steps.value, 0, 1, count - 1), 0)
+    faults = steps(Fn.EQUAL, shapes.pad_axis(b, inner, 0, 1, 1))(Fn.NOT)
+    (found,) = b.dims(b.reduce(ReduceKind.MAX, b.cast(faults.value, DType.INT64), [0]))
+    require_equal(found, 0, "the offsets must ascend from 0 to the number of rows")
+
+
+def offsets_of(b: SourceBuilder, lengths: Value) -> Value:
+    flat = b.reshape(b.cast(lengths, DType.INT64), [lengths.type.size])
+    return indexing.cumulate(b, shapes.pad_axis(b, flat, 0, 1, 0), 0)
+
+
+def _owners(b: SourceBuilder, offsets: Value, rows: Dim) -> Value:
+    """The sequence that each row belongs to."""
+    ends = _bounds(b, offsets)[1].value
+    ones = b.expand(b.scalar(1, DType.INT64), ends.shape)
+    marks = indexing.scatter(b, zeros(b, [rows + 1], DType.INT64), ends, ones, ScatterKind.ADD)
+    return b.narrow(indexing.cumulate(b, marks, 0), 0, 0, rows)
+
+
+def image_of_each_box(op: PaddleOp, boxes: Value) -> tuple[Value, Dim]:
+    """And the number of images. The boxes' counts are in RoisNum, or else in their LoD."""
+    counts = op.optional("RoisNum")
+    offsets = offsets_of(op.b, counts) if counts else op.offsets(boxes)
+    if counts:
+        require_offsets(op.b, offsets, boxes.shape[0])
+    return _owners(op.b, offsets, boxes.shape[0]), offsets.type.size - 1
+
+
+def _per_row(b: SourceBuilder, x: Value, like: Value) -> Term:
+    """`x` with trailing axes, so that it broadcasts along the rows of `like`."""
+    return Term(b, b.reshape(x, (*x.shape, *[1] * (like.rank - x.rank))))
+
+
+def _folded(op: PaddleOp, x: Value, offsets: Value, kind: ScatterKind) -> Value:
+    b = op.b
+    first = b.scalar(-math.inf if kind == ScatterKind.MAX else 0, x.dtype)
+    totals = b.expand(first, (offsets.type.size - 1, *x.shape[1:]))
+    return indexing.scatter(b, totals, _owners(b, offsets, x.shape[0]), x, kind)
+
+
+@rule("sequence_pool")
+def sequence_pool(op: PaddleOp) -> Value:
+    b, x = op.b, op.input()
+    offsets, kinds = op.offsets(x), ("SUM", "AVERAGE", "SQRT", "MAX", "FIRST", "LAST")
+    kind = op.choice("pooltype", "AVERAGE", {each: each for each in kinds})
+    starts, ends = _bounds(b, offsets)
+    lengths = _per_row(b, b.cast((ends - starts).value, x.dtype), x)
+    if kind in ("FIRST", "LAST"):
+        # An empty sequence reads some row, and is then replaced.
+        rows = starts(Fn.MIN, x.shape[0] - 1) if kind == "FIRST" else ends - 1
+        pooled = op.term(gather(b, x, rows.value))
+    else:
+        pooled = op.term(
+            _folded(op, x, offsets, ScatterKind.MAX if kind == "MAX" else ScatterKind.ADD)
+        )
+    if kind in ("AVERAGE", "SQRT"):
+        pooled = pooled / (lengths if kind == "AVERAGE" else lengths(Fn.SQRT))
+    result = (lengths > 0).choose(pooled, op.number("pad_value", default=0))
+    return op.with_lod(result.value, op.lod(x)[:-1])
+
+
+def _row_bounds(op: PaddleOp, x: Value) -> list[Term]:
+    """For each row, where its sequence starts and ends."""
+    owners = _owners(op.b, op.offsets(x), x.shape[0])
+    return [op.term(gather(op.b, each.value, owners)) for each in _bounds(op.b, op.offsets(x))]
+
+
+@rule("sequence_conv")
+def sequence_conv(op: PaddleOp) -> Value:
+    if op.flag("paddingTrainable") or op.integer("contextStride", default=1) != 1:
+        raise UnsupportedError("trained padding, or a stride")
+    b, x, length = op.b, op.input(), op.integer("contextLength")
+    (rows, width), first = x.shape, op.integer("contextStart", default=0)
+    read = op.term(shapes.positions(b, rows, 1)) + first + shapes.positions(b, length)
+    starts, ends = (_per_row(b, each.value, x) for each in _row_bounds(op, x))
+    # What lies outside the sequence is read from an added row of zeros.
+    read = ((read >= starts) & (read < ends)).choose(read, op.b.scalar(-1, DType.INT64))
+    context = gather(b, shapes.pad_axis(b, x, 0, 0, 1), read.value)
+    return products.matmul(b, b.reshape(context, (rows, length * width)), op.input("Filter"))
+
+
+@rule("sequence_reverse")
+def sequence_reverse(op: PaddleOp) -> Value:
+    x = op.input()
+    starts, ends = _row_bounds(op, x)
+    return gather(op.b, x, (starts + ends - 1 - shapes.positions(op.b, x.shape[0])).value)
+
+
+@rule("sequence_softmax")
+def sequence_softmax(op: PaddleOp) -> Term:
+    b, x = op.b, op.input()
+    offsets = op.offsets(x)
+    owners = _owners(b, offsets, x.shape[0])
+    powers = (op.term() - gather(b, _folded(op, x, offsets, ScatterKind.MAX), owners))(Fn.EXP)
+    return powers / gather(b, _folded(op, powers.value, offsets, ScatterKind.ADD), owners)
+
+
+@rule("sequence_expand_as")
+def sequence_expand_as(op: PaddleOp) -> Value:
+    x, like = op.input("X"), op.input("Y")
+    offsets = op.offsets(like)
+    require_equal(x.shape[0], offsets.type.size - 1, "it needs one row for each sequence")
+    return op.with_lod(gather(op.b, x, _owners(op.b, offsets, like.shape[0])), op.lod(like))
+
+
+def longest(b: SourceBuilder, lengths: Value) -> Dim:
+    flat = shapes.pad_axis(b, b.reshape(lengths, [lengths.type.size]), 0, 0, 1)
+    return dims.maximum(b.dims(b.reduce(ReduceKind.MAX, flat, [0]))[0], 0)
+
+
+@rule("sequence_pad")
+def sequence_pad(op: PaddleOp) -> dict[str, Value]:
+    b, x, size = op.b, op.input(), op.integer("padded_length", default=-1)
+    starts, ends = _bounds(b, op.offsets(x))
+    lengths = (ends - starts).value
+    needed = longest(b, lengths)
+    steps = needed if size == -1 else size
+    require_at_most(needed, steps, "a sequence is longer than padded_length")
+    read = op.term(shapes.unsqueeze(b, starts.value, [1])) + shapes.positions(b, steps)
+    read = (read < shapes.unsqueeze(b, ends.value, [1])).choose(read, b.scalar(-1, DType.INT64))
+    filler = b.expand(op.input("PadValue"), (1, *x.shape[1:]))
+    return {"Out": gather(b, b.concat([x, filler], 0), read.value), "Length": lengths}
+
+
+def _mask(op: PaddleOp, lengths: Value, steps: Dim) -> Value:
+    limits = shapes.unsqueeze(op.b, op.b.cast(lengths, DType.INT64), [-1])
+    return op.b.apply(Fn.LESS, shapes.positions(op.b, steps), limits)
+
+
+@rule("sequence_unpad")
+def sequence_unpad(op: PaddleOp) -> Value:
+    b, x, lengths = op.b, op.input(), op.input("Length")
+    count, steps, *rest = x.shape
+    kept = selection.true_positions(b, _mask(op, b.reshape(lengths, [count]), steps))
+    rows = gather(b, b.reshape(x, (count * steps, *(rest or [1]))), kept)
+    offsets = offsets_of(b, lengths)
+    require_offsets(b, offsets, rows.shape[0])
+    return op.with_lod(rows, [offsets])
+
+
+@rule("sequence_mask")
+def sequence_mask(op: PaddleOp) -> Value:
+    lengths, (steps,) = op.input(), op.dims("maxlen", "MaxLenTensor", default=[-1])
+    steps = longest(op.b, lengths) if dims.upper(steps) < 0 else steps
+    return op.b.cast(_mask(op, lengths, steps), op.dtype("out_dtype", DType.INT64))
+
+
+@rule("lod_reset")
+def lod_reset(op: PaddleOp) -> Value:
+    b, x, like = op.b, op.input("X"), op.optional("Y")
+    if like and op.lod(like):
+        require_equal(x.shape[0], like.shape[0], "the offsets are for another number of rows")
+        return op.with_lod(x, op.lod(like))
+    listed = like or constant(np.array(op.integers("target_lod"), np.int64))
+    offsets = b.reshape(b.cast(listed, DType.INT64), [listed.type.size])
+    require_offsets(b, offsets, x.shape[0])
+    return op.with_lod(x, [*(op.lod(x) if op.flag("append") else ()), offsets])

@@ -1,0 +1,109 @@
+"""Convolution and pooling."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+
+from lite.errors import UnsupportedError
+from lite.importers.lowering import patches, shapes, windows
+from lite.importers.lowering.indexing import gather
+from lite.importers.paddle.op import PaddleOp
+from lite.importers.paddle.table import rule
+from lite.ir import dims
+from lite.ir.conditions import require, require_at_most, require_equal
+from lite.ir.dims import Dim
+from lite.ir.graph import Value
+from lite.ir.types import fixed, replaced
+from lite.ops import Fn, PoolKind, ReduceKind, Window
+
+
+def window_of(op: PaddleOp, x: Value, kernel: Sequence[Dim]) -> Window:
+    count = len(kernel)
+    require(x.rank == count + 2, f"a {count}-D window needs rank {count + 2}, got {x.rank}")
+    ones, none = (1,) * count, (0,) * count
+    strides, dilations = (
+        tuple(op.integers(name, default=ones)) for name in ("strides", "dilations")
+    )
+    require(len(strides) == count and min(strides) > 0, f"the strides cannot be {strides}")
+    pads = tuple(op.integers("paddings", default=none))
+    algorithm = op.choice(
+        "padding_algorithm", "EXPLICIT", {k: k for k in ("EXPLICIT", "SAME", "VALID")}
+    )
+    if algorithm == "SAME":
+        return windows.with_same_padding(Window(fixed(kernel), strides, ones, none, none), x, True)
+    pads = none if algorithm == "VALID" else pads
+    before, after = (pads, pads) if len(pads) == count else (pads[::2], pads[1::2])
+    return Window(fixed(kernel), strides, dilations, before, after)
+
+
+@rule("conv2d", "depthwise_conv2d", "conv3d")
+def conv(op: PaddleOp) -> Value:
+    x, weights, groups = op.image("Input"), op.input("Filter"), op.integer("groups", default=1)
+    window = window_of(op, x, weights.shape[2:])
+    return op.in_layout(windows.conv(op.b, x, weights, op.optional("Bias"), window, groups))
+
+
+@rule("conv2d_transpose", "depthwise_conv2d_transpose")
+def conv_transpose(op: PaddleOp) -> Value:
+    x, weights, groups = op.image("Input"), op.input("Filter"), op.integer("groups", default=1)
+    window = window_of(op, x, weights.shape[2:])
+    extras = op.integers("output_padding", default=()) or [0] * len(window.kernel)
+    after = [pad - extra for pad, extra in zip(window.pad_after, extras, strict=True)]
+    for axis, size in enumerate(op.dims("output_size", default=())):
+        whole = (x.shape[2 + axis] - 1) * window.strides[axis] + window.extent(axis)
+        after[axis] = whole - window.pad_before[axis] - size
+    window = dataclasses.replace(window, pad_after=tuple(after))
+    return op.in_layout(
+        windows.conv_transpose(op.b, x, weights, op.optional("Bias"), window, groups)
+    )
+
+
+@rule("pool2d", "pool3d", "max_pool2d_with_index")
+def pool(op: PaddleOp) -> Value:
+    op.ignore("ksize", "strides", "paddings", "padding_algorithm", "ceil_mode", "exclusive")
+    b, x, is_adaptive = op.b, op.image(), op.flag("adaptive")
+    kind = op.choice("pooling_type", "max", {"max": ReduceKind.MAX, "avg": ReduceKind.MEAN})
+    if op.flag("global_pooling") or (is_adaptive and set(op.dims("ksize")) == {1}):
+        return op.in_layout(windows.global_pool(b, x, kind))
+    if is_adaptive:
+        y = b.channels_last(x)
+        for axis, count in zip(range(1, x.rank - 1), op.dims("ksize"), strict=True):
+            y = _adaptive_pool(op, y, axis, count, kind)
+        return op.in_layout(b.channels_first(y))
+    return op.in_layout(_sliding_pool(op, x, kind))
+
+
+def _sliding_pool(op: PaddleOp, x: Value, kind: ReduceKind) -> Value:
+    window, ceil_mode = window_of(op, x, op.dims("ksize")), op.flag("ceil_mode")
+    average = PoolKind.AVERAGE if op.flag("exclusive", True) else PoolKind.AVERAGE_WITH_PADDING
+    pool_kind = PoolKind.MAX if kind == ReduceKind.MAX else average
+    if pool_kind == PoolKind.AVERAGE_WITH_PADDING and window.pad_before != window.pad_after:
+        raise UnsupportedError("an average that counts uneven padding")
+    y = windows.pool(op.b, x, pool_kind, window, ceil_mode)
+    for axis, stride in enumerate(window.strides if ceil_mode else ()):
+        count = patches.position_count(window, axis, x.shape[2 + axis] + stride - 1)
+        require_equal(y.shape[2 + axis], count, "ceil_mode adds a window that holds only padding")
+    return y
+
+
+def _adaptive_pool(op: PaddleOp, x: Value, axis: int, count: Dim, kind: ReduceKind) -> Value:
+    """Cell i covers from floor(i size / count) up to ceil((i + 1) size / count)."""
+    b, size = op.b, x.shape[axis]
+    require_at_most(1, dims.minimum(size, count), "adaptive pooling needs sizes of at least 1")
+    if size // count * count == size:
+        cells = b.reshape(x, replaced(x.shape, axis, count, size // count))
+        return shapes.squeeze(b, b.reduce(kind, cells, [axis + 1]), [axis + 1])
+    trailing = x.rank - axis - 1
+    scaled = op.term(shapes.positions(b, count, 1)) * size
+    first, end = scaled / count, (scaled + (size + count - 1)) / count
+    reach = first + shapes.positions(b, dims.ceil_div(size, count) + 1)
+    # Past its end a cell repeats its last element, which a mean must not count.
+    cells = gather(b, x, reach(Fn.MIN, end - 1).value, axis)
+    if kind == ReduceKind.MEAN:
+        counts, is_inside = (
+            op.term(b.reshape(each, (*each.shape, *[1] * trailing)))
+            for each in (b.cast((end - first).value, x.dtype), (reach < end).value)
+        )
+        cells, kind = is_inside.choose(op.term(cells) / counts, 0).value, ReduceKind.SUM
+    return shapes.squeeze(b, b.reduce(kind, cells, [axis + 1]), [axis + 1])

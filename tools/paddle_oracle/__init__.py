@@ -1,0 +1,1 @@
+"""Records what real PaddlePaddle computes, for the tests of the Paddle importer."""
