@@ -4,12 +4,12 @@
 #include <exception>
 #include <utility>
 
+#include "kernels/isa.h"
 #include "kernels/line_schedule.h"
 
 namespace lite {
 namespace {
 
-constexpr size_t kCachedBytes = 512 << 10;
 // Bands make the lines at their borders twice. Past this share, the threads share each op instead.
 constexpr double kMaxRepeatedWork = 1.2;
 constexpr size_t kSharedBytes = 16 << 20;
@@ -76,7 +76,7 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
     const int64_t lines = out.count(0, out.rank - 2);
     shape_band(own_, 0, *alone_, operands);
     schedule(own_[0], operands);
-    stride_ = longest_stride(lines, kCachedBytes);
+    stride_ = longest_stride(lines, level2_cache_bytes() / 2);
     band_count_ = stride_ < lines ? size_t(pool().threads()) : 1;
     double alone = survey(lines, 1);
     shares_ops_ = pool().threads() > 1 &&

@@ -4,6 +4,9 @@
 #include <sys/auxv.h>
 #endif
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <cstdlib>
 
 #include "kernels/tailoring.h"
@@ -88,6 +91,14 @@ const VectorKernels& choose_isa(std::string cap) {
   }
   fail("this library has kernels only for " LITE_BUILT_ISAS ", which this CPU",
        cap.empty() ? " lacks" : " or LITE_ISA rules out", ". Build it with scalar too");
+}
+
+size_t level2_cache_bytes() {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  static const long reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  if (reported > 0) return size_t(std::clamp(reported, 256L << 10, 2L << 20));
+#endif
+  return 512 << 10;
 }
 
 }  // namespace lite

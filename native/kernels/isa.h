@@ -14,4 +14,7 @@ std::vector<const VectorKernels*> available_isas();
 // The widest available set up to `cap`. An empty `cap` stands for LITE_ISA, if that is set.
 const VectorKernels& choose_isa(std::string cap);
 
+// Of one core. Where the system does not say, a common size.
+size_t level2_cache_bytes();
+
 }  // namespace lite

@@ -37,10 +37,28 @@ LITE_INLINE void keep_in_register([[maybe_unused]] Vec& x) {
 #endif
 }
 
+// Stops the compiler from keeping an address for each element of a tile, and spilling them.
+template <class Item>
+LITE_INLINE void advance(Item*& pointer, int64_t stride) {
+  pointer += stride;
+  asm("" : "+r"(pointer));
+}
+
 // Stands where a Part could, and costs nothing.
 struct Whole {};
 LITE_INLINE Vec load(const float* from, Whole) { return load(from); }
 LITE_INLINE void store(float* to, Vec x, Whole) { store(to, x); }
+
+// A Part as far as the instruction set handles one at no cost: only AVX-512 has cheap masks.
+#ifdef LITE_ISA_avx512
+using FreePart = Part;
+LITE_INLINE bool is_free(Part) { return true; }
+LITE_INLINE Part free_part(Part part) { return part; }
+#else
+using FreePart = Whole;
+LITE_INLINE bool is_free(Part part) { return part.count == kLanes; }
+LITE_INLINE Whole free_part(Part) { return {}; }
+#endif
 
 LITE_INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 LITE_INLINE int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }

@@ -35,9 +35,7 @@ LITE_INLINE void block(const DepthwiseRow& d, int64_t x, int64_t channel, int pi
           if (tap >= 0 && tap < kTaps) sums[pixel][0] = fma(value, taps[tap], sums[pixel][0]);
         }
       }
-      in += channels;
-      // Stops the compiler from keeping an address for each column, and spilling them.
-      asm("" : "+r"(in));
+      advance(in, channels);
     }
   }
   finish_and_store(sums, d.finish, d.out, region);

@@ -24,6 +24,16 @@ struct Region {
     if (!values.data) return splat(absent);
     return values.step ? read(values.data + column, vector) : splat(*values.data);
   }
+  // Calls `body(sum, address, lanes)` on each vector, in an array that is laid out like the output.
+  template <class Item, int kRows, class Body>
+  LITE_INLINE void each_vector(Item* array, Vec (&sums)[kRows][kVectors], const Body& body) const {
+    Item* at = array + offset;
+    LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(at, stride)) {
+      if (r >= rows) return;
+      LITE_UNROLL for (int v = 0; v + 1 < kVectors; ++v) body(sums[r][v], at + v * kLanes, Whole{});
+      body(sums[r][kVectors - 1], at + (kVectors - 1) * kLanes, last);
+    }
+  }
 };
 
 #define LITE_EACH_SUM \
@@ -45,10 +55,9 @@ LITE_INLINE void finish_and_store(Vec (&sums)[kRows][kVectors], const Finish& fi
                                   const Region<kVectors, Last>& region) {
   auto add = [&](const float* residual) __attribute__((always_inline)) {
     if (!residual) return;
-    LITE_EACH_SUM {
-      if (r < region.rows)
-        sums[r][v] += region.read(residual + region.offset + r * region.stride, v);
-    }
+    region.each_vector(residual, sums,
+                       [](Vec& sum, const float* at, auto lanes)
+                           __attribute__((always_inline)) { sum += load(at, lanes); });
   };
   add(finish.residual_before);
   if (finish.activation == Activation::kClamp) {
@@ -67,9 +76,9 @@ LITE_INLINE void finish_and_store(Vec (&sums)[kRows][kVectors], const Finish& fi
     }
   }
   add(finish.residual_after);
-  LITE_EACH_SUM {
-    if (r < region.rows) region.write(out + region.offset + r * region.stride, v, sums[r][v]);
-  }
+  region.each_vector(out, sums, [](Vec& sum, float* at, auto lanes) __attribute__((always_inline)) {
+    store(at, sum, lanes);
+  });
 }
 
 }  // namespace lite::LITE_ISA

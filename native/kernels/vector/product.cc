@@ -21,57 +21,105 @@ struct Lookahead {
 };
 
 struct Strip {
+  Vec bias[kMaxVectors];
+  const float* b;
   int64_t column;
   Part last;
   bool resumes;  // The output holds the sums so far.
   Lookahead ahead;
 };
 
-template <int kRows, int kVectors>
-LITE_INLINE void tile(const Product& p, Strip& strip, int64_t row) {
-  Region<kVectors, Part> region{strip.column, row * p.c_stride + strip.column, p.c_stride, kRows,
-                                strip.last};
-  Vec sums[kRows][kVectors];
-  if (strip.resumes) {
-    LITE_EACH_SUM sums[r][v] = region.read(p.c + region.offset + r * region.stride, v);
-  } else {
-    start_from_bias(sums, p.finish, region);
+// Where a partial vector costs a branch or a call, it stays out of the tiles. Their rows are then
+// read and finished here, a vector at a time.
+[[gnu::noinline, maybe_unused]] void read_ragged(const Product& p, const Strip& strip, int64_t row,
+                                                 int rows, int vectors, Vec* sums) {
+  for (const float* c = p.c + row * p.c_stride + strip.column; rows--; c += p.c_stride) {
+    for (int v = 0; v + 1 < vectors; ++v) *sums++ = load(c + v * kLanes);
+    *sums++ = load(c + (vectors - 1) * kLanes, strip.last);
   }
-  const int64_t depth = p.depth, b_stride = p.b_stride, panel_stride = p.panel_stride;
-  const uintptr_t ahead_step = strip.ahead.step;
-  uintptr_t ahead = strip.ahead.at;
-  for (int64_t segment = 0; segment < p.segments; ++segment) {
-    const float* a[kRows];
-    LITE_UNROLL for (int r = 0; r < kRows; ++r) {
-      a[r] = p.table ? p.table[segment * p.a_stride + row + r] : p.a + (row + r) * p.a_stride;
+}
+
+[[gnu::noinline, maybe_unused]] void finish_ragged(const Product& p, const Strip& strip,
+                                                   int64_t row, int rows, int vectors,
+                                                   const Vec* sums) {
+  constexpr int kMostRows = max_rows(1);
+  for (int v = 0; v < vectors; ++v) {
+    Vec column[kMostRows][1];
+    LITE_UNROLL for (int r = 0; r < kMostRows; ++r) {
+      column[r][0] = r < rows ? sums[r * vectors + v] : Vec{};
     }
-    const float* b = p.b + strip.column / kPanel * panel_stride + segment * p.segment_stride;
-    for (int64_t k = 0; k < depth; ++k, b += b_stride) {
+    const int64_t at = strip.column + v * kLanes;
+    Region<1, Part> region{at, row * p.c_stride + at, p.c_stride, rows,
+                           v + 1 < vectors ? Part(kLanes) : strip.last};
+    finish_and_store(column, p.finish, p.c, region);
+  }
+}
+
+template <int kRows, int kVectors>
+LITE_INLINE void add_products(Vec (&sums)[kRows][kVectors], const Product& p, Strip& strip,
+                              int64_t row) {
+  Lookahead& ahead = strip.ahead;
+  for (int64_t segment = 0; segment < p.segments; ++segment) {
+    // Most products have one segment, and would pay for all that is hoisted out of this loop.
+    asm("" ::: "memory");
+    const float* a[kRows];
+    if (p.table) {
+      const float* const* entries = p.table + segment * p.a_stride + row;
+      LITE_UNROLL for (int r = 0; r < kRows; ++r) a[r] = entries[r];
+    } else {
+      const float* at = p.a + row * p.a_stride;
+      LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(at, p.a_stride)) a[r] = at;
+    }
+    const float* b = strip.b + segment * p.segment_stride;
+    uintptr_t next = ahead.at;
+    for (int64_t k = 0; k < p.depth; ++k, b += p.b_stride) {
       Vec weights[kVectors];
       LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
-        weights[v] = load(b + v * kLanes / kPanel * panel_stride + v * kLanes % kPanel);
+        weights[v] = load(b + v * kLanes / kPanel * p.panel_stride + v * kLanes % kPanel);
       }
       if constexpr (kRows > 2 && kRows * kVectors > 8) {
-        __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
-        ahead += ahead_step;
+        __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+        next += ahead.step;
       }
       LITE_UNROLL for (int r = 0; r < kRows; ++r) {
         Vec x = splat(a[r][k]);
         LITE_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = fma(x, weights[v], sums[r][v]);
       }
     }
+    ahead.at = next;
   }
-  if (ahead_step && ++strip.ahead.tiles_done == strip.ahead.tiles_per_panel) {
-    strip.ahead.tiles_done = 0;
-    ahead = strip.ahead.panel += panel_stride * sizeof(float);
+  if (ahead.step && ++ahead.tiles_done == ahead.tiles_per_panel) {
+    ahead.tiles_done = 0;
+    ahead.at = ahead.panel += p.panel_stride * sizeof(float);
   }
-  strip.ahead.at = ahead;
-  finish_and_store(sums, p.finish, p.c, region);
 }
 
 template <int kRows, int kVectors>
 [[gnu::noinline]] void tiles(const Product& p, Strip& strip, int64_t row, int64_t count) {
-  for (; count; --count, row += kRows) tile<kRows, kVectors>(p, strip, row);
+  for (; count; --count, row += kRows) {
+    auto region = [&]() __attribute__((always_inline)) {
+      return Region<kVectors, FreePart>{strip.column, row * p.c_stride + strip.column, p.c_stride,
+                                        kRows, free_part(strip.last)};
+    };
+    Vec sums[kRows][kVectors], ragged[kRows * kVectors];
+    if (!strip.resumes) {
+      LITE_EACH_SUM sums[r][v] = strip.bias[v];
+    } else if (is_free(strip.last)) {
+      region().each_vector(p.c, sums,
+                           [&](Vec& sum, const float* at, auto lanes)
+                               __attribute__((always_inline)) { sum = load(at, lanes); });
+    } else {
+      read_ragged(p, strip, row, kRows, kVectors, ragged);
+      LITE_EACH_SUM sums[r][v] = ragged[r * kVectors + v];
+    }
+    add_products(sums, p, strip, row);
+    if (is_free(strip.last)) {
+      finish_and_store(sums, p.finish, p.c, region());
+    } else {
+      LITE_EACH_SUM ragged[r * kVectors + v] = sums[r][v];
+      finish_ragged(p, strip, row, kRows, kVectors, ragged);
+    }
+  }
 }
 
 template <int kVectors, int kRows = max_rows(kVectors)>
@@ -86,7 +134,9 @@ template <int kVectors>
 void run_strip(const Product& p, int64_t column, int64_t columns, bool resumes, const float* next) {
   uint32_t count = uint32_t(p.rows + max_rows(kVectors) - 1) / max_rows(kVectors);
   int64_t height = uint32_t(p.rows) / count, taller = uint32_t(p.rows) % count;
-  Strip strip{column, Part(int(columns - (kVectors - 1) * kLanes)), resumes, {}};
+  Region<kVectors, Part> region{column, 0, 0, 0, Part(int(columns - (kVectors - 1) * kLanes))};
+  Strip strip{{}, p.b + column / kPanel * p.panel_stride, column, region.last, resumes, {}};
+  LITE_UNROLL for (int v = 0; v < kVectors; ++v) strip.bias[v] = region.read(p.finish.bias, v, 0);
   strip.ahead.at = uintptr_t(p.b);
   if (p.prefetch_b) {
     constexpr uint32_t kPanels = (kVectors * kLanes + kPanel - 1) / kPanel;

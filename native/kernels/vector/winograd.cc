@@ -7,25 +7,10 @@
 namespace lite::LITE_ISA {
 namespace {
 
-using Three = Filtering<3, 6>;
-using Five = Filtering<5, 8>;
-
 template <class Body>
 LITE_INLINE void with_scheme(Scheme scheme, const Body& body) {
   if (scheme == Scheme::k3x3) return body(Three{}, Three{});
   scheme == Scheme::k3 ? body(NoFiltering{}, Three{}) : body(NoFiltering{}, Five{});
-}
-
-LITE_INLINE float* at_channel(const Points& points, int64_t channel) {
-  return points.data + uint64_t(channel) / kPanel * points.panel_stride +
-         uint64_t(channel) % kPanel;
-}
-
-// Stops the compiler from keeping an address for each element of a tile, and spilling them.
-template <class Item>
-LITE_INLINE void advance(Item*& pointer, int64_t stride) {
-  pointer += stride;
-  asm("" : "+r"(pointer));
 }
 
 template <class Y, class X, bool kAtEdge, class Last>
@@ -78,45 +63,6 @@ LITE_INLINE void interpolate_tile(const TileTarget& tile, int64_t channel) {
   }
 }
 
-// Evaluates the filter of one input channel down each of its columns.
-template <class Y, class X>
-LITE_INLINE void evaluate_columns(const float* taps, int64_t tap_stride,
-                                  Vec (&rows)[Y::kPoints][X::kTaps]) {
-  LITE_UNROLL for (int x = 0; x < X::kTaps; ++x) {
-    Vec column[Y::kTaps], values[Y::kPoints];
-    LITE_UNROLL for (int y = 0; y < Y::kTaps; ++y) {
-      column[y] = load(taps + (y * X::kTaps + x) * tap_stride);
-    }
-    Y::evaluate_taps(column, values);
-    LITE_UNROLL for (int y = 0; y < Y::kPoints; ++y) rows[y][x] = values[y];
-  }
-}
-
-constexpr int kChunk = 2 * kPanel, kTiles = kRegisters / 8;
-
-// One row of points, for a few tiles and a chunk of the input channels.
-LITE_INLINE void add_row(const Vec (*taps)[3], int64_t depth, const float* in, int64_t panel_stride,
-                         float* out, bool is_first, const float* ahead, int64_t ahead_stride) {
-  constexpr int kStride = kTileGroup * kPanel;
-  Vec sums[6][kTiles] = {};
-  for (; depth > 0; depth -= kPanel, in += panel_stride) {
-    for (const float *at = in, *end = in + smaller(depth, kPanel); at < end; ++at, ++taps) {
-      __builtin_prefetch(ahead, 0, 2);
-      __builtin_prefetch(ahead + ahead_stride, 0, 2);
-      ahead += kPanel;
-      Vec values[6];
-      Three::evaluate_taps(*taps, values);
-      LITE_UNROLL for (int x = 0; x < 6; ++x) LITE_UNROLL for (int t = 0; t < kTiles; ++t) {
-        sums[x][t] = fma(splat(at[x * kStride + t * kPanel]), values[x], sums[x][t]);
-      }
-    }
-  }
-  LITE_UNROLL for (int x = 0; x < 6; ++x) LITE_UNROLL for (int t = 0; t < kTiles; ++t) {
-    float* to = out + x * kStride + t * kPanel;
-    store(to, is_first ? sums[x][t] : sums[x][t] + load(to));
-  }
-}
-
 }  // namespace
 
 void winograd_inputs(const TileSource& shared) {
@@ -159,31 +105,6 @@ void winograd_weights(Scheme scheme, const float* panel, int64_t depth, float* p
       }
     }
   });
-}
-
-void winograd_sums(const float* panel, int64_t depth, const Points& in, int64_t tiles, float* out) {
-  const int64_t tap_stride = depth * kPanel;
-  for (int64_t first = 0; first < depth; first += kChunk) {
-    const int64_t count = smaller(kChunk, depth - first);
-    const float* next = panel + (first + count < depth ? (first + count) * kPanel : 9 * tap_stride);
-    for (int lane = 0; lane < kPanel; lane += kLanes) {
-      Vec taps[6][kChunk][3];
-      for (int64_t k = 0; k < count; ++k) {
-        Vec rows[6][3];
-        evaluate_columns<Three, Three>(panel + (first + k) * kPanel + lane, tap_stride, rows);
-        LITE_UNROLL for (int y = 0; y < 6; ++y) LITE_UNROLL for (int x = 0; x < 3; ++x) {
-          taps[y][k][x] = rows[y][x];
-        }
-      }
-      for (int y = 0; y < 6; ++y) {
-        for (int64_t tile = 0; tile < tiles; tile += kTiles) {
-          int64_t at = grouped_tile(tile) + y * 6 * kTileGroup * kPanel;
-          add_row(taps[y], count, at_channel(in, first) + at, in.panel_stride, out + at + lane,
-                  first == 0, next + y * tap_stride, 3 * tap_stride);
-        }
-      }
-    }
-  }
 }
 
 }  // namespace lite::LITE_ISA

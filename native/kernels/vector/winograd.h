@@ -3,6 +3,7 @@
 // infinity; a pair shares its even and its odd terms.
 #pragma once
 
+#include "kernels/vector/api.h"
 #include "simd/simd.h"
 
 namespace lite::LITE_ISA {
@@ -101,5 +102,27 @@ struct NoFiltering {
   static LITE_INLINE void evaluate_inputs(const Vec* inputs, Vec* values) { *values = *inputs; }
   static LITE_INLINE void interpolate(const Vec* values, Vec* outputs) { *outputs = *values; }
 };
+
+using Three = Filtering<3, 6>;
+using Five = Filtering<5, 8>;
+
+LITE_INLINE float* at_channel(const Points& points, int64_t channel) {
+  return points.data + uint64_t(channel) / kPanel * points.panel_stride +
+         uint64_t(channel) % kPanel;
+}
+
+// Evaluates the filter of one input channel down each of its columns.
+template <class Y, class X>
+LITE_INLINE void evaluate_columns(const float* taps, int64_t tap_stride,
+                                  Vec (&rows)[Y::kPoints][X::kTaps]) {
+  LITE_UNROLL for (int x = 0; x < X::kTaps; ++x) {
+    Vec column[Y::kTaps], values[Y::kPoints];
+    LITE_UNROLL for (int y = 0; y < Y::kTaps; ++y) {
+      column[y] = load(taps + (y * X::kTaps + x) * tap_stride);
+    }
+    Y::evaluate_taps(column, values);
+    LITE_UNROLL for (int y = 0; y < Y::kPoints; ++y) rows[y][x] = values[y];
+  }
+}
 
 }  // namespace lite::LITE_ISA
