@@ -11,11 +11,12 @@ struct Part {
   int count;
 };
 
-[[gnu::noinline]] inline Vec load_few(const float* from, int count) {
+// Static, so that a caller knows which registers they touch, and need not save all its sums.
+[[gnu::noinline]] static inline Vec load_few(const float* from, int count) {
   return Vec{count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
 }
 
-[[gnu::noinline]] inline void store_few(float* to, Vec x, int count) {
+[[gnu::noinline]] static inline void store_few(float* to, Vec x, int count) {
   if (count > 0) to[0] = x[0];
   if (count > 1) to[1] = x[1];
   if (count > 2) to[2] = x[2];

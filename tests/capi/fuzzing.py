@@ -7,27 +7,26 @@ import subprocess
 import sys
 import time
 
-from lite import _native
 from tests.capi.programs import HERE, compile_program, options_for
 from tests.capi.samples import graph_samples, op_samples
+from tests.support.op_cases import MAKERS
 from tests.support.tools import ROOT
 from tools.tailor import build_library
 
+MAX_SEED_BYTES = 20_000
+BATCH = 10_000
 SANITIZERS = "address,undefined"
 # A mutated size may ask for any amount of memory, and is then refused as on a small device.
 ASAN_OPTIONS = "allocator_may_return_null=1:max_allocation_size_mb=8:quarantine_size_mb=32"
-MAX_SEED_BYTES = 20_000
-BATCH = 10_000
 
 
-def seed_files(folder, count):
-    samples = [*graph_samples(2 * count, folder, steps=6)]
-    for op_name in _native.host_op_types():
-        samples += op_samples(op_name, count, folder)
-    return [each.path for each in samples if each.path.stat().st_size <= MAX_SEED_BYTES]
+def limit_memory():
+    """Does the same without ASan."""
+    resource.setrlimit(resource.RLIMIT_AS, (128 << 20, 128 << 20))
 
 
-def fuzz(program, seed, count, last, files, **options):
+def fuzz(program, seed, count, last, samples, **options):
+    files = [each.path for each in samples if each.path.stat().st_size <= MAX_SEED_BYTES]
     command = [program, str(seed), str(count), last, *files]
     return subprocess.run(command, capture_output=True, text=True, errors="replace", **options)
 
@@ -45,7 +44,9 @@ def main():
     build_library(folder / "objects", folder, [*options, "-DCMAKE_CXX_FLAGS=-O1"], strip=False)
     options = [f"-fsanitize={SANITIZERS}", *options_for(folder)]
     program = compile_program(HERE / "fuzz.cc", folder, options)
-    files, last = seed_files(folder / "seeds", 16), folder / "last.lite"
+    samples, last = [*graph_samples(40, folder / "seeds", steps=6)], folder / "last.lite"
+    for op_name in MAKERS:
+        samples += op_samples(op_name, 16, folder / "seeds")
     environment = os.environ | {"ASAN_OPTIONS": ASAN_OPTIONS, "UBSAN_OPTIONS": "print_stacktrace=1"}
 
     def processor_minutes():
@@ -54,7 +55,7 @@ def main():
     seed, faults, counts = args.seed, 0, [0, 0, 0]
     end, spent_before = time.monotonic() + 60 * args.minutes, processor_minutes()
     while time.monotonic() < end:
-        done = fuzz(program, seed, BATCH, last, files, env=environment)
+        done = fuzz(program, seed, BATCH, last, samples, env=environment)
         if done.returncode:
             faults += 1
             kept = last.replace(folder / f"fault-{seed}.lite")
@@ -63,7 +64,7 @@ def main():
         else:
             counts = [a + int(b) for a, b in zip(counts, done.stdout.split(), strict=True)]
         seed += 1
-    print(f"{len(files)} files, {processor_minutes() - spent_before:.1f} minutes of processor time")
+    print(f"{processor_minutes() - spent_before:.1f} minutes of processor time")
     print("copies: {:,} refused at load, {:,} refused when run, {:,} ran".format(*counts))
     print(f"faults: {faults}")
     sys.exit(bool(faults))

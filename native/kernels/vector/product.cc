@@ -10,6 +10,8 @@ constexpr int kMaxVectors = 4;
 
 // As many rows as the registers hold sums for. More than 8 would run out of address registers.
 constexpr int max_rows(int vectors) {
+  // With four lanes only a matrix's last strip is narrow, and taller tiles would double the code.
+  if (kLanes == 4 && vectors < kMaxVectors) return 4;
   int fitting = (kRegisters - 1 - vectors) / vectors;
   return fitting > 8 ? 8 : vectors == 4 && fitting > 6 ? 6 : fitting;
 }

@@ -1,0 +1,77 @@
+import functools
+import os
+import shlex
+
+import pytest
+
+import lite
+from benchmarks import zoo
+from tests.capi.programs import (
+    HERE,
+    TOOLCHAIN,
+    compile_program,
+    options_for,
+    package_options,
+)
+from tests.capi.samples import Sample, graph_samples, op_samples
+from tests.support.op_cases import MAKERS
+from tests.support.tools import ROOT, require_tool
+from tools.tailor import build_library
+
+CASE_COUNTS = {"elementwise": 120, "conv": 30, "dense": 30, "depthwise_conv": 30}
+
+
+@pytest.fixture(scope="session")
+def link_options():
+    """For the library inside the package."""
+    return shlex.split(package_options("--cflags", "--libs"))
+
+
+@pytest.fixture(scope="session")
+def driver(tmp_path_factory, link_options):
+    return compile_program(HERE / "driver.c", tmp_path_factory.mktemp("driver"), link_options)
+
+
+@pytest.fixture(scope="session")
+def arm_build():
+    """A folder that keeps the aarch64 objects, which tailored builds share with the full one."""
+    require_tool("aarch64-linux-gnu-g++")
+    return ROOT / "build" / "aarch64"
+
+
+@pytest.fixture(scope="session")
+def arm_prefix(tmp_path_factory, arm_build):
+    prefix = tmp_path_factory.mktemp("aarch64")
+    options = [f"-DCMAKE_TOOLCHAIN_FILE={TOOLCHAIN}", "-DLITE_OPS=", "-DLITE_ISAS="]
+    build_library(arm_build, prefix, [*options, f"-DLITE_WERROR={'CI' in os.environ}"])
+    return prefix
+
+
+@pytest.fixture(scope="session")
+def arm_driver(arm_prefix):
+    options = options_for(arm_prefix)
+    return compile_program(HERE / "driver.c", arm_prefix, options, "aarch64-linux-gnu-")
+
+
+@pytest.fixture(scope="session")
+def small_samples(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("samples")
+    samples = list(graph_samples(8, folder))
+    for op_name in MAKERS:
+        samples += op_samples(op_name, CASE_COUNTS.get(op_name, 10), folder)
+    return samples
+
+
+@pytest.fixture(scope="session")
+def zoo_sample(tmp_path_factory):
+    """Gives a zoo model by name, with the results that Python gets from the same file."""
+
+    @functools.cache
+    def convert(name):
+        path, feed = tmp_path_factory.mktemp("zoo") / f"{name}.lite", zoo.MODELS[name].feed()
+        lite.optimize(zoo.MODELS[name].path(), path)
+        predictor = lite.load(path)
+        inputs = [feed[each] for each in predictor.input_names]
+        return Sample(path, [inputs], [list(predictor.run(feed).values())])
+
+    return convert

@@ -1,0 +1,98 @@
+"""The same files on other CPUs, which QEMU emulates, and under valgrind.
+
+`make check-cpus` sets WHOLE_ZOO, and so adds the large models.
+"""
+
+import os
+import re
+
+import numpy as np
+import pytest
+
+from benchmarks import zoo
+from tests.capi import jobs
+from tests.capi.programs import emulator, output_of, valgrind
+from tests.passes.graphs import assert_close
+from tests.support.onnx_models import relative_error
+from tests.support.single_op import assert_matches
+
+# The architecture, the CPU and the instruction set that Lite must choose there.
+CPUS = [
+    ("aarch64", "cortex-a53", "neon"),
+    ("aarch64", "max", "neon"),
+    ("x86_64", "Nehalem", "scalar"),
+    ("x86_64", "Haswell", "avx2"),
+]
+MODELS = zoo.FLOAT_MODELS if "WHOLE_ZOO" in os.environ else ("ppocr_cls", "silero_vad")
+
+
+@pytest.fixture(params=[*CPUS, None], ids=lambda cpu: cpu[1] if cpu else "valgrind")
+def run_elsewhere(request):
+    """Runs samples, and gives each one's outputs for each of its runs."""
+    machine, cpu, isa = request.param or (None, None, None)
+    if machine == "x86_64" != os.uname().machine:
+        pytest.skip("the x86-64 library is not cross-compiled")
+    driver = request.getfixturevalue("arm_driver" if machine == "aarch64" else "driver")
+    command = [*(emulator(machine, cpu) if machine else valgrind()), driver]
+
+    def run(samples, threads):
+        chosen, results = jobs.run(command, samples, threads)
+        assert isa in (chosen, None)
+        return results
+
+    return run
+
+
+def assert_right(samples, results):
+    for sample, runs in zip(samples, results, strict=True):
+        for actual, expected in zip(runs, sample.expected, strict=True):
+            if sample.case:
+                assert_matches(tuple(actual), tuple(expected), sample.case)
+            else:
+                assert_close(dict(enumerate(actual)), dict(enumerate(expected)))
+
+
+def test_kernels_and_graphs_match_the_reference(run_elsewhere, small_samples):
+    assert_right(small_samples, run_elsewhere(small_samples, threads=2))
+
+
+@pytest.mark.parametrize("isa", ["scalar", "neon"])
+def test_arm_results_do_not_depend_on_the_threads(isa, arm_driver, small_samples):
+    command, samples = [*emulator("aarch64", "cortex-a53"), arm_driver], small_samples[::3]
+    chosen, alone = jobs.run(command, samples, 1, isa)
+    assert chosen == isa
+    assert_right(samples, alone)
+    np.testing.assert_equal(jobs.run(command, samples, 3, isa)[1], alone)
+
+
+@pytest.mark.zoo
+@pytest.mark.parametrize("name", MODELS)
+def test_zoo_model_matches_this_cpu(name, run_elsewhere, zoo_sample):
+    sample = zoo_sample(name)
+    ((outputs,),) = run_elsewhere([sample], threads=2)
+    for actual, expected in zip(outputs, sample.expected[0], strict=True):
+        assert relative_error(actual, expected) < 1e-4
+
+
+def innermost_loops(listing):
+    """Each function's name with each of its loops that holds no other."""
+    for name, body in re.findall(r"^\w+ <(.*)>:\n((?:.+\n)+)", listing, re.MULTILINE):
+        lines = {int(at, 16): text for at, text in re.findall(r"(\w+):\t(.*)", body)}
+        jumps = [(at, re.match(r"(?:b\.?\w\w|[ct]bn?z|b)\t.*?(\w+) <", lines[at])) for at in lines]
+        loops = [(int(to[1], 16), at) for at, to in jumps if to and int(to[1], 16) in lines]
+        loops = [(start, end) for start, end in loops if start <= end]
+        for start, end in loops:
+            if not any(start <= other < end for _, other in loops):
+                yield name, [text for at, text in lines.items() if start <= at <= end]
+
+
+def test_neon_inner_loops_keep_their_vectors_in_registers(arm_prefix):
+    command = ["aarch64-linux-gnu-objdump", "-dC", "--no-show-raw-insn", "lib/liblite.a"]
+    loops = [
+        (name, code)
+        for name, code in innermost_loops(output_of(*command, cwd=arm_prefix))
+        if "lite::neon::" in name and sum(line.startswith("fmla") for line in code) >= 8
+    ]
+    assert len(loops) > 20
+    on_stack = re.compile(r"(ld|st)\w+\tq.*\[sp")
+    assert not {name for name, code in loops if any(map(on_stack.match, code))}

@@ -1,0 +1,131 @@
+"""What is installed, how programs find it, and how large it is."""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import lite
+from tests.capi import jobs
+from tests.capi.programs import (
+    HERE,
+    TOOLCHAIN,
+    compile_program,
+    emulator,
+    options_for,
+    output_of,
+    package_options,
+)
+from tests.capi.samples import op_samples
+from tests.support.onnx_models import relative_error
+from tests.support.tools import ROOT, require_tool
+from tools import tailor
+
+PACKAGE = Path(lite.__file__).parent
+APP = """
+cmake_minimum_required(VERSION 3.18)
+project(app C)
+find_package(lite {version} REQUIRED)
+foreach(kind shared static)
+  add_executable(${{kind}} driver.c)
+  target_link_libraries(${{kind}} lite::${{kind}})
+endforeach()
+"""
+
+
+@pytest.fixture
+def moved(tmp_path):
+    """The installed files, far from where they were built."""
+    for part in ("include", "lib"):
+        shutil.copytree(PACKAGE / part, tmp_path / "moved" / part)
+    return tmp_path / "moved"
+
+
+def assert_works(command, folder):
+    (sample,) = op_samples("transpose", 1, folder)
+    np.testing.assert_equal(jobs.run(command, [sample])[1], [sample.expected])
+
+
+def needs_liblite(program):
+    return "[liblite" in output_of(require_tool("readelf"), "-d", program)
+
+
+def test_library_exports_the_header_and_nothing_else():
+    declared = re.findall(r"(lite_\w+)\(", (PACKAGE / "include/lite.h").read_text())
+    symbols = output_of(require_tool("nm"), "-D", "--defined-only", PACKAGE / "lib/liblite.so")
+    assert {line.split()[-1] for line in symbols.splitlines()} == set(declared)
+
+
+def test_library_calls_nothing_that_prints_or_exits():
+    symbols = output_of(require_tool("nm"), "-D", "--undefined-only", PACKAGE / "lib/liblite.so")
+    assert "mmap" in symbols
+    noisy = r" _*(abort|exit|assert_fail|v?f?printf|f?puts|f?write|perror)(_chk)?\b|St4c(out|err)"
+    assert not re.search(noisy, symbols)
+
+
+def test_cmake_package_links_both_kinds(tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(APP.format(version=lite.__version__))
+    shutil.copy(HERE / "driver.c", tmp_path)
+    found_in = f"-Dlite_DIR={package_options('--cmake-dir')}"
+    output_of(require_tool("cmake"), "-S", tmp_path, "-B", tmp_path / "build", found_in)
+    output_of("cmake", "--build", tmp_path / "build")
+    for kind in ("shared", "static"):
+        assert needs_liblite(tmp_path / "build" / kind) == (kind == "shared")
+        assert_works([tmp_path / "build" / kind], tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["shared", "static"])
+def test_pkg_config_links_a_moved_library(kind, moved, tmp_path):
+    command = [require_tool("pkg-config"), "--cflags", "--libs", "lite"]
+    if kind == "static":
+        (moved / "lib/liblite.so").unlink()
+        command.append("--static")
+    options = output_of(*command, env=os.environ | {"PKG_CONFIG_PATH": moved / "lib/pkgconfig"})
+    assert str(ROOT) not in options
+    options = [*shlex.split(options), f"-Wl,-rpath,{moved}/lib"]
+    program = compile_program(HERE / "driver.c", tmp_path, options)
+    assert needs_liblite(program) == (kind == "shared")
+    assert_works([program], tmp_path)
+
+
+def test_full_library_is_at_most_2_mb(moved):
+    output_of(require_tool("strip"), moved / "lib/liblite.so")
+    assert (moved / "lib/liblite.so").stat().st_size <= 2_000_000
+
+
+def test_full_arm_library_is_at_most_1_mb(arm_prefix):
+    assert (arm_prefix / "lib/liblite.so").stat().st_size <= 1_000_000
+
+
+@pytest.mark.zoo
+def test_library_tailored_to_mobilenet(arm_build, zoo_sample, tmp_path):
+    mobilenet, prefix = zoo_sample("mobilenet_v2"), tmp_path / "tailored"
+    options = ["--isas", "neon", "--toolchain", TOOLCHAIN, "--build-dir", arm_build]
+    tailor.main(list(map(str, [mobilenet.path, "-o", prefix, *options])))
+    assert (prefix / "lib/liblite.so").stat().st_size <= 250_000
+
+    driver = compile_program(HERE / "driver.c", prefix, options_for(prefix), "aarch64-linux-gnu-")
+    command = [*emulator("aarch64", "cortex-a53"), driver]
+    _, (((logits,),),) = jobs.run(command, [mobilenet], threads=2)
+    assert relative_error(logits, mobilenet.expected[0][0]) < 1e-4
+
+    other = zoo_sample("silero_vad")
+    missing = set(tailor.needed_ops([other.path])) - set(tailor.needed_ops([mobilenet.path]))
+    refusal = jobs.start(command, [other]).stderr.decode()
+    assert refusal.startswith("status 3:")
+    assert f"no kernel for: {', '.join(sorted(missing))}. Tailor it" in refusal
+    assert b"only for neon" in jobs.start(command, [mobilenet], isa="scalar").stderr
+
+
+def test_tailoring_refuses_what_it_cannot_build(tmp_path):
+    require_tool("cmake")
+    (sample,) = op_samples("transpose", 1, tmp_path)
+    with pytest.raises(SystemExit, match=r"cannot load .*absent\.lite"):
+        tailor.main([str(tmp_path / "absent.lite"), "-o", str(tmp_path / "out")])
+    with pytest.raises(SystemExit, match="has no instruction set 'sse9'"):
+        tailor.main([str(sample.path), "-o", str(tmp_path / "out"), "--isas", "sse9"])
+    assert not (tmp_path / "out").exists()
