@@ -4,9 +4,10 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
 project(lite VERSION ${version} LANGUAGES CXX)
 
 option(LITE_PYTHON "Build the Python module too, and install into its package" ${SKBUILD})
+option(LITE_SMALL "Compile all but the vector loops for size" OFF)
 option(LITE_WERROR "Make warnings errors" OFF)
 set(LITE_ISAS "" CACHE STRING "The instruction sets to build, such as scalar,avx2. Empty means all")
-set(LITE_OPS "" CACHE STRING "The op types to build kernels for. Empty means all")
+set(LITE_KERNELS "" CACHE STRING "The kernels to build, such as conv,dense. Empty means all")
 set(LITE_SANITIZE "" CACHE STRING "A value for -fsanitize")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -22,6 +23,10 @@ include_directories(native)
 add_compile_options(-Wall -Wextra -fno-strict-aliasing -fno-math-errno)
 # So that the linker can drop whatever a tailored build does not reach.
 add_compile_options(-ffunction-sections -fdata-sections)
+if(LITE_SMALL)
+  # Code that can throw keeps the tables that it needs.
+  add_compile_options(-fno-asynchronous-unwind-tables -fno-unwind-tables)
+endif()
 if(LITE_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -33,16 +38,19 @@ endif()
 file(GLOB core_sources CONFIGURE_DEPENDS native/runtime/*.cc native/kernels/*.cc)
 add_library(lite_static STATIC ${core_sources})
 include(cmake/isas.cmake)
-# Only the kernel table sees the list, so a change of it recompiles one file.
-string(REPLACE ";" "," built_ops "${LITE_OPS}")
-set_property(SOURCE native/kernels/host_backend.cc PROPERTY COMPILE_DEFINITIONS
-  LITE_BUILT_OPS="${built_ops}")
+string(REPLACE ";" "," built_kernels "${LITE_KERNELS}")
+target_compile_definitions(lite_static PRIVATE LITE_BUILT_KERNELS="${built_kernels}")
 
 # Code that runs once, at load, is compiled for size.
 set(small_code $<$<CONFIG:Release>:-Os>)
 foreach(name model_file verify schedule executor_reports inputs)
   set_property(SOURCE native/runtime/${name}.cc PROPERTY COMPILE_OPTIONS ${small_code})
 endforeach()
+if(LITE_SMALL)
+  # Fat objects, so that the static library serves any linker.
+  list(APPEND small_code "$<$<CXX_COMPILER_ID:GNU>:-flto;-ffat-lto-objects>")
+  target_compile_options(lite_static PRIVATE ${small_code})
+endif()
 
 include(cmake/library.cmake)
 

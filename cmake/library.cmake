@@ -23,6 +23,10 @@ add_library(lite_shared SHARED $<TARGET_OBJECTS:lite_capi>)
 target_link_libraries(lite_shared PRIVATE lite_static)
 target_link_options(lite_shared PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map LINKER:--no-undefined)
+if(LITE_SMALL)
+  # RELRO pads the file to a whole page, which on aarch64 is 64 KB.
+  target_link_options(lite_shared PRIVATE LINKER:-z,norelro)
+endif()
 if(NOT LITE_PYTHON)  # A wheel cannot hold the links.
   set_target_properties(lite_shared PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

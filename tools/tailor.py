@@ -3,22 +3,48 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
 import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import lite
+from lite import _native, ops
+from lite.format import schema
+from lite.format.codec import decode
+from lite.format.header import FIELDS, HEADER_SIZE
+from lite.ir.types import DType
 
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def needed_ops(models: Iterable[Path]) -> list[str]:
-    """The op types that need a kernel, in any branch."""
-    rows = (row for model in models for row in lite.load(model, threads=1).placement())
-    return sorted({row.type for row in rows if row.kernel not in ("view", "executor")})
+def _kernels_within(record: object) -> Iterator[str]:
+    """The kernels that a param calls on, besides its op's own."""
+    if isinstance(record, ops.Step):
+        if record.dtype != DType.FLOAT32 or not _native.has_vector_step(record.fn):
+            yield "typed_steps"
+    elif isinstance(record, tuple):
+        for item in record:
+            yield from _kernels_within(item)
+    elif dataclasses.is_dataclass(record):
+        yield from _kernels_within(tuple(vars(record).values()))
+
+
+def needed_kernels(path: Path) -> set[str]:
+    """Those of every op, in any branch."""
+    lite.load(path, threads=1)  # Refuses a damaged file.
+    with path.open("rb") as file:
+        graph_size = FIELDS.unpack_from(file.read(HEADER_SIZE))[3]
+        model = decode(schema.Model, file.read(graph_size))
+    kernels, op_types = set(), _native.host_op_types()
+    for op in (op for block in model.blocks for op in block.ops):
+        if op.type in op_types and not op.is_view:
+            param = decode(ops.OPS[op.type].param_type, op.param, model.registers)
+            kernels |= {op.type, *_kernels_within(param)}
+    return kernels
 
 
 def build_library(folder: Path, prefix: Path, options: Sequence[str], strip: bool = True) -> Path:
@@ -36,11 +62,12 @@ def build_library(folder: Path, prefix: Path, options: Sequence[str], strip: boo
 
 
 def tailor(args: argparse.Namespace) -> None:
-    ops = needed_ops(args.models) or ["none"]
-    options = [f"-DLITE_OPS={','.join(ops)}", f"-DLITE_ISAS={args.isas}"]
+    kernels = sorted(set().union(*map(needed_kernels, args.models))) or ["none"]
+    options = [f"-DLITE_KERNELS={','.join(kernels)}", f"-DLITE_ISAS={args.isas}"]
+    options.append(f"-DLITE_SMALL={not args.for_speed}")
     if args.toolchain:
         options.append(f"-DCMAKE_TOOLCHAIN_FILE={args.toolchain.resolve()}")
-    print(f"kernels: {', '.join(ops)}", flush=True)
+    print(f"kernels: {', '.join(kernels)}", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         library = build_library(args.build_dir or Path(scratch), args.output.resolve(), options)
     print(f"{library}: {library.stat().st_size:,} bytes")
@@ -52,6 +79,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("-o", "--output", required=True, type=Path, help="where to install it")
     parser.add_argument("--isas", default="", help="such as neon or scalar,avx2 (default: all)")
     parser.add_argument("--toolchain", type=Path, help="a CMake toolchain file")
+    parser.add_argument("--for-speed", action="store_true", help="compile as the full library is")
     parser.add_argument("--build-dir", type=Path, help="keep the objects here, for the next build")
     try:
         tailor(parser.parse_args(argv))

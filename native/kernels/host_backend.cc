@@ -16,7 +16,7 @@ struct KernelEntry {
   KernelPtr (*make)(const Op&, HostContext&);  // Null if a tailored build leaves it out.
 };
 
-#define LITE_ENTRY(type) {#type, is_built(LITE_BUILT_OPS, #type) ? make_##type : nullptr},
+#define LITE_ENTRY(type) {#type, is_built(LITE_BUILT_KERNELS, #type) ? make_##type : nullptr},
 constexpr KernelEntry kKernelTable[] = {LITE_HOST_OPS(LITE_ENTRY)};
 
 class HostBackend : public Backend {

@@ -12,6 +12,11 @@ inline void expect_fit(bool holds) { expect(holds, "the operands do not fit the 
 
 inline void expect_float32(const Tensor& tensor) { expect_fit(tensor.dtype == DType::kFloat32); }
 
+// Refuses a field of a param that needs what a tailored build leaves out.
+void expect_built(const std::vector<Step>& steps, const VectorKernels& vector);
+template <class Field>
+void expect_built(const Field&, const VectorKernels&) {}
+
 // Fills in the value of each Dim in a param.
 class DimResolver {
  public:
@@ -47,6 +52,7 @@ class HostKernel : public Base {
     expect_fit(op.inputs.size() >= Derived::kInputs && op.outputs.size() >= Derived::kOutputs);
     auto kernel = std::make_unique<Derived>();
     kernel->param_ = FlatReader::parse<Param>(op.param.data(), op.param.size());
+    kernel->param_.fields([&](auto&... fields) { (expect_built(fields, context.vector), ...); });
     kernel->context_ = &context;
     return kernel;
   }

@@ -1,12 +1,15 @@
 #include "kernels/program.h"
 
 #include "kernels/host_kernel.h"
+#include "kernels/tailoring.h"
 #include "kernels/typed_steps.h"
+#include "runtime/schedule.h"
 
 namespace lite {
 namespace {
 
 constexpr size_t kTileBytes = 16 << 10;
+constexpr bool kHasTypedSteps = is_built(LITE_BUILT_KERNELS, "typed_steps");
 
 bool compares(Fn fn) { return fn >= Fn::kEqual && fn <= Fn::kLessEqual; }
 
@@ -36,6 +39,14 @@ void flatten(Tile& tile, int arity) {
 }
 
 }  // namespace
+
+void expect_built(const std::vector<Step>& steps, const VectorKernels& vector) {
+  if (kHasTypedSteps) return;
+  for (const Step& step : steps) {
+    if (step.dtype != DType::kFloat32 || !vector.step(int(step.fn)))
+      throw MissingKernels("typed_steps");
+  }
+}
 
 void Program::plan(const std::vector<Step>& steps, const Operands& operands, const Tensor& out,
                    const VectorKernels& vector, bool is_epilogue, size_t first) {
@@ -184,7 +195,7 @@ void Program::run_tile(const Area& area) const {
     flatten(tile, step.arity);
     if (step.function) {
       step.function(tile);
-    } else if (!run_typed_step(step.fn, step.dtype, step.result, tile)) {
+    } else if (kHasTypedSteps && !run_typed_step(step.fn, step.dtype, step.result, tile)) {
       __atomic_store_n(&divided_by_zero_, true, __ATOMIC_RELAXED);
     }
   }

@@ -82,6 +82,7 @@ void bind_backends(py::module_& module) {
     for (const VectorKernels* set : available_isas()) names.push_back(set->name);
     return names;
   });
+  module.def("has_vector_step", [](int fn) { return choose_isa("").step(fn) != nullptr; });
   module.def("chosen_isa", [] { return choose_isa("").name; });
   bind_peak_loops(module);
 }

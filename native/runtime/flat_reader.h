@@ -58,7 +58,7 @@ class FlatReader {
     at = follow(at);
     size_t count = scalar<uint32_t>(at);
     const uint8_t* first = bytes(at + 4, count * kStride);
-    items.resize(count);
+    items = std::vector<T>(count);
     if constexpr (std::is_arithmetic_v<T>) {
       if (count) std::memcpy(items.data(), first, count * kStride);
     } else {

@@ -29,9 +29,8 @@ class Picker {
     for (const std::string& type : missing_) ops += join(ops.empty() ? "" : ", ", type);
     for (auto& target : schedule_.targets)
       targets += join(targets.empty() ? "" : ", ", target->name());
-    throw MissingKernels(join("no kernel on ", targets, " for: ", ops,
-                              ". Add a target or install a plug-in that has them"),
-                         ops);
+    throw MissingKernels(ops, join("no kernel on ", targets, " for: ", ops,
+                                   ". Add a target or install a plug-in that has them"));
   }
 
  private:
@@ -53,6 +52,8 @@ class Picker {
       } else {
         try {
           pick_kernel(op, residence, tasks);
+        } catch (const MissingKernels& part) {
+          missing_.insert(part.names);
         } catch (const Error& error) {
           fail("op '", op.name, "' (", op.type, "): ", error.what());
         }

@@ -11,9 +11,9 @@ namespace lite {
 constexpr int kHostSpace = 0;
 
 struct MissingKernels : Error {
-  MissingKernels(const std::string& message, const std::string& types)
-      : Error(message), op_types(types) {}
-  std::string op_types;
+  explicit MissingKernels(const std::string& missing, const std::string& message = "")
+      : Error(message), names(missing) {}
+  std::string names;
 };
 
 // One thing for the executor to do.

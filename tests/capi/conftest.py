@@ -33,17 +33,11 @@ def driver(tmp_path_factory, link_options):
 
 
 @pytest.fixture(scope="session")
-def arm_build():
-    """A folder that keeps the aarch64 objects, which tailored builds share with the full one."""
+def arm_prefix(tmp_path_factory):
     require_tool("aarch64-linux-gnu-g++")
-    return ROOT / "build" / "aarch64"
-
-
-@pytest.fixture(scope="session")
-def arm_prefix(tmp_path_factory, arm_build):
     prefix = tmp_path_factory.mktemp("aarch64")
-    options = [f"-DCMAKE_TOOLCHAIN_FILE={TOOLCHAIN}", "-DLITE_OPS=", "-DLITE_ISAS="]
-    build_library(arm_build, prefix, [*options, f"-DLITE_WERROR={'CI' in os.environ}"])
+    options = [f"-DCMAKE_TOOLCHAIN_FILE={TOOLCHAIN}", f"-DLITE_WERROR={'CI' in os.environ}"]
+    build_library(ROOT / "build" / "aarch64", prefix, options)
     return prefix
 
 

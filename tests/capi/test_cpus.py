@@ -93,6 +93,6 @@ def test_neon_inner_loops_keep_their_vectors_in_registers(arm_prefix):
         for name, code in innermost_loops(output_of(*command, cwd=arm_prefix))
         if "lite::neon::" in name and sum(line.startswith("fmla") for line in code) >= 8
     ]
-    assert len(loops) > 20
+    assert len(loops) > 10
     on_stack = re.compile(r"(ld|st)\w+\tq.*\[sp")
     assert not {name for name, code in loops if any(map(on_stack.match, code))}

@@ -102,9 +102,10 @@ def test_full_arm_library_is_at_most_1_mb(arm_prefix):
 
 
 @pytest.mark.zoo
-def test_library_tailored_to_mobilenet(arm_build, zoo_sample, tmp_path):
+def test_library_tailored_to_mobilenet(zoo_sample, tmp_path):
+    require_tool("aarch64-linux-gnu-g++")
     mobilenet, prefix = zoo_sample("mobilenet_v2"), tmp_path / "tailored"
-    options = ["--isas", "neon", "--toolchain", TOOLCHAIN, "--build-dir", arm_build]
+    options = ["--isas", "neon", "--toolchain", TOOLCHAIN, "--build-dir", ROOT / "build/tailored"]
     tailor.main(list(map(str, [mobilenet.path, "-o", prefix, *options])))
     assert (prefix / "lib/liblite.so").stat().st_size <= 250_000
 
@@ -114,7 +115,7 @@ def test_library_tailored_to_mobilenet(arm_build, zoo_sample, tmp_path):
     assert relative_error(logits, mobilenet.expected[0][0]) < 1e-4
 
     other = zoo_sample("silero_vad")
-    missing = set(tailor.needed_ops([other.path])) - set(tailor.needed_ops([mobilenet.path]))
+    missing = tailor.needed_kernels(other.path) - tailor.needed_kernels(mobilenet.path)
     refusal = jobs.start(command, [other]).stderr.decode()
     assert refusal.startswith("status 3:")
     assert f"no kernel for: {', '.join(sorted(missing))}. Tailor it" in refusal
