@@ -47,8 +47,8 @@ foreach(name model_file verify schedule executor_reports inputs)
   set_property(SOURCE native/runtime/${name}.cc PROPERTY COMPILE_OPTIONS ${small_code})
 endforeach()
 if(LITE_SMALL)
-  # Fat objects, so that the static library serves any linker.
-  list(APPEND small_code "$<$<CXX_COMPILER_ID:GNU>:-flto;-ffat-lto-objects>")
+  # Fat objects hold machine code too, for the static library.
+  list(APPEND small_code "$<$<CXX_COMPILER_ID:GNU>:-flto=auto;-ffat-lto-objects>")
   target_compile_options(lite_static PRIVATE ${small_code})
 endif()
 

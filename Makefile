@@ -7,6 +7,7 @@ export PATH := $(BIN):$(PATH)
 export ORT_DISABLE_TELEMETRY := 1
 
 .PHONY: demo test test-cuda gpu-check gpu-kit build lint check-install bench race hub clean
+.PHONY: check-cpus fuzz-lite
 
 demo: build
 	$(BIN)/python examples/semantic_search.py
@@ -48,6 +49,12 @@ lint: $(VENV)/.lint
 
 check-install: $(VENV)/.test
 	$(BIN)/python tools/check_install.py
+
+check-cpus: build $(VENV)/.test
+	WHOLE_ZOO=1 $(BIN)/python -m pytest tests/capi/test_cpus.py
+
+fuzz-lite: build $(VENV)/.test
+	$(BIN)/python -m tests.capi.fuzzing $(FUZZ_FLAGS)
 
 bench: build $(VENV)/.test
 	$(BIN)/python -m pytest benchmarks --benchmark-only

@@ -50,6 +50,12 @@ configure_file(cmake/lite.pc.in lite.pc @ONLY)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lite)
 install(TARGETS lite_shared lite_static EXPORT lite)
+if(LITE_SMALL)
+  # Another release of GCC would refuse the archive for its link-time code.
+  set(archive ${CMAKE_INSTALL_LIBDIR}/liblite.a)
+  install(CODE "execute_process(COMMAND ${CMAKE_OBJCOPY} -R .gnu.lto_* ${archive}
+    WORKING_DIRECTORY \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\")")
+endif()
 install(FILES native/include/lite.h TYPE INCLUDE)
 install(EXPORT lite NAMESPACE lite:: FILE lite-config.cmake DESTINATION ${config_dir})
 install(FILES ${PROJECT_BINARY_DIR}/lite-config-version.cmake DESTINATION ${config_dir})
