@@ -23,7 +23,10 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def _kernels_within(record: object) -> Iterator[str]:
     """The kernels that a param calls on, besides its op's own."""
-    if isinstance(record, ops.Step):
+    if isinstance(record, ops.Link):
+        yield record.type
+        yield from _kernels_within(record.param)
+    elif isinstance(record, ops.Step):
         if record.dtype != DType.FLOAT32 or not _native.has_vector_step(record.fn):
             yield "typed_steps"
     elif isinstance(record, tuple):
@@ -42,7 +45,7 @@ def needed_kernels(path: Path) -> set[str]:
     kernels, op_types = set(), _native.host_op_types()
     for op in (op for block in model.blocks for op in block.ops):
         if op.type in op_types and not op.is_view:
-            param = decode(ops.OPS[op.type].param_type, op.param, model.registers)
+            param: object = decode(ops.OPS[op.type].param_type, op.param, model.registers)
             kernels |= {op.type, *_kernels_within(param)}
     return kernels
 

@@ -30,7 +30,7 @@ lite_predictor* predictor_for(std::shared_ptr<ModelFile> file) {
     return new lite_predictor(std::make_shared<Schedule>(std::move(file), targets), threads);
   } catch (const MissingKernels& error) {
     throw StatusError(LITE_ERROR_UNSUPPORTED,
-                      join("this library has no kernel for: ", error.names,
+                      join("this library has no kernel for: ", listed(error.names),
                            ". Tailor it to this model too, or use a full and current one"));
   }
 }

@@ -6,6 +6,7 @@
 
 #include "kernels/isa.h"
 #include "kernels/line_schedule.h"
+#include "runtime/schedule.h"
 
 namespace lite {
 namespace {
@@ -47,18 +48,14 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
     const size_t count = param_.links.size(), inputs = operands.inputs.size();
     expect_fit(count > 0 && count <= kMaxLinks);
     alone_ = std::make_shared<HostContext>(1, vector());
-    for (const Link& link : param_.links) {
+    for (KernelPtr& kernel : make_links()) {
+      const Link& link = param_.links[models_.size()];
       Tensor unshaped{nullptr, link.dtype, {}};
       Operands own{{}, {&unshaped}};
       for (int64_t arg : link.args) {
         expect_fit(arg >= 0 && size_t(arg) < inputs + models_.size());
         own.inputs.push_back(size_t(arg) < inputs ? operands.inputs[arg] : &unshaped);
       }
-      Op op;
-      op.type = link.type, op.param = link.param;
-      op.inputs.resize(link.args.size()), op.outputs.resize(1);
-      KernelPtr kernel = make_host_kernel(op, *alone_);
-      if (!kernel) fail("there is no kernel for '", link.type, "'");
       expect_fit(link.shape.size() == 4 && dynamic_cast<LineKernel*>(kernel.get()));
       kernel->prepare(own);
       models_.push_back(std::move(kernel));
@@ -119,6 +116,23 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
 
  private:
   Bands& bands() { return shares_ops_ ? shared_ : own_; }
+
+  std::vector<KernelPtr> make_links() const {
+    std::vector<KernelPtr> kernels;
+    MissingKernels::Names missing;
+    for (const Link& link : param_.links) {
+      Op op;
+      op.type = link.type, op.param = link.param;
+      op.inputs.resize(link.args.size()), op.outputs.resize(1);
+      try {
+        if (!kernels.emplace_back(make_host_kernel(op, *alone_))) missing.insert(link.type);
+      } catch (const MissingKernels& parts) {
+        for (const std::string& name : parts.names) missing.insert(name);
+      }
+    }
+    if (!missing.empty()) throw MissingKernels(std::move(missing));
+    return kernels;
+  }
 
   void connect(Band& band, size_t link, const Operands& operands) const {
     Operands& own = band.stages[link].operands;

@@ -44,7 +44,7 @@ void expect_built(const std::vector<Step>& steps, const VectorKernels& vector) {
   if (kHasTypedSteps) return;
   for (const Step& step : steps) {
     if (step.dtype != DType::kFloat32 || !vector.step(int(step.fn)))
-      throw MissingKernels("typed_steps");
+      throw MissingKernels({"typed_steps"});
   }
 }
 

@@ -1,8 +1,6 @@
 // The kernel picker.
 #include "runtime/schedule.h"
 
-#include <set>
-
 #include "runtime/flat_reader.h"
 #include "runtime/shape_program.h"
 
@@ -25,12 +23,11 @@ class Picker {
   void pick_all() {
     pick_block(0, Residence(model_.values.size(), 1u << kHostSpace));
     if (missing_.empty()) return;
-    std::string ops, targets;
-    for (const std::string& type : missing_) ops += join(ops.empty() ? "" : ", ", type);
+    std::string targets;
     for (auto& target : schedule_.targets)
       targets += join(targets.empty() ? "" : ", ", target->name());
-    throw MissingKernels(ops, join("no kernel on ", targets, " for: ", ops,
-                                   ". Add a target or install a plug-in that has them"));
+    throw MissingKernels(missing_, join("no kernel on ", targets, " for: ", listed(missing_),
+                                        ". Add a target or install a plug-in that has them"));
   }
 
  private:
@@ -53,7 +50,7 @@ class Picker {
         try {
           pick_kernel(op, residence, tasks);
         } catch (const MissingKernels& part) {
-          missing_.insert(part.names);
+          for (const std::string& name : part.names) missing_.insert(name);
         } catch (const Error& error) {
           fail("op '", op.name, "' (", op.type, "): ", error.what());
         }
@@ -155,7 +152,7 @@ class Picker {
 
   Schedule& schedule_;
   const Model& model_;
-  std::set<std::string> missing_;
+  MissingKernels::Names missing_;
 };
 
 }  // namespace
@@ -165,6 +162,12 @@ size_t carried_count(const Op& op) {
   size_t count = FlatReader::parse<LoopParam>(op.param.data(), op.param.size()).carried;
   expect_intact(count < op.inputs.size() && count <= op.outputs.size(), "a loop lacks a value");
   return count;
+}
+
+std::string listed(const MissingKernels::Names& names) {
+  std::string text;
+  for (const std::string& name : names) text += join(text.empty() ? "" : ", ", name);
+  return text;
 }
 
 Operands operands_of(const Op& op, const std::vector<Tensor>& tensors) {

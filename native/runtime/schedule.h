@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "runtime/backend.h"
@@ -10,11 +11,16 @@ namespace lite {
 
 constexpr int kHostSpace = 0;
 
+// A kernel throws this too, if it calls on others that a tailored build leaves out.
 struct MissingKernels : Error {
-  explicit MissingKernels(const std::string& missing, const std::string& message = "")
-      : Error(message), names(missing) {}
-  std::string names;
+  using Names = std::set<std::string>;
+  explicit MissingKernels(Names missing, const std::string& message = "")
+      : Error(message), names(std::move(missing)) {}
+  Names names;
 };
+
+// Such as "concat, pad".
+std::string listed(const MissingKernels::Names& names);
 
 // One thing for the executor to do.
 struct Task {

@@ -13,7 +13,7 @@ from tests.capi.programs import (
     options_for,
     package_options,
 )
-from tests.capi.samples import Sample, graph_samples, op_samples
+from tests.capi.samples import FUSED, Sample, fused_samples, graph_samples, op_samples
 from tests.support.op_cases import MAKERS
 from tests.support.tools import ROOT, require_tool
 from tools.tailor import build_library
@@ -51,6 +51,8 @@ def arm_driver(arm_prefix):
 def small_samples(tmp_path_factory):
     folder = tmp_path_factory.mktemp("samples")
     samples = list(graph_samples(8, folder))
+    for kernel in FUSED:
+        samples += fused_samples(kernel, folder)
     for op_name in MAKERS:
         samples += op_samples(op_name, CASE_COUNTS.get(op_name, 10), folder)
     return samples

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from lite import ops
 from lite.convert import compile_graph
 from lite.kernels import reference
-from tests.passes.graphs import random_feeds
+from tests.passes.graphs import Net, random_feeds, window
 from tests.passes.random_graphs import random_graph
 from tests.support.interpreter import interpret
 from tests.support.op_cases import Case, cases
@@ -30,11 +31,66 @@ def op_samples(op_name, count, folder):
         yield Sample(path, [feed], [list(reference.evaluate(case.param, *case.inputs))], case)
 
 
+def graph_sample(graph, path):
+    feeds = [random_feeds(graph, scale) for scale in (3, 1)]
+    expected = [list(interpret(graph, feed).values()) for feed in feeds]
+    path.write_bytes(compile_graph(graph))
+    return Sample(path, [list(feed.values()) for feed in feeds], expected)
+
+
 def graph_samples(count, folder, steps=24):
     for seed in range(100, 100 + count):
-        path = folder / f"graph-{seed}.lite"
-        path.write_bytes(compile_graph(random_graph(seed, steps)))
-        source = random_graph(seed, steps)
-        feeds = [random_feeds(source, scale) for scale in (3, 1)]
-        expected = [list(interpret(source, feed).values()) for feed in feeds]
-        yield Sample(path, [list(feed.values()) for feed in feeds], expected)
+        yield graph_sample(random_graph(seed, steps), folder / f"graph-{seed}.lite")
+
+
+def _picture(n, channels):
+    return n.input(1, n.free(9), n.free(10), channels)
+
+
+def _winograd(n, x, kernel=(3, 3)):
+    pads = tuple(size // 2 for size in kernel)
+    param = ops.ConvParam(ops.Window(kernel, (1, 1), (1, 1), pads, pads), 40)
+    return n.tanh(n.add(param, x, n.panels(1, param.window.taps * x.shape[-1], 40)))
+
+
+def _bottleneck_chain(n):
+    """So wide in the middle that a small picture takes several steps."""
+    x = n.relu(n.conv(n.channels_last(n.input(1, 3, n.free(9), n.free(10))), 4, pad=1))
+    return n.plus(x, n.dense(n.relu(n.depthwise(n.relu(n.dense(x, 256)), pad=1)), 4))
+
+
+def _resampling_chain(n):
+    x = n.relu(n.dense(_picture(n, 2), 200))
+    x = n.add(ops.PoolParam(ops.PoolKind.MAX, window(3, 2, 1)), x)
+    x = n.conv_transpose(n.dense(x, 3), 3)
+    sampling = ops.Interpolation.LINEAR, ops.Coordinates.HALF_PIXEL
+    x = n.add(ops.ResizeParam((2 * x.shape[1], x.shape[2]), (0.0, 0.0), *sampling), x)
+    return n.sigmoid(n.concat([x, x], 3))
+
+
+def _winograd_chain(n):
+    x = _winograd(n, n.relu(n.dense(_picture(n, 2), 32)))
+    return n.dense(n.relu(n.dense(x, 128)), 2)
+
+
+def _attention(n):
+    q, k = n.input(1, n.free(5), 2, 8), n.input(1, 2, n.free(12), 8)
+    param = ops.AttentionParam((2, 1, 1, 2), (ops.Step(ops.Fn.ADD, (0, 1)),))
+    return n.add(param, q, k, n.dense(k, 20), n.reshape(n.mean(k, 1, 3), [k.shape[2]]))
+
+
+# By the kernel that each must reach. Random graphs have too few pixels and channels for these.
+FUSED = {
+    "depth_first": [_bottleneck_chain, _resampling_chain, _winograd_chain],
+    "winograd": [
+        lambda n, kernel=kernel: _winograd(n, _picture(n, 32), kernel)
+        for kernel in [(3, 3), (1, 3), (5, 1)]
+    ],
+    "tiled_attention": [_attention],
+}
+
+
+def fused_samples(kernel, folder):
+    for number, build in enumerate(FUSED[kernel]):
+        n = Net()
+        yield graph_sample(n.outputs(build(n)), folder / f"{kernel}-{number}.lite")

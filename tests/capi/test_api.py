@@ -12,7 +12,7 @@ from lite.ir.graph import constant
 from lite.ir.types import DType
 from tests.capi import fuzzing, jobs
 from tests.capi.programs import HERE, compile_program, output_of, valgrind
-from tests.capi.samples import Sample
+from tests.capi.samples import FUSED, Sample, fused_samples
 from tests.passes.graphs import Net
 from tests.support.tools import ROOT
 
@@ -74,6 +74,14 @@ def assert_repeats_allocate_nothing(tmp_path_factory, link_options):
         assert not [samples[i].path.name for i in np.flatnonzero(counts[:, 1:].any(1))]
 
     return check
+
+
+@pytest.mark.parametrize("kernel", FUSED)
+def test_fused_samples_reach_their_kernel(kernel, tmp_path):
+    for sample in fused_samples(kernel, tmp_path):
+        predictor = lite.load(sample.path)
+        predictor.run(dict(zip(predictor.input_names, sample.feeds[0], strict=True)))
+        assert kernel in [op.kernel.split("/")[0] for op in predictor.placement()], sample.path
 
 
 def test_no_kernel_allocates_on_a_second_run(assert_repeats_allocate_nothing, small_samples):
