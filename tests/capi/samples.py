@@ -7,11 +7,12 @@ import numpy as np
 
 from lite import ops
 from lite.convert import compile_graph
+from lite.ir.graph import constant
 from lite.kernels import reference
 from tests.passes.graphs import Net, random_feeds, window
 from tests.passes.random_graphs import random_graph
 from tests.support.interpreter import interpret
-from tests.support.op_cases import Case, cases
+from tests.support.op_cases import Case, cases, weights
 from tests.support.single_op import compile_case
 
 
@@ -50,7 +51,8 @@ def _picture(n, channels):
 def _winograd(n, x, kernel=(3, 3)):
     pads = tuple(size // 2 for size in kernel)
     param = ops.ConvParam(ops.Window(kernel, (1, 1), (1, 1), pads, pads), 40)
-    return n.tanh(n.add(param, x, n.panels(1, param.window.taps * x.shape[-1], 40)))
+    filters = constant(weights(n.rng, 1, param.window.taps * x.shape[-1], 40))
+    return n.abs(n.add(param, x, filters))
 
 
 def _bottleneck_chain(n):

@@ -4,14 +4,13 @@
 """
 
 import os
-import re
 
 import numpy as np
 import pytest
 
 from benchmarks import zoo
 from tests.capi import jobs
-from tests.capi.programs import emulator, output_of, valgrind
+from tests.capi.programs import emulator, valgrind
 from tests.passes.graphs import assert_close
 from tests.support.onnx_models import relative_error
 from tests.support.single_op import assert_matches
@@ -72,27 +71,3 @@ def test_zoo_model_matches_this_cpu(name, run_elsewhere, zoo_sample):
     ((outputs,),) = run_elsewhere([sample], threads=2)
     for actual, expected in zip(outputs, sample.expected[0], strict=True):
         assert relative_error(actual, expected) < 1e-4
-
-
-def innermost_loops(listing):
-    """Each function's name with each of its loops that holds no other."""
-    for name, body in re.findall(r"^\w+ <(.*)>:\n((?:.+\n)+)", listing, re.MULTILINE):
-        lines = {int(at, 16): text for at, text in re.findall(r"(\w+):\t(.*)", body)}
-        jumps = [(at, re.match(r"(?:b\.?\w\w|[ct]bn?z|b)\t.*?(\w+) <", lines[at])) for at in lines]
-        loops = [(int(to[1], 16), at) for at, to in jumps if to and int(to[1], 16) in lines]
-        loops = [(start, end) for start, end in loops if start <= end]
-        for start, end in loops:
-            if not any(start <= other < end for _, other in loops):
-                yield name, [text for at, text in lines.items() if start <= at <= end]
-
-
-def test_neon_inner_loops_keep_their_vectors_in_registers(arm_prefix):
-    command = ["aarch64-linux-gnu-objdump", "-dC", "--no-show-raw-insn", "lib/liblite.a"]
-    loops = [
-        (name, code)
-        for name, code in innermost_loops(output_of(*command, cwd=arm_prefix))
-        if "lite::neon::" in name and sum(line.startswith("fmla") for line in code) >= 8
-    ]
-    assert len(loops) > 10
-    on_stack = re.compile(r"(ld|st)\w+\tq.*\[sp")
-    assert not {name for name, code in loops if any(map(on_stack.match, code))}

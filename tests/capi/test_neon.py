@@ -1,0 +1,56 @@
+"""Emulation says nothing of speed, so the NEON loops' disassembly is checked for spills."""
+
+import re
+
+import pytest
+
+from tests.capi.programs import output_of
+
+STACK_ACCESS = re.compile(r"(ld|st)\w+\tq.*\[(sp|x29)")
+
+
+@pytest.fixture(scope="module")
+def functions(arm_prefix):
+    """Each NEON function's name, with its instructions by address."""
+    command = ["aarch64-linux-gnu-objdump", "-dC", "--no-show-raw-insn", "lib/liblite.a"]
+    found = re.findall(r"^\w+ <(.*)>:\n((?:.+\n)+)", output_of(*command, cwd=arm_prefix), re.M)
+    return {
+        name: {int(at, 16): text for at, text in re.findall(r"(\w+):\t(.*)", body)}
+        for name, body in found
+        if "lite::neon::" in name
+    }
+
+
+def innermost_loops(code):
+    jumps = [(at, re.match(r"(?:b\.\w\w|[ct]bn?z|b)\t.*?(\w+) <", code[at])) for at in code]
+    loops = [(int(to[1], 16), at) for at, to in jumps if to and int(to[1], 16) in code]
+    loops = [(start, end) for start, end in loops if start <= end]
+    for start, end in loops:
+        if not any(start <= other < end for _, other in loops):
+            yield [text for at, text in code.items() if start <= at <= end]
+
+
+def multiply_adds(loop):
+    return sum(line.startswith("fmla") for line in loop)
+
+
+@pytest.mark.parametrize("kind", ["::tiles<", "::unrolled_row<"])
+def test_products_and_depthwise_rows_keep_no_vector_on_the_stack(kind, functions):
+    chosen = {name: code for name, code in functions.items() if kind in name}
+    loops = [loop for code in chosen.values() for loop in innermost_loops(code)]
+    assert max(map(multiply_adds, loops)) >= 24, "the tiles are not sized for 32 registers"
+    assert not [
+        name for name, code in chosen.items() if any(map(STACK_ACCESS.match, code.values()))
+    ]
+
+
+def test_only_a_winograd_tile_is_spilled_in_a_loop(functions):
+    spilling = {
+        re.search(r"(\w+)(<.*>)?\(", name)[1]
+        for name, code in functions.items()
+        for loop in innermost_loops(code)
+        if multiply_adds(loop) >= 4
+        and any(line.startswith("st") and STACK_ACCESS.match(line) for line in loop)
+    }
+    # Its 36 vectors cannot fit. They also show that this check sees a spill.
+    assert spilling - {"winograd_outputs"} == {"winograd_inputs"}
