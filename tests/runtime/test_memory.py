@@ -11,20 +11,10 @@ from lite.ir.graph import constant
 from lite.ops import Fn
 from lite.ops.panels import pack
 from tests.support import queued_device  # noqa: F401
-from tests.support.memory import resident_bytes
+from tests.support.memory import growth, resident_bytes
 from tests.support.runtime_models import assert_same, build, classifier, function, images
 
 MB = 1 << 20
-
-
-def growth(step, count):
-    """The bytes gained over `count` steps, once a tenth as many have warmed the allocators."""
-    for turn in range(count // 10):
-        step(turn)
-    before = resident_bytes()
-    for turn in range(count):
-        step(turn)
-    return resident_bytes() - before
 
 
 @pytest.mark.footprint

@@ -6,3 +6,13 @@ from pathlib import Path
 
 def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+
+def growth(step, count):
+    """The bytes gained over `count` steps, once a tenth as many have warmed the allocators."""
+    for turn in range(count // 10):
+        step(turn)
+    before = resident_bytes()
+    for turn in range(count):
+        step(turn)
+    return resident_bytes() - before

@@ -1,0 +1,131 @@
+"""What embedding a predictor costs: `python -m benchmarks.embedding [PART ...]`.
+
+Each line ends with the target, where there is one. Run it on an idle machine.
+"""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+import tempfile
+import time
+import timeit
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import lite
+from benchmarks import zoo
+from tests.support.memory import growth, resident_bytes
+from tests.support.onnx_models import make_model, node, onnxruntime_session, save
+
+MB = 1e6
+SIZED_FEEDS: dict[str, Callable[[int], zoo.Feed]] = {
+    "ppocr_rec": lambda size: zoo.image(1, 3, 48, 2 * size)(np.random.default_rng(size)),
+    "minilm": lambda size: zoo.tokens(np.random.default_rng(size), size),
+}
+
+
+def converted(name: str, folder: Path) -> Path:
+    path = folder / f"{name}.lite"
+    if not path.exists():
+        lite.optimize(zoo.MODELS[name].path(), path)
+    return path
+
+
+def seconds(work: Callable[[], object]) -> float:
+    return timeit.timeit(work, number=1)
+
+
+def calls(folder: Path) -> Iterator[str]:
+    """The best of many short laps, taken in turn."""
+    source = save(make_model([node("Relu", "x")], {"x": ("n", 8)}), folder)
+    lite.optimize(source, folder / "relu.lite")
+    predictor, session = lite.load(folder / "relu.lite", threads=1), onnxruntime_session(source)
+    feeds = {"x": np.ones((1, 8), np.float32)}
+    predictor.get_input(0).copy_from(feeds["x"])
+    ways = [lambda: session.run(None, feeds), lambda: predictor.run(feeds), lambda: predictor.run()]
+    laps = [[timeit.timeit(way, number=200) / 200 for way in ways] for _ in range(300)]
+    peer, by_dict, in_place = np.min(laps, 0) * 1e6
+    yield f"one Relu, onnxruntime: {peer:.2f} us"
+    yield f"one Relu, run(dict): {by_dict:.2f} us, {by_dict / peer:.2f}x (under 1x)"
+    yield f"one Relu, zero copy: {in_place:.2f} us, {in_place / peer:.2f}x (at most 0.5x)"
+
+
+def shapes(folder: Path) -> Iterator[str]:
+    """The median, over sizes in random order, of the first run's time over the next ones'."""
+    for name, feed_of in SIZED_FEEDS.items():
+        predictor, ratios = lite.load(converted(name, folder), threads=1), []
+        predictor.run(feed_of(256))
+        for size in np.random.default_rng(0).permutation(range(16, 256, 3)):
+            run = partial(predictor.run, feed_of(int(size)))
+            first, *repeated = (
+                timeit.Timer(run, timer=time.thread_time).timeit(1) for _ in range(4)
+            )
+            ratios.append(first / statistics.median(repeated))
+        yield f"{name}, first run at a new shape: {statistics.median(ratios):.3f}x (at most 1.1x)"
+
+
+def clones(folder: Path) -> Iterator[str]:
+    for name in zoo.FLOAT_MODELS:
+        original, feed = lite.load(converted(name, folder), threads=1), zoo.MODELS[name].feed()
+        runs = int(0.1 / min(seconds(partial(original.run, feed)) for _ in range(3))) + 1
+        before, copies = resident_bytes(), [original.clone() for _ in range(8)]
+        for clone in copies:
+            clone.run(feed)
+        beyond = (resident_bytes() - before) / len(copies) - original.arena_bytes
+        laps = [[_together(copies[:count], feed, runs) for count in (1, 2)] for _ in range(9)]
+        one, two = np.min(laps, 0)
+        yield (
+            f"{name}: a clone adds its arena + {beyond / MB:.2f} MB (at most 1);"
+            f" two give {2 * one / two:.2f}x the throughput (at least 1.8x)"
+        )
+        del original, copies, clone
+
+
+def _together(predictors: list[lite.Predictor], feed: zoo.Feed, runs: int) -> float:
+    def work(predictor: lite.Predictor) -> None:
+        for _ in range(runs):
+            predictor.run(feed)
+
+    with ThreadPoolExecutor(len(predictors)) as threads:
+        return seconds(lambda: list(threads.map(work, predictors)))
+
+
+def memory(folder: Path) -> Iterator[str]:
+    voice, chunk = lite.load(converted("silero_vad", folder)), zoo.MODELS["silero_vad"].feed()
+    gained = growth(lambda _: voice.run(chunk), 100_000)
+    yield f"silero_vad, 100,000 runs: {gained / MB:+.2f} MB"
+
+    path, rng = converted("ppocr_cls", folder), np.random.default_rng(0)
+    classifier, pixels = lite.load(path, threads=1), zoo.image(1, 3, 72, 232)(rng)["x"]
+    sizes = [(40, 200), *(divmod(each, 200) for each in rng.choice(8000, 1999, replace=False))]
+
+    def crop(turn: int) -> None:
+        classifier.run({"x": pixels[:, :, : 32 + sizes[turn][0], : 32 + sizes[turn][1]]})
+
+    yield f"ppocr_cls, 2,000 shapes, the largest first: {growth(crop, 2000) / MB:+.2f} MB"
+    gained = growth(lambda _: lite.load(path).run({"x": pixels}), 1000)
+    yield f"ppocr_cls, 1,000 loads, runs and drops: {gained / MB:+.2f} MB"
+
+
+PARTS = {part.__name__: part for part in (calls, shapes, clones, memory)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    names = parser.parse_args().parts or list(PARTS)
+    if unknown := set(names) - set(PARTS):
+        parser.error(f"there is no part {min(unknown)!r}")
+    with tempfile.TemporaryDirectory() as folder:
+        for name in names:
+            for line in PARTS[name](Path(folder)):
+                print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()
