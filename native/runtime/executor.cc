@@ -18,6 +18,7 @@ Executor::Executor(std::shared_ptr<const Schedule> schedule, Contexts contexts)
       workspace_(*schedule_, contexts_),
       launches_(schedule_->kernels.size()),
       segments_(schedule_->segment_count),
+      lent_(model().blocks.size()),
       kept_(model().blocks.size()),
       scratch_(contexts_.size()) {
   for (uint32_t id : model().inputs) inputs_.emplace_back(model(), model().values[id]);
@@ -133,6 +134,7 @@ Executor::Stamp Executor::enter(uint32_t stage, Stamp previous) {
 
 void Executor::run_block(uint32_t index, Stamp previous) {
   Stamp stamp = enter(model().blocks[index].stage, previous);
+  if (lent_[index] != stamp) lend_arena(index, stamp);
   const std::vector<Task>& tasks = schedule_->blocks[index];
   for (size_t at = 0; at < tasks.size(); ++at) {
     const Task& task = tasks[at];
@@ -184,27 +186,61 @@ void Executor::run_segment(const Task& segment, Stamp stamp) {
                                          [&] { for_each_kernel(&Executor::launch); });
 }
 
-void Executor::reshape(const Task& task, Stamp stamp) try {
+// Most ops leave much of the arena idle, so host kernels take their scratch from its end. That
+// is settled before the block has written anything, for the ops whose shapes are known by then.
+void Executor::lend_arena(uint32_t index, Stamp stamp) {
+  const Block& block = model().blocks[index];
+  auto for_each_borrower = [&](const auto& visit) {
+    for (const Task& task : schedule_->blocks[index]) {
+      if (task.op && task.op->opens) break;
+      if (task.kind == Task::kKernel && schedule_->on_host[task.target]) visit(task);
+    }
+  };
+  size_t size = 0;
+  for_each_borrower([&](const Task& task) {
+    size_up(task);
+    size_t live = workspace_.live_height(block.stage, *task.op, task.op - block.ops.data());
+    size = std::max(size, live + launches_[task.kernel].scratch_size);
+  });
+  char* end = workspace_.extend(block.stage, size);
+  for_each_borrower([&](const Task& task) {
+    Launch& launch = launches_[task.kernel];
+    launch.scratch_in_arena = end - launch.scratch_size;
+    launch.stamp = stamp;
+  });
+  lent_[index] = stamp;
+}
+
+void Executor::size_up(const Task& task) try {
   Launch& launch = launches_[task.kernel];
-  if (launch.stamp == stamp) return;
   launch.stamp = 0;
+  launch.scratch_in_arena = nullptr;
   launch.has_work = false;
   for (const Tensor* output : launch.operands.outputs) launch.has_work |= output->bytes() > 0;
   size_t size = launch.has_work ? launch.kernel->reshape(launch.operands, registers()) : 0;
-  MemoryPtr& memory = scratch_[task.target];
-  if (size > (memory ? memory->size : 0)) {
-    memory = contexts_[task.target]->temporaries().acquire(size);
-  }
-  launch.stamp = stamp;
+  if (size > size_t(kMaxElements) * 8) throw OutOfMemory(size);
+  launch.scratch_size = round_up(size, kAlignment);
 } catch (Error& error) {
   blame(*task.op, error);
+}
+
+void Executor::reshape(const Task& task, Stamp stamp) {
+  Launch& launch = launches_[task.kernel];
+  if (launch.stamp == stamp) return;
+  size_up(task);
+  MemoryPtr& memory = scratch_[task.target];
+  if (launch.scratch_size > (memory ? memory->size : 0)) {
+    memory = contexts_[task.target]->temporaries().acquire(launch.scratch_size);
+  }
+  launch.stamp = stamp;
 }
 
 void Executor::launch(const Task& task, Stamp stamp) {
   Launch& launch = launches_[task.kernel];
   if (launch.stamp != stamp) reshape(task, stamp);
+  char* memory = launch.scratch_in_arena ? launch.scratch_in_arena : scratch(task.target);
   try {
-    if (launch.has_work) launch.kernel->run(launch.operands, scratch(task.target));
+    if (launch.has_work) launch.kernel->run(launch.operands, memory);
   } catch (Error& error) {
     blame(*task.op, error);
   }
@@ -234,6 +270,7 @@ void Executor::shrink() {
   workspace_.shrink();
   for (Launch& launch : launches_) launch.stamp = 0;
   for (Segment& segment : segments_) segment.stamp = 0;
+  std::fill(lent_.begin(), lent_.end(), 0);
   for (std::vector<Kept>& values : kept_) values.clear();
   for (MemoryPtr& memory : scratch_) memory.reset();
   for (auto& context : contexts_) context->temporaries().shrink();

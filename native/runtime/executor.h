@@ -64,6 +64,8 @@ class Executor {
     Operands operands;
     Stamp stamp = 0;
     bool has_work = false;
+    size_t scratch_size = 0;
+    char* scratch_in_arena = nullptr;  // If null, it uses its target's.
     double seconds = 0;
   };
   struct Segment {
@@ -88,6 +90,8 @@ class Executor {
   Stamp enter(uint32_t stage, Stamp previous);
   void run_block(uint32_t index, Stamp previous);
   void run_segment(const Task& segment, Stamp stamp);
+  void lend_arena(uint32_t block, Stamp stamp);
+  void size_up(const Task& task);
   void reshape(const Task& task, Stamp stamp);
   void launch(const Task& task, Stamp stamp);
   void launch_timed(const Task& task, Stamp stamp);
@@ -107,6 +111,7 @@ class Executor {
   std::vector<Input> inputs_;
   std::vector<Launch> launches_;
   std::vector<Segment> segments_;
+  std::vector<Stamp> lent_;              // Per block: the stamp at which its arena was last lent.
   std::vector<std::vector<Kept>> kept_;  // Per block that is a loop's.
   std::vector<MemoryPtr> scratch_;       // Per target.
   bool has_outputs_ = false, outputs_given_away_ = false, resized_ = false, profiling_ = false;

@@ -25,6 +25,7 @@ class BufferStack {
  public:
   void clear() { std::fill(heights_.begin(), heights_.end(), 0), size_ = 0; }
   size_t size() const { return size_; }
+  size_t height_at(size_t step) const { return step < heights_.size() ? heights_[step] : 0; }
 
   size_t push(const Buffer& buffer, size_t bytes) {
     if (heights_.size() <= buffer.last) heights_.resize(buffer.last + 1);

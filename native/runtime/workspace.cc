@@ -16,7 +16,7 @@ Workspace::Workspace(const Schedule& schedule,
     space.tensors = schedule.tensors[index];
     space.offsets.resize(model_.values.size());
     space.own.resize(model_.values.size());
-    space.arena_sizes.resize(stages_.size());
+    space.stacks.resize(stages_.size());
     space.arenas.resize(stages_.size());
     active_spaces_.push_back(index);
   }
@@ -61,12 +61,12 @@ Workspace::Stamp Workspace::plan(uint32_t index, Stamp previous) {
 
 void Workspace::stack_buffers(uint32_t stage, int index) {
   Space& space = spaces_[index];
-  stack_.clear();
+  BufferStack& stack = space.stacks[stage];
+  stack.clear();
   for (const Buffer& buffer : model_.stages[stage].buffers) {
     if (!schedule_.is_used_in(buffer.value, index)) continue;
-    space.offsets[buffer.value] = stack_.push(buffer, space.tensors[buffer.value].bytes());
+    space.offsets[buffer.value] = stack.push(buffer, space.tensors[buffer.value].bytes());
   }
-  space.arena_sizes[stage] = stack_.size();
 }
 
 void Workspace::place(uint32_t stage) {
@@ -74,7 +74,7 @@ void Workspace::place(uint32_t stage) {
   for (int index : active_spaces_) {
     Space& space = spaces_[index];
     MemoryPtr& arena = space.arenas[stage];
-    size_t size = space.arena_sizes[stage];
+    size_t size = space.stacks[stage].size();
     if (!arena || arena->size < size) {
       arena.reset();
       arena = space.context ? space.context->allocate(size) : allocate_host(size);
@@ -84,6 +84,31 @@ void Workspace::place(uint32_t stage) {
     }
   }
   state.placed = true;
+}
+
+size_t Workspace::live_height(uint32_t stage, const Op& op, size_t step) const {
+  const Space& host = spaces_[kHostSpace];
+  size_t height = host.stacks[stage].height_at(step);
+  // Scratch can hold indices and pointers, so not even a damaged plan may put it on an operand.
+  for (const auto* operands : {&op.inputs, &op.outputs}) {
+    for (uint32_t id : *operands) {
+      uint32_t owner = owner_of(model_, id);
+      const Value& value = model_.values[owner];
+      if (value.storage != Storage::kArena || value.stage != stage) continue;
+      height = std::max(height, host.offsets[owner] + host.tensors[owner].bytes());
+    }
+  }
+  return round_up(height, kAlignment);
+}
+
+char* Workspace::extend(uint32_t stage, size_t size) {
+  MemoryPtr& arena = spaces_[kHostSpace].arenas[stage];
+  if (arena->size < size) {
+    arena = allocate_host(size);
+    stages_[stage].placed = false;
+    place(stage);
+  }
+  return arena->data + size;
 }
 
 void Workspace::place_value(uint32_t id, int index) {
@@ -120,7 +145,7 @@ size_t Workspace::arena_bytes() const {
   size_t total = 0;
   for (size_t stage = 0; stage < stages_.size(); ++stage) {
     if (!stages_[stage].stamp || stages_[stage].run != run_) continue;
-    for (int space : active_spaces_) total += spaces_[space].arena_sizes[stage];
+    for (int space : active_spaces_) total += spaces_[space].stacks[stage].size();
   }
   return total;
 }

@@ -25,6 +25,10 @@ class Workspace {
   Stamp plan(uint32_t stage, Stamp previous);
   // Gives the values of a planned stage their memory. The caller has set the inputs' addresses.
   void place(uint32_t stage);
+  // Where the live part of a stage's host arena ends while `op`, its block's `step`th, runs.
+  size_t live_height(uint32_t stage, const Op& op, size_t step) const;
+  // Returns the address `size` bytes into a placed stage's host arena, whose values may move.
+  char* extend(uint32_t stage, size_t size);
   // Forgets which stages the last run entered.
   void begin_run() { ++run_; }
 
@@ -52,7 +56,7 @@ class Workspace {
     std::vector<Tensor> tensors;
     std::vector<size_t> offsets;      // Per value.
     std::vector<MemoryPtr> own;       // Per value, for inputs and outputs.
-    std::vector<size_t> arena_sizes;  // Per stage.
+    std::vector<BufferStack> stacks;  // Per stage.
     std::vector<MemoryPtr> arenas;
   };
   struct StageState {
@@ -75,7 +79,6 @@ class Workspace {
   std::vector<uint32_t> output_owners_;
   Context* holder_ = nullptr;
   std::vector<uint32_t> held_;
-  BufferStack stack_;
   Stamp last_stamp_ = 0;
   uint64_t run_ = 1;
 };

@@ -113,6 +113,25 @@ def test_prepare_runs_once_and_reshape_when_shapes_change():
     ]
 
 
+def test_scratch_takes_idle_parts_of_the_arena_and_no_live_one():
+    class Scribbling(NumpyKernel):
+        def reshape(self):
+            return 1000 if self.outputs[0].size > 100 else 15_000
+
+        def run(self):
+            self.scratch.numpy()[...] = 0xFF
+            super().run()
+
+    target = new_target(**dict.fromkeys(["conv", "reduce", "dense", "softmax"], Scribbling))
+    predictor = lite.load(classifier(), targets=[target, "host"], threads=1)
+    for feeds in (images(1, 2, 2), images(2, 32, 32), images(1, 3, 4)):
+        assert_close(predictor.run(feeds), lite.load(classifier()).run(feeds))
+    predictor.shrink()
+    outputs = predictor.run(images(2, 32, 32))
+    held = predictor.scope.nbytes - sum(array.nbytes for array in outputs.values())
+    assert held < predictor.arena_bytes + 2000
+
+
 def test_a_size_in_a_param_is_unknown_until_reshape():
     seen = []
 
