@@ -130,7 +130,16 @@ const char* lite_isa(const lite_predictor* predictor) {
 }
 
 lite_status lite_run(lite_predictor* predictor) {
-  return guarded(LITE_ERROR_RUN, [&] { Turn(predictor)->run(); });
+  return guarded(LITE_ERROR_RUN, [&] {
+    Turn executor(predictor);
+    predictor->cancelled = false;
+    executor->cancel_on(&predictor->cancelled);
+    executor->run();
+  });
+}
+
+void lite_cancel(lite_predictor* predictor) {
+  if (predictor) predictor->cancelled = true;
 }
 
 lite_status lite_shrink(lite_predictor* predictor) {

@@ -21,6 +21,7 @@ struct lite_predictor {
 
   const std::shared_ptr<const lite::Schedule> schedule;
   std::atomic<int> threads;
+  std::atomic<bool> cancelled{false};
   std::unique_ptr<lite::Executor> executor;
   lite::ForkSafeMutex mutex;
 };

@@ -22,7 +22,7 @@ typedef enum lite_status {
   LITE_ERROR_ARGUMENT = 1,    /* A null pointer, a bad index, name or size, or a call too early. */
   LITE_ERROR_FILE = 2,        /* The model is unreadable, damaged or from a newer Lite. */
   LITE_ERROR_UNSUPPORTED = 3, /* This library lacks kernels for the model or for this CPU. */
-  LITE_ERROR_RUN = 4,         /* The inputs are unset, or the model refuses them. */
+  LITE_ERROR_RUN = 4,         /* The inputs are unset, the model refuses them, or lite_cancel. */
   LITE_ERROR_MEMORY = 5,
   LITE_ERROR_BUSY = 6 /* Another thread is inside a call on this predictor. */
 } lite_status;
@@ -108,6 +108,9 @@ LITE_API lite_status lite_get_input(lite_predictor* predictor, size_t index, lit
 
 /* Allocates nothing once it has run with the same sizes. A failure leaves the predictor usable. */
 LITE_API lite_status lite_run(lite_predictor* predictor);
+/* Makes a run that is under way fail with LITE_ERROR_RUN at its next op. It has no effect on later
+ * runs. Safe from any thread, and from a signal handler. */
+LITE_API void lite_cancel(lite_predictor* predictor);
 
 /* A result of the last run. It is valid until lite_run, lite_set_threads, lite_shrink or
  * lite_free. */

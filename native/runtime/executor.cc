@@ -132,11 +132,16 @@ Executor::Stamp Executor::enter(uint32_t stage, Stamp previous) {
   return stamp;
 }
 
+void Executor::stop_if_cancelled() const {
+  if (cancelled_ && cancelled_->load(std::memory_order_relaxed)) fail("the run was cancelled");
+}
+
 void Executor::run_block(uint32_t index, Stamp previous) {
   Stamp stamp = enter(model().blocks[index].stage, previous);
   if (lent_[index] != stamp) lend_arena(index, stamp);
   const std::vector<Task>& tasks = schedule_->blocks[index];
   for (size_t at = 0; at < tasks.size(); ++at) {
+    stop_if_cancelled();
     const Task& task = tasks[at];
     switch (task.kind) {
       case Task::kKernel:

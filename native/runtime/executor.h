@@ -30,6 +30,8 @@ class Executor {
   Input& input(size_t index) { return inputs_[index]; }
   void resize_input(size_t index, const Shape& shape);
   void run();
+  // A run fails at its next op once this flag is set, which any thread may do.
+  void cancel_on(const std::atomic<bool>* flag) { cancelled_ = flag; }
   bool has_outputs() const { return has_outputs_; }
   HeldTensor output(size_t index);
 
@@ -88,6 +90,7 @@ class Executor {
   void run(const Tensor* inputs, Context* device, std::vector<uint32_t> held_on_device);
   void execute();
   Stamp enter(uint32_t stage, Stamp previous);
+  void stop_if_cancelled() const;
   void run_block(uint32_t index, Stamp previous);
   void run_segment(const Task& segment, Stamp stamp);
   void lend_arena(uint32_t block, Stamp stamp);
@@ -114,6 +117,7 @@ class Executor {
   std::vector<Stamp> lent_;              // Per block: the stamp at which its arena was last lent.
   std::vector<std::vector<Kept>> kept_;  // Per block that is a loop's.
   std::vector<MemoryPtr> scratch_;       // Per target.
+  const std::atomic<bool>* cancelled_ = nullptr;
   bool has_outputs_ = false, outputs_given_away_ = false, resized_ = false, profiling_ = false;
 };
 

@@ -92,6 +92,7 @@ Executor::Stamp Executor::run_loop(const Op& op, Stamp stamp) {
     kept[i].assign(i < carried ? tensors[op.inputs[i + 1]] : Tensor{{}, {}, Shape{1}});
   }
   for (uint32_t flag = op.inputs[0]; is_true(op, tensors[flag]); flag = results[0]) {
+    stop_if_cancelled();  // The branch may have no op.
     run_block(op.branches[0], stamp);
     for (size_t i = 0; i < kept.size(); ++i) {
       const Tensor& result = tensors[results[i + 1]];

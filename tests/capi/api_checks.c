@@ -1,6 +1,7 @@
 /* Runs the checks that its arguments name, in a folder with the files that test_api.py writes.
  *
- * model.lite: y0 = x1 ? 2 * x0 : -x0 and y1 = [10, 20, 30][x2], where x0 is ?x4. */
+ * model.lite: y0 = x1 ? 2 * x0 : -x0 and y1 = [10, 20, 30][x2], where x0 is ?x4.
+ * loop.lite: y counts up to x, an int64. */
 #define _DEFAULT_SOURCE
 #include <fcntl.h>
 #include <lite.h>
@@ -234,6 +235,7 @@ static void sharing_and_forking(void) {
   pthread_t thread;
   int status;
   works(p, 10 * kManyRows, 1);
+  stopping = 0;
   EXPECT(!pthread_create(&thread, NULL, keep_running, p));
   while ((status = lite_get_input(p, 0, &t)) == LITE_OK) usleep(100);
   FAILS(status, BUSY, "Give each thread a clone");
@@ -245,6 +247,30 @@ static void sharing_and_forking(void) {
   EXPECT(wait(&status) > 0 && status == 0);
   __atomic_store_n(&stopping, 1, __ATOMIC_SEQ_CST);
   pthread_join(thread, NULL);
+  lite_free(p);
+}
+
+static void* keep_cancelling(void* predictor) {
+  while (!__atomic_load_n(&stopping, __ATOMIC_SEQ_CST)) lite_cancel(predictor), usleep(1000);
+  return NULL;
+}
+
+static void cancelling(void) {
+  lite_predictor* p;
+  lite_tensor y;
+  pthread_t thread;
+  OK(lite_load_file("loop.lite", &p));
+  *(int64_t*)input(p, 0) = INT64_MAX;
+  stopping = 0;
+  EXPECT(!pthread_create(&thread, NULL, keep_cancelling, p));
+  FAILS(lite_run(p), RUN, "the run was cancelled");
+  __atomic_store_n(&stopping, 1, __ATOMIC_SEQ_CST);
+  pthread_join(thread, NULL);
+  lite_cancel(p), lite_cancel(NULL);
+  *(int64_t*)input(p, 0) = 5;
+  OK(lite_run(p));
+  OK(lite_get_output(p, 0, &y));
+  EXPECT(*(int64_t*)y.data == 5);
   lite_free(p);
 }
 
@@ -274,6 +300,7 @@ int main(int argc, char** argv) {
     CHECK(inputs_are_kept);
     CHECK(clones_on_threads);
     CHECK(sharing_and_forking);
+    CHECK(cancelling);
     CHECK(out_of_memory);
   }
   return 0;

@@ -13,8 +13,7 @@ from tests.capi.programs import (
     options_for,
     package_options,
 )
-from tests.capi.samples import FUSED, Sample, fused_samples, graph_samples, op_samples
-from tests.support.op_cases import MAKERS
+from tests.capi.samples import Sample, all_samples
 from tests.support.tools import ROOT, require_tool
 from tools.tailor import build_library
 
@@ -50,12 +49,7 @@ def arm_driver(arm_prefix):
 @pytest.fixture(scope="session")
 def small_samples(tmp_path_factory):
     folder = tmp_path_factory.mktemp("samples")
-    samples = list(graph_samples(8, folder))
-    for kernel in FUSED:
-        samples += fused_samples(kernel, folder)
-    for op_name in MAKERS:
-        samples += op_samples(op_name, CASE_COUNTS.get(op_name, 10), folder)
-    return samples
+    return all_samples(folder, graphs=8, steps=24, cases_of=lambda op: CASE_COUNTS.get(op, 10))
 
 
 @pytest.fixture(scope="session")

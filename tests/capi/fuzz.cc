@@ -1,20 +1,24 @@
 // Loads and runs mutated copies of .lite files, with their checksums made right again.
 //
-//   fuzz SEED COUNT LAST.lite FILE...      mutates the files; LAST.lite always holds the latest
-//   copy fuzz FILE                              runs one file as it is
+//   fuzz SEED COUNT LAST.lite FILE...   mutates the files, and keeps the latest copy in LAST.lite
+//   fuzz FILE                           runs one file as it is
 //
-// A copy may be refused or may run. A crash, a sanitizer's report or a hang is a fault.
+// A copy may be refused or may run. A crash, a sanitizer's report or a hang is a fault. A model may
+// loop for ever, so a hang is a load that does not end, or a run that cannot be cancelled.
 #include <fcntl.h>
 #include <lite.h>
 #include <sys/time.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <iterator>
+#include <new>
 #include <random>
 #include <string>
 #include <vector>
@@ -26,7 +30,15 @@ enum Outcome { kRefused, kLoaded, kRan, kOutcomeCount };
 
 // Offsets in the header.
 constexpr size_t kGraphChecksum = 12, kGraphSize = 16, kChecksum = 60, kHeaderSize = 64;
-constexpr int kHangSeconds = 20;
+constexpr int kTickMicroseconds = 100'000, kTicksInAHang = 200;  // Of processor time.
+
+std::atomic<lite_predictor*> running;
+std::atomic<int> ticks;
+
+void on_tick(int) {
+  if (++ticks == kTicksInAHang) std::abort();
+  lite_cancel(running);
+}
 
 uint32_t crc32(const char* data, size_t size) {
   uint32_t crc = ~0u;
@@ -117,15 +129,18 @@ bool run_once(lite_predictor* predictor, Random& random) {
 
 // What it does follows from the file alone, so that a fault can be replayed.
 Outcome exercise(const std::string& file) {
-  const itimerval limit{{}, {kHangSeconds, 0}};
-  setitimer(ITIMER_PROF, &limit, nullptr);
+  const itimerval timer{{0, kTickMicroseconds}, {0, kTickMicroseconds}};
+  setitimer(ITIMER_PROF, &timer, nullptr);
+  ticks = 0;
   lite_predictor* predictor;
   if (lite_load_copy(file.data(), file.size(), &predictor)) return kRefused;
+  running = predictor;
   Random random(peek<uint32_t>(file, kChecksum));
   lite_set_threads(predictor, random() % 16 ? 1 : 3);
   int runs = run_once(predictor, random);
   if (random() % 4 == 0) lite_shrink(predictor);
   runs += run_once(predictor, random);
+  running = nullptr;
   lite_free(predictor);
   return runs ? kRan : kLoaded;
 }
@@ -137,7 +152,16 @@ std::string read_file(const char* path) {
 
 }  // namespace
 
+// ASan's own would end the process where an allocation fails.
+void* operator new(size_t size) {
+  if (void* memory = std::malloc(size)) return memory;
+  throw std::bad_alloc();
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, size_t) noexcept { std::free(memory); }
+
 int main(int argc, char** argv) {
+  std::signal(SIGPROF, on_tick);
   if (argc == 2) {
     return std::puts(exercise(read_file(argv[1])) == kRan ? "ran" : lite_last_error()) < 0;
   }
@@ -156,7 +180,8 @@ int main(int argc, char** argv) {
     Outcome outcome = exercise(file);
     ++counts[outcome];
     // Some faults take several changes, so copies that pass the reader are changed further.
-    if (outcome == kRan || (outcome == kLoaded && random() % 20 == 0)) parents[index] = file;
+    bool is_promising = outcome == kRan || (outcome == kLoaded && random() % 20 == 0);
+    if (is_promising && !ticks) parents[index] = file;
   }
   std::printf("%ld %ld %ld\n", counts[kRefused], counts[kLoaded], counts[kRan]);
 }

@@ -7,9 +7,8 @@ import subprocess
 import sys
 import time
 
-from tests.capi.programs import HERE, compile_program, options_for
-from tests.capi.samples import graph_samples, op_samples
-from tests.support.op_cases import MAKERS
+from tests.capi.programs import HERE, SANITIZED_BY, compile_program, options_for
+from tests.capi.samples import all_samples
 from tests.support.tools import ROOT
 from tools.tailor import build_library
 
@@ -25,7 +24,10 @@ def limit_memory():
     resource.setrlimit(resource.RLIMIT_AS, (128 << 20, 128 << 20))
 
 
-def fuzz(program, seed, count, last, samples, **options):
+def fuzz(program, seed, count, last, samples, is_sanitized=bool(SANITIZED_BY)):
+    settings = {"ASAN_OPTIONS": ASAN_OPTIONS, "UBSAN_OPTIONS": "print_stacktrace=1"}
+    options = {"env": os.environ | settings}
+    options["preexec_fn"] = None if is_sanitized else limit_memory
     files = [each.path for each in samples if each.path.stat().st_size <= MAX_SEED_BYTES]
     command = [program, str(seed), str(count), last, *files]
     return subprocess.run(command, capture_output=True, text=True, errors="replace", **options)
@@ -44,10 +46,10 @@ def main():
     build_library(folder / "objects", folder, [*options, "-DCMAKE_CXX_FLAGS=-O1"], strip=False)
     options = [f"-fsanitize={SANITIZERS}", *options_for(folder)]
     program = compile_program(HERE / "fuzz.cc", folder, options)
-    samples, last = [*graph_samples(40, folder / "seeds", steps=6)], folder / "last.lite"
-    for op_name in MAKERS:
-        samples += op_samples(op_name, 16, folder / "seeds")
-    environment = os.environ | {"ASAN_OPTIONS": ASAN_OPTIONS, "UBSAN_OPTIONS": "print_stacktrace=1"}
+    samples = all_samples(folder / "seeds", graphs=40, steps=6, cases_of=lambda op: 16)
+    # Few files have control flow or fused ops, so those are picked more often.
+    samples += 4 * [each for each in samples if not each.case and "graph" not in each.path.name]
+    last = folder / "last.lite"
 
     def processor_minutes():
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) / 60
@@ -55,7 +57,7 @@ def main():
     seed, faults, counts = args.seed, 0, [0, 0, 0]
     end, spent_before = time.monotonic() + 60 * args.minutes, processor_minutes()
     while time.monotonic() < end:
-        done = fuzz(program, seed, BATCH, last, samples, env=environment)
+        done = fuzz(program, seed, BATCH, last, samples, is_sanitized=True)
         if done.returncode:
             faults += 1
             kept = last.replace(folder / f"fault-{seed}.lite")

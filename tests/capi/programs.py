@@ -9,6 +9,7 @@ from tests.support.tools import ROOT, require_tool
 
 HERE = Path(__file__).parent
 TOOLCHAIN = ROOT / "cmake" / "aarch64-linux-gnu.cmake"
+SANITIZED_BY = os.environ.get("LITE_SANITIZE")  # Those of the library in the package.
 STRICT = ["-O1", "-Wall", "-Wextra", "-pedantic", "-Werror"]
 
 
@@ -33,7 +34,8 @@ def compile_program(source, folder, options, cross=""):
     compiler = require_tool(cross + compiler) if cross else {"gcc": "cc", "g++": "c++"}[compiler]
     program = folder / source.stem
     command = [compiler, f"-std={standard}", *STRICT, source, *options, "-lm", "-pthread"]
-    output_of(*command, "-o", program, cwd=folder)
+    command += [f"-fsanitize={SANITIZED_BY}"] if SANITIZED_BY else []
+    output_of(*command, "-o", program, cwd=folder, env=os.environ | {"LD_PRELOAD": ""})
     return program
 
 

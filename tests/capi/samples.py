@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import onnx.parser
 
+import lite
 from lite import ops
 from lite.convert import compile_graph
 from lite.ir.graph import constant
@@ -12,7 +14,8 @@ from lite.kernels import reference
 from tests.passes.graphs import Net, random_feeds, window
 from tests.passes.random_graphs import random_graph
 from tests.support.interpreter import interpret
-from tests.support.op_cases import Case, cases, weights
+from tests.support.onnx_models import run_onnxruntime, save
+from tests.support.op_cases import MAKERS, Case, cases, weights
 from tests.support.single_op import compile_case
 
 
@@ -39,7 +42,7 @@ def graph_sample(graph, path):
     return Sample(path, [list(feed.values()) for feed in feeds], expected)
 
 
-def graph_samples(count, folder, steps=24):
+def graph_samples(count, folder, steps):
     for seed in range(100, 100 + count):
         yield graph_sample(random_graph(seed, steps), folder / f"graph-{seed}.lite")
 
@@ -96,3 +99,51 @@ def fused_samples(kernel, folder):
     for number, build in enumerate(FUSED[kernel]):
         n = Net()
         yield graph_sample(n.outputs(build(n)), folder / f"{kernel}-{number}.lite")
+
+
+# Each takes float[n, 3] x.
+CONTROL_FLOW = {
+    "loop": """(total, grown, rows) <int64 turns = {3}, bool yes = {1}> {
+        total, grown, rows = Loop(turns, yes, x, x) <body = body (
+            int64 i, bool go, float[n, 3] a, float[m, 3] b
+        ) => (bool on, c, d, row) {
+            on = Identity(go)
+            c = Add(a, x)
+            d = Concat<axis = 0>(b, c)
+            row = Softmax(c)
+        }>
+    }""",
+    "scan": """(last, sums) <float[3] zero = {0, 0, 0}> {
+        last, sums = Scan(zero, x) <num_scan_inputs = 1, body = body (a, row) => (b, c) {
+            b = Add(a, row)
+            c = Tanh(b)
+        }>
+    }""",
+    "data_sizes": """(y) <float zero = {0}> {
+        positive = Greater(x, zero)
+        places = NonZero(positive)
+        pairs = Transpose(places)
+        picked = GatherND(x, pairs)
+        y = Softmax(picked)
+    }""",
+}
+
+
+def control_samples(folder):
+    feeds = [np.random.default_rng(rows).standard_normal((rows, 3), "f") for rows in (4, 1, 9)]
+    for name, text in CONTROL_FLOW.items():
+        header = '<ir_version: 8, opset_import: ["": 17]> model (float[n, 3] x) => '
+        model, path = onnx.parser.parse_model(header + text), folder / f"{name}.lite"
+        lite.optimize(save(model, folder), path)
+        expected = [list(run_onnxruntime(model, {"x": x}).values()) for x in feeds]
+        yield Sample(path, [[x] for x in feeds], expected)
+
+
+def all_samples(folder, graphs, steps, cases_of):
+    """`cases_of` gives the number of cases for an op's name."""
+    samples = [*graph_samples(graphs, folder, steps), *control_samples(folder)]
+    for kernel in FUSED:
+        samples += fused_samples(kernel, folder)
+    for op_name in MAKERS:
+        samples += op_samples(op_name, cases_of(op_name), folder)
+    return samples

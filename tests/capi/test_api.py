@@ -2,6 +2,7 @@ import os
 import re
 
 import numpy as np
+import onnx.parser
 import pytest
 
 import lite
@@ -14,9 +15,14 @@ from tests.capi import fuzzing, jobs
 from tests.capi.programs import HERE, compile_program, output_of, valgrind
 from tests.capi.samples import FUSED, Sample, fused_samples
 from tests.passes.graphs import Net
+from tests.support.onnx_models import save
 from tests.support.tools import ROOT
 
 CHECKS = re.findall(r"CHECK\((\w+)\);", (HERE / "api_checks.c").read_text())
+COUNTING = """<ir_version: 8, opset_import: ["": 17]>
+model (int64 x) => (y) <int64 zero = {0}, int64 one = {1}, bool yes = {1}> {
+    y = Loop(x, yes, zero) <body = body (i, go, a) => (go, b) { b = Add(a, one) }>
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +32,7 @@ def run_checks(tmp_path_factory, link_options):
     either = n.either(flag, [x], lambda net, x: net.mul(x, 2), lambda net, x: net.neg(x))
     item = n.add(ops.GatherParam(0), constant(np.float32([10, 20, 30])), index)
     (folder / "model.lite").write_bytes(compile_graph(n.outputs(either, item)))
-    (folder / "model.onnx").write_bytes(b"\x08\x08\x12\x07pytorch")
+    lite.optimize(save(onnx.parser.parse_model(COUNTING), folder), folder / "loop.lite")
     program = compile_program(HERE / "api_checks.c", folder, link_options)
     environment = os.environ | {"EXPECTED_VERSION": lite.__version__}
 
@@ -37,17 +43,23 @@ def run_checks(tmp_path_factory, link_options):
     return run
 
 
-@pytest.mark.parametrize("name", CHECKS)
+@pytest.mark.parametrize("name", sorted(set(CHECKS) - {"out_of_memory"}))
 def test_api(name, run_checks):
     run_checks([name])
 
 
+@pytest.mark.footprint
+def test_running_out_of_memory(run_checks):
+    run_checks(["out_of_memory"])
+
+
+@pytest.mark.footprint
 def test_api_is_clean_under_valgrind(run_checks):
     run_checks(sorted(set(CHECKS) - {"out_of_memory", "sharing_and_forking"}), valgrind())
 
 
 def test_header_names_each_element_type():
-    header = (ROOT / "native/include/lite.h").read_text()
+    header = (ROOT / "lite/include/lite.h").read_text()
     for dtype in DType:
         assert re.search(rf"LITE_{dtype.name} = {dtype.value}\b", header)
 
@@ -84,6 +96,7 @@ def test_fused_samples_reach_their_kernel(kernel, tmp_path):
         assert kernel in [op.kernel.split("/")[0] for op in predictor.placement()], sample.path
 
 
+@pytest.mark.footprint
 def test_no_kernel_allocates_on_a_second_run(assert_repeats_allocate_nothing, small_samples):
     assert_repeats_allocate_nothing(small_samples)
 
@@ -95,8 +108,6 @@ def test_no_zoo_model_allocates_on_a_second_run(assert_repeats_allocate_nothing,
 
 def test_mutated_files_are_refused_or_run(tmp_path, link_options, small_samples):
     program = compile_program(HERE / "fuzz.cc", tmp_path, link_options)
-    done = fuzzing.fuzz(
-        program, 0, 10_000, tmp_path / "last.lite", small_samples, preexec_fn=fuzzing.limit_memory
-    )
+    done = fuzzing.fuzz(program, 0, 10_000, tmp_path / "last.lite", small_samples)
     assert done.returncode == 0, f"replay it with {program} {tmp_path}/last.lite\n{done.stderr}"
     assert min(map(int, done.stdout.split())) > 500, "too few copies reach some outcome"
