@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH)
 export ORT_DISABLE_TELEMETRY := 1
 
 .PHONY: demo test test-cuda gpu-check gpu-kit build lint check-install bench race hub clean
-.PHONY: check-cpus fuzz-lite
+.PHONY: check-cpus fuzz-lite asan ubsan tsan sanitize
 
 demo: build
 	$(BIN)/python examples/semantic_search.py
@@ -52,6 +52,13 @@ check-install: $(VENV)/.test
 
 check-cpus: build $(VENV)/.test
 	WHOLE_ZOO=1 $(BIN)/python -m pytest tests/capi/test_cpus.py
+
+asan: SANITIZERS := address
+ubsan: SANITIZERS := undefined
+tsan: SANITIZERS := thread
+sanitize: SANITIZERS := address,undefined
+asan ubsan tsan sanitize: $(VENV)/.test
+	$(BIN)/python -m tools.sanitize $(SANITIZERS) $(PYTEST_FLAGS)
 
 fuzz-lite: build $(VENV)/.test
 	$(BIN)/python -m tests.capi.fuzzing $(FUZZ_FLAGS)

@@ -1,0 +1,69 @@
+"""Runs the native code's tests under sanitizers, on a copy of the tree that is built with them."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from tools.tailor import ROOT, build_library
+
+COPIED = ["lite", "tests", "tools", "benchmarks", "examples"]
+NATIVE_TESTS = ["tests/kernels", "tests/runtime", "tests/passes", "tests/capi/test_api.py"]
+RUNTIMES = {"address": "libasan.so", "thread": "libtsan.so"}
+OPTIONS = {
+    # Python does not free everything at exit. The C tests look for leaks, with valgrind.
+    "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+    "TSAN_OPTIONS": "halt_on_error=1:die_after_fork=0:allocator_may_return_null=1",
+}
+
+
+def output_of(*command: str) -> str:
+    return subprocess.check_output(command, text=True).strip()
+
+
+def build_tree(sanitizers: str) -> Path:
+    """A copy of the tree, whose package holds the sanitized module and library."""
+    folder = ROOT / "build" / sanitizers.replace(",", "-")
+    tree = folder / "tree"
+    shutil.rmtree(tree, ignore_errors=True)
+    for part in COPIED:
+        shutil.copytree(ROOT / part, tree / part, ignore=shutil.ignore_patterns("*.so", "lib"))
+    shutil.copy(ROOT / "pyproject.toml", tree)
+    options = [
+        *("-GNinja", "-DCMAKE_BUILD_TYPE=None", f"-DLITE_SANITIZE={sanitizers}"),
+        *("-DLITE_PYTHON=ON", f"-DPython_EXECUTABLE={sys.executable}"),
+        f"-Dpybind11_DIR={output_of(sys.executable, '-m', 'pybind11', '--cmakedir')}",
+    ]
+    build_library(folder / "objects", tree, options, strip=False)
+    return tree
+
+
+def environment(sanitizers: str) -> dict[str, str]:
+    # Python itself is not sanitized, and a runtime must be loaded first to intercept C++ throws.
+    names = [RUNTIMES[each] for each in sanitizers.split(",") if each in RUNTIMES]
+    preload = [output_of("c++", f"-print-file-name={name}") for name in [*names, "libstdc++.so"]]
+    return {**OPTIONS, **os.environ, "LITE_SANITIZE": sanitizers, "LD_PRELOAD": " ".join(preload)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sanitizers", help="a value for -fsanitize, such as address,undefined")
+    parser.add_argument(
+        "pytest", nargs=argparse.REMAINDER, help="tests to run, or pytest's options"
+    )
+    args = parser.parse_args()
+    tree = build_tree(args.sanitizers)
+    # A report goes straight to the terminal, since the process ends with it.
+    command = [sys.executable, "-m", "pytest", "--capture=sys", "-m", "not zoo and not footprint"]
+    command += ["-o", f"testpaths={' '.join(NATIVE_TESTS)}", *args.pytest]
+    settings = environment(args.sanitizers) | {"PYTHONPATH": str(tree)}
+    sys.exit(subprocess.run(command, cwd=tree, env=settings).returncode)
+
+
+if __name__ == "__main__":
+    main()
