@@ -1,5 +1,7 @@
 """The errors that Lite raises."""
 
+from collections.abc import Iterable
+
 
 class LiteError(Exception):
     """Base of every error that Lite raises."""
@@ -15,3 +17,19 @@ class UnsupportedError(LiteError):
 
 class TargetUnavailableError(LiteError):
     """A target lacks its library, driver or device on this machine."""
+
+
+def suggestion(name: object, known: Iterable[str]) -> str:
+    """A sentence to end an error with, if `name` looks like a slip for a known one."""
+    import difflib  # Late: a process that makes no mistakes need not load it.
+
+    by_folded = {each.casefold(): each for each in known}
+    close = difflib.get_close_matches(str(name).casefold(), by_folded, 1)
+    return f". Did you mean {by_folded[close[0]]!r}?" if close else ""
+
+
+def unknown_name(role: str, name: object, known: Iterable[str]) -> str:
+    """The message for an input or an output that the model does not have."""
+    names = list(known)
+    listed = ", ".join(map(repr, names)) or "none"
+    return f"the model has no {role} {name!r}: its {role}s are {listed}{suggestion(name, names)}"

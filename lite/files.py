@@ -1,4 +1,4 @@
-"""Writing a file so that a failure leaves nothing half-written."""
+"""Where Lite keeps files, and writing one so that a failure leaves nothing half-written."""
 
 from __future__ import annotations
 
@@ -10,6 +10,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from lite.errors import LiteError
+
+
+def user_cache(topic: str) -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "lite", topic)
 
 
 def is_same_file(a: str | os.PathLike[str], b: str | os.PathLike[str]) -> bool:

@@ -122,7 +122,10 @@ class Property:
 
 @dataclass(frozen=True)
 class Model:
-    """`registers` holds constants, and for each symbol its typical value."""
+    """`registers` holds constants, and for each symbol its typical value.
+
+    `size_names` has the source's name, if any, for each symbol of the first stage.
+    """
 
     registers: tuple[int, ...]
     values: tuple[Value, ...]
@@ -131,3 +134,4 @@ class Model:
     blocks: tuple[Block, ...]
     stages: tuple[Stage, ...]
     metadata: tuple[Property, ...]
+    size_names: tuple[str, ...] = ()

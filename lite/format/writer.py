@@ -55,7 +55,8 @@ class _Tables:
 
     def model(self, graph: Graph) -> schema.Model:
         free = symbols_of(size for value in graph.inputs for size in value.shape)
-        stage = self.shapes.open_stage(sorted(free, key=lambda symbol: symbol.index))
+        symbols = sorted(free, key=lambda symbol: symbol.index)
+        stage = self.shapes.open_stage(symbols)
         inputs = tuple(self._define(value, stage, Storage.INPUT) for value in graph.inputs)
         self._block(graph, stage)
         return schema.Model(
@@ -66,6 +67,7 @@ class _Tables:
             tuple(block for _, block in sorted(self.blocks.items())),
             tuple(draft.finish() for draft in self.shapes.stages),
             tuple(schema.Property(*item) for item in graph.metadata.items()),
+            tuple(symbol.label for symbol in symbols),
         )
 
     def _define(

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from onnx import ModelProto
+
 from lite.importers.inputs import InputShapes, settle_typical_sizes
 from lite.importers.onnx import import_onnx
 from lite.importers.paddle import import_paddle
@@ -14,17 +16,22 @@ from lite.plugins import CONVERTER, load_plugins
 __all__ = ["import_model"]
 
 
-def import_model(source: str | os.PathLike[str], input_shapes: InputShapes | None = None) -> Graph:
+def import_model(
+    source: str | os.PathLike[str],
+    input_shapes: InputShapes | None = None,
+    parsed: ModelProto | None = None,
+) -> Graph:
     """The model at `source` as a graph that can be run as it is.
 
     `input_shapes` replaces the declared shapes of the inputs that it names. None frees a size.
+    `parsed` is the ONNX model, if the caller has read it already.
     """
     load_plugins()
     load_plugins(CONVERTER)
-    if is_paddle(source):
+    if parsed is None and is_paddle(source):
         graph = import_paddle(source, input_shapes or {})
     else:
-        graph = import_onnx(os.fspath(source), input_shapes or {})
+        graph = import_onnx(os.fspath(source), input_shapes or {}, parsed)
     graph.remove_dead_nodes()
     settle_typical_sizes(graph)
     return graph

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 
-from lite.errors import LiteError, UnsupportedError
+from lite.errors import LiteError, UnsupportedError, unknown_name
 from lite.ir import dims
 from lite.ir.conditions import Condition, Relation
 from lite.ir.dims import MAX_FREE_DIM, Dim, Symbol
@@ -36,7 +36,7 @@ def add_inputs(graph: Graph, declared: Sequence[DeclaredInput], overrides: Input
         raise LiteError("input shapes must map input names to sizes, as {'x': [1, 3, None, None]}")
     for name in overrides:
         if name not in names:
-            raise LiteError(f"input shapes: the model has no input {name!r}; it has {names}")
+            raise LiteError(f"input shapes: {unknown_name('input', name, names)}")
     typical_by_label: dict[str, int] = {}
     for each in declared:
         sizes = _overridden(each, overrides[each.name]) if each.name in overrides else each.shape

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from lite.backends.tensor import Tensor, as_tensor, on_host
-from lite.errors import LiteError
+from lite.errors import LiteError, unknown_name
 from lite.runtime.lod import LodTensor, levels_of, levels_to_feed, offsets_name
 from lite.runtime.selected_rows import SelectedRows
 
@@ -38,7 +38,7 @@ def clean_feeds(
         raise LiteError(f"run takes a dict of arrays ({listed}), got {type(feeds).__name__}")
     for name in feeds:
         if name not in names:
-            raise LiteError(f"the model has no input {name!r}: its inputs are {listed}")
+            raise LiteError(unknown_name("input", name, names))
     feeds = _with_offsets(feeds, names)
     for name in names:
         if name not in feeds:

@@ -9,7 +9,7 @@ import numpy as np
 
 from lite import _native
 from lite.backends import Context, Tensor
-from lite.errors import LiteError
+from lite.errors import LiteError, unknown_name
 from lite.runtime.device_runs import DeviceRunner
 from lite.runtime.feeds import InputSpec, clean_feeds
 from lite.runtime.model import LoadedModel
@@ -148,5 +148,4 @@ def _find(tensors: Sequence[Handle], key: str | int, role: str) -> Handle:
         for tensor in tensors:
             if tensor.name == key:
                 return tensor
-    listed = ", ".join(repr(tensor.name) for tensor in tensors) or "none"
-    raise LiteError(f"the model has no {role} {key!r}: its {role}s are {listed}")
+    raise LiteError(unknown_name(role, key, (tensor.name for tensor in tensors)))

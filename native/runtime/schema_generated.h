@@ -135,8 +135,9 @@ struct Model {
   std::vector<Block> blocks;
   std::vector<Stage> stages;
   std::vector<Property> metadata;
+  std::vector<std::string> size_names;
   template <class Visit>
-  void fields(Visit&& visit) { visit(registers, values, inputs, output_names, blocks, stages, metadata); }
+  void fields(Visit&& visit) { visit(registers, values, inputs, output_names, blocks, stages, metadata, size_names); }
 };
 
 struct AssignValueParam {

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lite.errors import LiteError
-from lite.files import atomic_write
+from lite.files import atomic_write, user_cache
 
 FLAGS = ("-cubin", "-std=c++17")
 NO_NVCC = "nvcc is not on PATH. Install the CUDA toolkit, and add its bin folder to PATH"
@@ -19,8 +19,7 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 def cache_folder(architecture: str) -> Path:
-    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(os.environ.get("LITE_CUDA_CACHE") or Path(caches, "lite", "cuda"), architecture)
+    return Path(os.environ.get("LITE_CUDA_CACHE") or user_cache("cuda"), architecture)
 
 
 def can_provide_code(architecture: str) -> bool:

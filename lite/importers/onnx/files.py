@@ -37,6 +37,10 @@ def read_model(path: str) -> ModelProto:
         content = Path(path).read_bytes()
     except (OSError, ValueError) as error:
         raise LiteError(f"cannot read {path!r}: {getattr(error, 'strerror', error)}") from error
+    return parse_model(content, path)
+
+
+def parse_model(content: bytes, path: str) -> ModelProto:
     if not content:
         raise LiteError(f"{path!r} is empty")
     model = ModelProto()

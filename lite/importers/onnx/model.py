@@ -23,8 +23,8 @@ from lite.ir.graph import Graph
 from lite.ir.types import DType
 
 
-def import_onnx(path: str, input_shapes: InputShapes) -> Graph:
-    model = read_model(path)
+def import_onnx(path: str, input_shapes: InputShapes, parsed: ModelProto | None = None) -> Graph:
+    model = parsed or read_model(path)
     if not model.graph.output:
         raise LiteError(f"{path!r}: the model has no outputs")
     body = Parser(opset_versions(model.opset_import)).graph(model.graph, ChainMap())

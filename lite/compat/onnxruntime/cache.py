@@ -1,0 +1,83 @@
+"""Keeps converted models on disk, so that only a model's first session pays for converting it."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from lite._native import ModelFile
+from lite.compat.onnxruntime.interface import Interface
+from lite.compat.onnxruntime.source import Source
+from lite.errors import LiteError
+from lite.files import atomic_write, user_cache
+from lite.runtime.loading import open_file
+
+
+def converted(source: Source) -> ModelFile:
+    setting = os.environ.get("LITE_ONNX_CACHE")
+    if setting == "off":
+        return open_file(_convert(source))
+    folder, key = Path(setting or user_cache("onnx")), source.key()
+    file = _entry(folder / f"{key}.lite", source)
+    interface = Interface.from_metadata(file.metadata())
+    assert interface
+    data_files = source.data_digests(interface.data_files)
+    if data_files == interface.data_files:
+        return file
+    # The same graph with other weights beside it, as two fine-tunes of one model have.
+    key = hashlib.sha256(repr((key, data_files)).encode()).hexdigest()
+    return _entry(folder / f"{key}.lite", source)
+
+
+def _entry(path: Path, source: Source) -> ModelFile:
+    if file := _intact(path):
+        return file
+    with _turn_to_convert(path):
+        if file := _intact(path):
+            return file
+        data = _convert(source)
+        try:
+            with atomic_write(path) as output:
+                output.write(data)
+            return open_file(path)
+        except LiteError as error:
+            warnings.warn(
+                f"{error}. Every start will convert the model again: set LITE_ONNX_CACHE to a"
+                " folder that can be written, or to off",
+                stacklevel=1,
+            )
+            return open_file(data)
+
+
+def _intact(path: Path) -> ModelFile | None:
+    try:
+        file = open_file(path)
+        file.verify_weights()
+    except LiteError:
+        return None
+    return file if Interface.from_metadata(file.metadata()) else None
+
+
+@contextmanager
+def _turn_to_convert(path: Path) -> Iterator[None]:
+    """Workers that start together convert once. Writes are atomic, so the lock only saves work."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            lock = stack.enter_context(path.with_suffix(".lock").open("w"))
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            # Closing would not do: a process forked meanwhile has the file open too.
+            stack.callback(fcntl.flock, lock, fcntl.LOCK_UN)
+            stack.callback(path.with_suffix(".lock").unlink, missing_ok=True)
+        yield
+
+
+def _convert(source: Source) -> bytes:
+    from lite.compat.onnxruntime.conversion import convert
+
+    return convert(source)

@@ -1,0 +1,63 @@
+"""Reads a file's tables back, and works out its sizes. Running a model needs none of this."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+from lite.format import schema
+from lite.format.codec import decode
+from lite.format.header import FIELDS, HEADER_SIZE
+from lite.format.schema import Opcode
+from lite.ir import dims
+from lite.ir.dims import Dim, Symbol
+
+if TYPE_CHECKING:
+    from lite._native import ModelFile
+
+_OPERATIONS: dict[Opcode, Callable[[Dim, Dim], Dim]] = {
+    Opcode.ADD: operator.add,
+    Opcode.MUL: operator.mul,
+    Opcode.FLOOR_DIV: dims.floor_div,
+    Opcode.MIN: dims.minimum,
+    Opcode.MAX: dims.maximum,
+    Opcode.STRETCH: dims.stretched,
+}
+
+
+def read_tables(file: ModelFile) -> schema.Model:
+    """The native loader has checked `file`, so every index in the tables is in range."""
+    data = memoryview(file)
+    _, _, _, graph_size, *_ = FIELDS.unpack_from(data)
+    return decode(schema.Model, bytes(data[HEADER_SIZE : HEADER_SIZE + graph_size]))
+
+
+def evaluate(model: schema.Model, symbols: Mapping[int, Dim]) -> list[Dim]:
+    """Every register, given the symbols' by number. Those not given keep their typical values."""
+    registers: list[Dim] = [symbols.get(*each) for each in enumerate(model.registers)]
+    for stage in model.stages:
+        for step in stage.code:
+            operands = registers[step.left], registers[step.right]
+            registers[step.result] = _OPERATIONS[step.opcode](*operands)
+    return registers
+
+
+def input_symbols(model: schema.Model) -> dict[int, Dim]:
+    """The inputs' free sizes by register. Axis 2 of `x` is `x[2]`, unless the source names it."""
+    labels = dict(zip(model.stages[0].symbols, model.size_names, strict=False))
+    by_label: dict[str, Dim] = {}
+    symbols = {}
+    for value in (model.values[index] for index in model.inputs):
+        for axis, register in enumerate(value.shape):
+            if register in model.stages[0].symbols and register not in symbols:
+                label = labels.get(register) or f"{value.name}[{axis}]"
+                symbols[register] = by_label.setdefault(label, Symbol(register, label).dim)
+    return symbols
+
+
+def symbolic_sizes(model: schema.Model) -> list[Dim]:
+    """Every register, in terms of the inputs' free sizes and of `data0`, `data1` and so on."""
+    read = [register for stage in model.stages[1:] for register in stage.symbols]
+    from_data = {each: Symbol(each, f"data{number}").dim for number, each in enumerate(read)}
+    return evaluate(model, input_symbols(model) | from_data)
