@@ -77,6 +77,7 @@ def detr() -> Export:
     repo = "facebook/detr-resnet-50"
     config = transformers.DetrConfig.from_pretrained(repo)
     config.use_timm_backbone, config.backbone, config.backbone_kwargs = False, None, None
+    config.use_pretrained_backbone = False
     config.backbone_config = transformers.ResNetConfig(out_features=["stage4"])
     model = transformers.DetrForObjectDetection(config)
     weights = load_file(hf_hub_download(repo, "model.safetensors"))
