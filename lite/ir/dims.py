@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 
 MAX_FREE_DIM = 10**9
 _INT64_LIMIT = 2**63
@@ -49,7 +50,7 @@ class Symbol(Atom):
         self.key = f"{index:09}"
         self.symbols = frozenset([self])
 
-    @property
+    @cached_property
     def dim(self) -> Dim:
         return _from_atom(self)
 
@@ -65,6 +66,8 @@ class Expr:
         self.low, self.high = low, high
         self.key = repr([([a.key for a in m], c) for m, c in self.terms.items()])
         self.symbols: frozenset[Symbol] = frozenset().union(*(a.symbols for m in terms for a in m))
+        # The same few dimensions meet over and over. An entry keeps its operand, and so its id.
+        self._results: dict[object, tuple[Dim, Dim]] = {}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Expr) and self.key == other.key
@@ -73,12 +76,24 @@ class Expr:
         return hash(self.key)
 
     def __add__(self, other: Dim) -> Dim:
+        return self._remembered(Expr._plus, other)
+
+    def __mul__(self, other: Dim) -> Dim:
+        return self._remembered(Expr._times, other)
+
+    def _remembered(self, operation: Callable[[Expr, Dim], Dim], other: Dim) -> Dim:
+        key = (operation, id(other), None) if isinstance(other, Expr) else (operation, other)
+        if key not in self._results:
+            self._results[key] = other, operation(self, other)
+        return self._results[key][1]
+
+    def _plus(self, other: Dim) -> Dim:
         terms = dict(self.terms)
         for monomial, factor in _terms(other).items():
             terms[monomial] = terms.get(monomial, 0) + factor
         return _polynomial(terms, (self.low + lower(other), self.high + upper(other)))
 
-    def __mul__(self, other: Dim) -> Dim:
+    def _times(self, other: Dim) -> Dim:
         terms: dict[Monomial, int] = {}
         for left, left_factor in self.terms.items():
             for right, right_factor in _terms(other).items():
@@ -239,6 +254,8 @@ _FUNCTIONS: dict[str, Callable[..., Dim]] = {
 
 
 def substitute(dim: Dim, replacement: Callable[[Symbol], Dim]) -> Dim:
+    if not isinstance(dim, Expr):
+        return int(dim)
     done: dict[Atom, Dim] = {}
 
     def factors(monomial: Monomial) -> Iterator[Dim]:

@@ -64,6 +64,8 @@ class Node:
     branches: tuple[Graph, ...] = ()
     binds: tuple[Symbol, ...] = ()
     removed: bool = False
+    # Its index in its graph's nodes when it was last added. See `Graph.has`.
+    position: int = 0
 
     @property
     def output(self) -> Value:
@@ -89,6 +91,8 @@ class Graph:
         self.output_names: list[str] = []
         self.metadata: dict[str, str] = {}
         self.source_op_count = 0
+        # What rules have worked out during one sweep, each under a key of its own.
+        self.memo: dict[object, Any] = {}
         self._symbol_ids: Iterator[int] = parent._symbol_ids if parent else itertools.count()
 
     def new_symbol(self, label: str = "", typical: int = 1, signed: bool = False) -> Symbol:
@@ -118,8 +122,16 @@ class Graph:
         node.outputs = [Value(type, producer=node) for type in types]
         for value in inputs:
             value.users[node] = None
-        self.nodes.append(node)
+        self.append(node)
         return node
+
+    def append(self, node: Node) -> None:
+        node.position = len(self.nodes)
+        self.nodes.append(node)
+
+    def has(self, node: Node) -> bool:
+        """During a sweep: whether the node comes before the one in hand."""
+        return node.position < len(self.nodes) and self.nodes[node.position] is node
 
     def replace(self, old: Value, new: Value) -> None:
         """Makes everything that reads `old` read `new`."""

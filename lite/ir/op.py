@@ -84,10 +84,12 @@ def map_dims(param: Param, convert: Callable[[Expr], Dim]) -> Param:
 
 def symbolic_dims(param: object) -> list[Dim]:
     found: list[Dim] = []
-
-    def note(dim: Expr) -> Dim:
-        found.append(dim)
-        return dim
-
-    map_dims(param, note)
+    pending = [param]
+    for part in pending:
+        if isinstance(part, Expr):
+            found.append(part)
+        elif isinstance(part, tuple):
+            pending += part
+        elif not isinstance(part, int):
+            pending += (getattr(part, name) for name in getattr(part, "__dataclass_fields__", ()))
     return found

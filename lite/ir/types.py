@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -37,12 +38,9 @@ class DType(IntEnum):
 
     @classmethod
     def of(cls, dtype: DTypeLike) -> DType:
-        name = np.dtype(dtype).name
-        if name.upper() not in cls.__members__:
-            raise UnsupportedError(f"{name} tensors")
-        return cls[name.upper()]
+        return _dtype_of(np.dtype(dtype))
 
-    @property
+    @cached_property
     def numpy(self) -> np.dtype[Any]:
         return np.dtype(self.name.lower())
 
@@ -60,6 +58,13 @@ class DType(IntEnum):
 
     def __format__(self, spec: str) -> str:
         return format(str(self), spec)
+
+
+@cache
+def _dtype_of(dtype: np.dtype[Any]) -> DType:
+    if dtype.name.upper() not in DType.__members__:
+        raise UnsupportedError(f"{dtype.name} tensors")
+    return DType[dtype.name.upper()]
 
 
 _WIDENED = {
@@ -83,7 +88,7 @@ class TensorType:
     def rank(self) -> int:
         return len(self.shape)
 
-    @property
+    @cached_property
     def size(self) -> Dim:
         return product(self.shape)
 

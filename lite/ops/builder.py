@@ -20,6 +20,8 @@ from lite.ops.reductions import ReduceKind, ReduceParam
 
 # Data-dependent sizes have no typical value; this one only orders their buffers.
 _TYPICAL_DATA_SIZE = 16
+# Rewriting an op's input takes time in proportion to how many it has.
+_MAX_PARTS = 256
 
 # Which output, and which of its axes.
 OutputAxis = tuple[int, int]
@@ -73,6 +75,9 @@ class Builder:
         return x if shape == x.shape else self.add(ExpandParam(shape), x)
 
     def concat(self, parts: Sequence[Value], axis: int) -> Value:
+        if len(parts) > _MAX_PARTS:
+            starts = range(0, len(parts), _MAX_PARTS)
+            return self.concat([self.concat(parts[i : i + _MAX_PARTS], axis) for i in starts], axis)
         return self.add(ConcatParam(axis), *parts)
 
     def narrow(self, x: Value, axis: int, start: Dim, size: Dim) -> Value:

@@ -6,18 +6,20 @@ from lite.ir.dims import Dim, product
 from lite.ir.graph import Graph, Node, Value
 from lite.ir.plan import Buffer, MemoryPlan, Slot
 from lite.ops import ElementwiseParam, ReshapeParam, SliceParam
-from lite.passes.liveness import liveness
+from lite.passes.liveness import last_reads
 
 
 def separate_outputs(graph: Graph) -> None:
     """Gives each output a node of its own. Where one is added, the plan makes it a copy."""
+    seen: set[Value] = set()
     for index, value in enumerate(graph.outputs):
-        if value.producer is None or value in graph.outputs[:index]:
+        if value.producer is None or value in seen:
             name = graph.output_names[index]
             copy = graph.add(ReshapeParam(value.shape), [value], name).output
             copy.name, copy.is_output = name, True
             graph.outputs[index] = copy
-            value.is_output = value in graph.outputs
+            value.is_output = value.producer is not None
+        seen.add(value)
 
 
 def view_offset(node: Node) -> Dim | None:
@@ -39,8 +41,8 @@ def view_offset(node: Node) -> Dim | None:
 
 
 class _Storage:
-    def __init__(self, is_main: bool) -> None:
-        self.is_main = is_main
+    def __init__(self, graph: Graph, is_main: bool) -> None:
+        self.is_main, self.last_reads = is_main, last_reads(graph)
         self.plan = MemoryPlan()
         self.buffers: dict[Value, Buffer] = {}
 
@@ -68,7 +70,7 @@ class _Storage:
         source = self.plan.slot(node.inputs[0])
         return Slot(source.owner, source.offset + offset)
 
-    def in_place(self, node: Node, live_out: frozenset[Value]) -> Slot | None:
+    def in_place(self, step: int, node: Node) -> Slot | None:
         if not node.op.in_place:
             return None
         is_elementwise = isinstance(node.param, ElementwiseParam)
@@ -78,12 +80,12 @@ class _Storage:
             # Only an element-wise op has read every operand at an index before it writes there.
             others = [v for v in node.inputs if v is not x] if is_elementwise else node.inputs[1:]
             buffer = self.buffer_of(x)
-            if all(self.buffer_of(value) is not buffer for value in (*others, *live_out)):
+            if buffer and buffer.last <= step and buffer not in map(self.buffer_of, others):
                 return self.plan.slot(x)
         return None
 
-    def assign(self, step: int, node: Node, live_out: frozenset[Value]) -> None:
-        shared = self.as_view(node) or self.in_place(node, live_out)
+    def assign(self, step: int, node: Node) -> None:
+        shared = self.as_view(node) or self.in_place(step, node)
         for value in node.outputs:
             if shared:
                 self.plan.slots[value] = shared
@@ -91,15 +93,15 @@ class _Storage:
                 self.buffers[value] = Buffer(value, step, step)
             if buffer := self.buffer_of(value):
                 buffer.is_output |= self.leaves_model(value)
-        for value in (*node.inputs, *live_out):
-            if buffer := self.buffer_of(value):
-                buffer.last = step
+                buffer.last = max(buffer.last, self.last_reads.get(value, step))
 
 
 def assign_storage(graph: Graph, *, is_main: bool) -> MemoryPlan:
     """A plan whose buffers are still in the order in which they are first written."""
-    storage = _Storage(is_main)
-    for step, (node, live) in enumerate(zip(graph.nodes, liveness(graph), strict=True)):
-        storage.assign(step, node, live.live_out)
+    storage = _Storage(graph, is_main)
+    for step, node in enumerate(graph.nodes):
+        storage.assign(step, node)
+    for buffer in storage.buffers.values():
+        buffer.last = min(buffer.last, len(graph.nodes) - 1)
     storage.plan.buffers = list(storage.buffers.values())
     return storage.plan

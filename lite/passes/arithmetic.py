@@ -11,8 +11,10 @@ from lite.ir.graph import Node, Value, constant
 from lite.ir.types import Array
 from lite.ops import ElementwiseParam, Fn, ReduceKind, ReduceParam, ReshapeParam
 from lite.ops.builder import Builder
-from lite.passes.queries import arguments, made_by, scalar_of, with_constant
+from lite.passes.queries import arguments, function_of, made_by, scalar_of, with_constant
 from lite.passes.rounding import must_be_exact, representable
+
+_COMMUTATIVE = {Fn.ADD, Fn.MUL, Fn.MIN, Fn.MAX, Fn.EQUAL}
 
 
 def _compact(data: Array) -> Array:
@@ -36,10 +38,10 @@ def compact_constants(build: Builder, node: Node) -> Value | None:
 
 
 def put_constant_last(build: Builder, node: Node) -> Value | None:
-    for fn in (Fn.ADD, Fn.MUL, Fn.MIN, Fn.MAX, Fn.EQUAL):
-        match arguments(node, fn):
-            case [a, b] if a.data is not None and b.data is None:
-                return build.apply(fn, b, a)
+    if (fn := function_of(node)) in _COMMUTATIVE:
+        a, b = arguments(node, fn)
+        if a.data is not None and b.data is None:
+            return build.apply(fn, b, a)
     return None
 
 

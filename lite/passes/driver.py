@@ -48,21 +48,25 @@ class Driver:
                 continue
             patch = self._patch(graph, node, rules)
             if patch is None:
-                graph.nodes.append(node)
+                graph.append(node)
                 continue
             pending += reversed(patch)
             if self.check:
                 nodes = [node for node in graph.nodes + pending[::-1] if not node.removed]
                 check_graph(graph, nodes, f"after {self.applied[-1]}")
+        graph.memo.clear()
         graph.remove_dead_nodes()
 
     def _patch(self, graph: Graph, node: Node, rules: Sequence[Rule]) -> list[Node] | None:
         """The new nodes, if a rule has replaced `node`."""
         if len(self.applied) == self.limit or not node.op.is_pure or len(node.outputs) != 1:
             return None
-        start = len(graph.nodes)
+        start, build = len(graph.nodes), Builder(graph)
         for rule in rules:
-            result = rule(Builder(graph, node.name), node)
+            build.name = node.name
+            result = rule(build, node)
+            if result is None and len(graph.nodes) == start:
+                continue
             added = graph.nodes[start:]
             del graph.nodes[start:]
             # A result of another type has lost or gained a broadcast.

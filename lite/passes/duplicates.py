@@ -2,18 +2,36 @@
 
 from __future__ import annotations
 
-from lite.ir.graph import Node, Value
+from collections.abc import Iterable
+
+from lite.ir.graph import Graph, Node, Value
 from lite.ops.builder import Builder
 from lite.passes.queries import same_tensor
 
+_FEW_USERS = 32
+_SAMPLED_ELEMENTS = 16
+
+
+def _candidates(graph: Graph, node: Node) -> Iterable[Node]:
+    """Among them is any earlier node that does what this one does."""
+    for value in node.inputs:
+        if value.data is None and len(value.users) <= _FEW_USERS:
+            return value.users
+    operands = (
+        x if x.data is None else x.data.flat[:_SAMPLED_ELEMENTS].tobytes() for x in node.inputs
+    )
+    alike: list[Node] = graph.memo.setdefault((reuse_duplicate, node.param, *operands), [])
+    alike[:] = (other for other in alike if not other.removed)
+    alike.append(node)
+    return alike
+
 
 def reuse_duplicate(build: Builder, node: Node) -> Value | None:
-    earlier = build.graph.nodes
-    variable = next((value for value in node.inputs if value.data is None), None)
-    for other in variable.users if variable else earlier:
-        if other is node or other.removed or other.param != node.param:
+    for other in _candidates(build.graph, node):
+        if other.removed or not build.graph.has(other) or other.param != node.param:
             continue
-        alike = len(other.inputs) == len(node.inputs)
-        if alike and all(map(same_tensor, other.inputs, node.inputs)) and other in earlier:
+        if len(other.inputs) == len(node.inputs) and all(
+            map(same_tensor, other.inputs, node.inputs)
+        ):
             return other.output
     return None

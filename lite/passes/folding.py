@@ -17,8 +17,10 @@ _SMALL = 4096
 
 def fold_constants(build: Builder, node: Node) -> Value | None:
     arrays = [value.data for value in node.inputs if value.data is not None]
+    if len(arrays) != len(node.inputs):
+        return None
     size = node.output.type.size
-    if len(arrays) != len(node.inputs) or not isinstance(size, int) or symbolic_dims(node.param):
+    if not isinstance(size, int) or symbolic_dims(node.param):
         return None
     if size > max(_SMALL, sum(array.size for array in arrays)) and node.op.name != "assign_value":
         return None
@@ -37,5 +39,5 @@ def fold_shape_arithmetic(build: Builder, node: Node) -> Value | None:
     cast = arguments(node, Fn.CAST)
     if made_by(cast[0] if cast else result, DimsValueParam):
         return None
-    contents = StaticValues().get(result)
+    contents = build.graph.memo.setdefault(StaticValues, StaticValues()).get(result)
     return None if contents is None else build.literal(contents, result.dtype)

@@ -57,7 +57,7 @@ def fuse_epilogue(build: Builder, node: Node) -> Value | None:
         and value.type == node.output.type
     ]
     # The fused op runs in this node's place, so the latest host is the one that moves least.
-    for host in sorted(hosts, key=build.graph.nodes.index, reverse=True):
+    for host in sorted(hosts, key=lambda host: host.position, reverse=True):
         own = 1 if isinstance(host.param, ops.LayerNormParam) else 2
         fused = _compose(host.param.epilogue, [host.output, *host.inputs[own:]], host.output, node)
         if fused:

@@ -54,7 +54,7 @@ def hoist_above_reshape(build: Builder, node: Node) -> Value | None:
     if all(partner.output in node.inputs for partner in partners):
         return None
     # The ranking ignores reshapes, so the op does not move back and forth between two partners.
-    best = max(partners, key=lambda p: (takes_epilogue(p), build.graph.nodes.index(p))).output
+    best = max(partners, key=lambda p: (takes_epilogue(p), p.position)).output
     if best.shape == result.shape:
         return None
     operands = []

@@ -13,13 +13,21 @@ class Liveness:
     live_out: frozenset[Value]
 
 
+def last_reads(graph: Graph) -> dict[Value, int]:
+    """The last step that reads each value. Outputs are read one step after the end.
+
+    Constants are left out: they are always there.
+    """
+    readers = [*(node.inputs for node in graph.nodes), graph.outputs]
+    return {x: step for step, read in enumerate(readers) for x in read if x.data is None}
+
+
 def liveness(graph: Graph) -> list[Liveness]:
-    """One entry per node. Constants are left out: they are always there."""
-    live = frozenset(value for value in graph.outputs if value.data is None)
-    result = []
-    for node in reversed(graph.nodes):
-        read = (value for value in node.inputs if value.data is None)
-        before = live.difference(node.outputs).union(read)
-        result.append(Liveness(before, live))
-        live = before
-    return result[::-1]
+    """One entry per node."""
+    last, result = last_reads(graph), []
+    live = frozenset(value for value in last if value.producer is None)
+    for step, node in enumerate(graph.nodes):
+        after = frozenset(x for x in (*live, *node.outputs) if last.get(x, step) > step)
+        result.append(Liveness(live, after))
+        live = after
+    return result

@@ -64,8 +64,9 @@ def arenas(graph: Graph, plan: MemoryPlan) -> list[list[Buffer]]:
 
 
 def buffer_sizes(buffers: Sequence[Buffer], values: SymbolValues) -> tuple[int, ...]:
-    sizes = (dims.substitute(buffer.owner.type.nbytes, values) for buffer in buffers)
-    return tuple(aligned(max(dims.lower(size), 0)) for size in sizes)
+    symbolic = [buffer.owner.type.nbytes for buffer in buffers]
+    sizes = {size: dims.lower(dims.substitute(size, values)) for size in set(symbolic)}
+    return tuple(aligned(max(sizes[size], 0)) for size in symbolic)
 
 
 def arena_bytes(graph: Graph, plans: Plans, values: SymbolValues = typical_sizes) -> int:

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from lite import ops
 from lite.ir import dims
 from lite.ir.graph import Node, Value
 from lite.ir.types import replaced
 from lite.ops import Fn, ReduceKind
 from lite.ops.builder import Builder
-from lite.passes.queries import arguments, made_by, scalar_of, with_constant
+from lite.passes.queries import arguments, function_of, made_by, scalar_of, with_constant
 
 _IDENTITIES = {Fn.ADD: 0, Fn.SUB: 0, Fn.MUL: 1, Fn.DIV: 1, Fn.POW: 1}
 
@@ -42,9 +40,11 @@ def remove_identity(build: Builder, node: Node) -> Value | None:
 
 
 def remove_neutral_arithmetic(build: Builder, node: Node) -> Value | None:
-    for fn, identity in _IDENTITIES.items():
-        if (found := with_constant(node, fn)) and np.all(found[1] == identity):
-            return found[0]
+    fn = function_of(node)
+    if fn is None:
+        return None
+    if fn in _IDENTITIES and (found := with_constant(node, fn)):
+        return found[0] if (found[1] == _IDENTITIES[fn]).all() else None
     match arguments(node, Fn.CLIP):
         case [x, low, high] if (scalar_of(low), scalar_of(high)) == (-math.inf, math.inf):
             return x

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import bisect
+import heapq
+import itertools
 from collections.abc import Iterator, Sequence
 
 from lite.ir.plan import Buffer
@@ -13,16 +16,23 @@ Sizes = Sequence[int]
 _GOOD_ENOUGH = 1.02
 # Bounds the search, in buffers placed, so that a large model converts quickly too.
 _EFFORT = 150_000
+# The search takes time in proportion to how many buffers are alive together, on average.
+_CROWDED = 64
 
 
 def stack(buffers: Sequence[Buffer], sizes: Sizes, order: Sequence[int]) -> list[int]:
     """Each buffer's offset, found as the runtime finds it."""
-    heights = [0] * (max((buffer.last for buffer in buffers), default=0) + 1)
+    # The skyline is `heights[i]` high from step `edges[i]` on.
+    edges, heights = [0], [0]
     offsets = [0] * len(buffers)
     for index in order:
         first, end = buffers[index].first, buffers[index].last + 1
-        offsets[index] = max(heights[first:end])
-        heights[first:end] = [offsets[index] + sizes[index]] * (end - first)
+        left, right = bisect.bisect_left(edges, first), bisect.bisect_right(edges, end)
+        offsets[index] = max(
+            heights[bisect.bisect_right(edges, first) - 1 : bisect.bisect_left(edges, end)]
+        )
+        heights[left:right] = offsets[index] + sizes[index], heights[right - 1]
+        edges[left:right] = first, end
     return offsets
 
 
@@ -32,11 +42,42 @@ def height(offsets: Sequence[int], sizes: Sizes) -> int:
 
 def live_bytes(buffers: Sequence[Buffer], sizes: Sizes, steps: int) -> list[int]:
     """For each step, the bytes in use."""
-    totals = [0] * steps
+    changes = [0] * (steps + 1)
     for buffer, size in zip(buffers, sizes, strict=True):
-        for step in range(buffer.first, buffer.last + 1):
-            totals[step] += size
-    return totals
+        changes[buffer.first] += size
+        changes[buffer.last + 1] -= size
+    return list(itertools.accumulate(changes[:-1]))
+
+
+def _by_birth(buffers: Sequence[Buffer]) -> Order:
+    return sorted(range(len(buffers)), key=lambda index: buffers[index].first)
+
+
+def _rivals(buffers: Sequence[Buffer]) -> list[list[int]]:
+    """For each buffer, those whose lives overlap its own."""
+    rivals: list[list[int]] = [[] for _ in buffers]
+    alive: list[int] = []
+    for index in _by_birth(buffers):
+        alive = [other for other in alive if buffers[other].last >= buffers[index].first]
+        rivals[index] += alive
+        for other in alive:
+            rivals[other].append(index)
+        alive.append(index)
+    return rivals
+
+
+def _shelved(buffers: Sequence[Buffer], sizes: Sizes) -> Order:
+    """With no search: each buffer in turn takes the smallest free shelf that holds it."""
+    shelves = [0] * len(buffers)
+    free: list[tuple[int, int]] = []
+    busy: list[tuple[int, int, int]] = []
+    for index in _by_birth(buffers):
+        while busy and busy[0][0] < buffers[index].first:
+            bisect.insort(free, heapq.heappop(busy)[1:])
+        best = min(bisect.bisect_left(free, (sizes[index], 0)), len(free) - 1)
+        room, shelves[index] = free.pop(best) if free else (0, index)
+        heapq.heappush(busy, (buffers[index].last, max(room, sizes[index]), shelves[index]))
+    return sorted(range(len(buffers)), key=shelves.__getitem__)
 
 
 class _Packer:
@@ -44,14 +85,7 @@ class _Packer:
         self.buffers, self.samples = buffers, samples
         self.steps = max(buffer.last for buffer in buffers) + 1
         self.peaks = [max(live_bytes(buffers, sizes, self.steps)) for sizes in samples]
-        self.rivals = [
-            [
-                i
-                for i, b in enumerate(buffers)
-                if b is not a and max(a.first, b.first) <= min(a.last, b.last)
-            ]
-            for a in buffers
-        ]
+        self.rivals = _rivals(buffers)
 
     def waste(self, order: Order) -> tuple[float, float]:
         """The arena over the peak of live bytes: at the worst sample, then in total."""
@@ -102,6 +136,10 @@ class _Packer:
 
 def stacking_order(buffers: Sequence[Buffer], samples: Sequence[Sizes]) -> list[Buffer]:
     """The order that wastes least over the sample shapes."""
+    births = sorted(buffer.first for buffer in buffers)
+    overlaps = sum(bisect.bisect(births, b.last) - bisect.bisect(births, b.first) for b in buffers)
+    if overlaps > _CROWDED * len(buffers):
+        return [buffers[index] for index in _shelved(buffers, samples[0])]
     packer = _Packer(buffers, samples)
     best = list(range(len(buffers)))
     least = (float("inf"), 0.0)

@@ -35,6 +35,8 @@ def arguments(node: Node | None, fn: Fn) -> list[Value]:
 
 def with_constant(node: Node | None, fn: Fn) -> tuple[Value, Array] | None:
     """x and c, for a node that computes `fn(x, c)` with a constant c."""
+    if function_of(node) != fn:
+        return None
     match arguments(node, fn):
         case [x, c] if c.data is not None:
             return x, c.data
