@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 
 from lite.ir.conditions import broadcast_shapes, require, require_stretches
 from lite.ir.op import op
@@ -96,6 +97,11 @@ Program = tuple[Step, ...]
 
 def result_dtype(fn: Fn, dtypes: Sequence[DType]) -> DType:
     """The type of `fn` on such arguments. A cast names its own."""
+    return _result_dtype(fn, tuple(dtypes))
+
+
+@cache
+def _result_dtype(fn: Fn, dtypes: tuple[DType, ...]) -> DType:
     name = fn.name.lower()
     require(len(dtypes) == arity(fn), f"{name} takes {arity(fn)} operands, got {len(dtypes)}")
     if fn == Fn.WHERE:
@@ -122,10 +128,11 @@ def _check_program(program: Program, operands: Sequence[TensorType]) -> DType:
     for step in program:
         require(all(0 <= arg < len(dtypes) for arg in step.args), "a step reads an unset value")
         dtype = result_dtype(step.fn, [dtypes[arg] for arg in step.args])
-        require(
-            step.fn == Fn.CAST or dtype == step.dtype, f"a step gives {dtype}, not {step.dtype}"
-        )
-        require(_casts_directly(dtype, step.dtype), f"no one step casts {dtype} to {step.dtype}")
+        if dtype != step.dtype or dtype != dtype.widened:
+            require(step.fn == Fn.CAST, f"a step gives {dtype}, not {step.dtype}")
+            require(
+                _casts_directly(dtype, step.dtype), f"no one step casts {dtype} to {step.dtype}"
+            )
         dtypes.append(step.dtype)
     return dtypes[-1]
 

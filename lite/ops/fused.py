@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lite.ir.conditions import require, require_equal
-from lite.ir.dims import Dim
+from lite.ir.dims import Dim, floor_div
 from lite.ir.op import AnyParam, op, op_of
 from lite.ir.types import DType, Shape, TensorType
 from lite.ops.checks import require_float32
@@ -21,6 +21,7 @@ class AttentionParam:
 
     Q, K, V and the result are [batch, heads, tokens, size] or [batch, tokens, heads, size], as
     their entry in `head_axes` is 1 or 2. With `zero_nan`, a weight that is NaN counts as 0.
+    K and V may have fewer heads than Q: each then serves an equal run of Q's.
     """
 
     head_axes: tuple[int, ...]
@@ -40,7 +41,8 @@ def attention(
     require_float32(q, k, v)
     require(q.rank == k.rank == v.rank == len(param.head_axes) == 4, "attention needs rank 4")
     queries, keys, values = map(_by_head, (q.shape, k.shape, v.shape), param.head_axes)
-    for size, other in (*zip(queries[:2], keys, strict=False), (queries[3], keys[3])):
+    group = floor_div(queries[1], keys[1]) if isinstance(keys[1], int) else 1
+    for size, other in zip(queries, (keys[0], keys[1] * group, queries[2], keys[3]), strict=True):
         require_equal(size, other, "the queries do not fit the keys")
     for size, other in zip(keys[:3], values, strict=False):
         require_equal(size, other, "the keys do not fit the values")

@@ -13,7 +13,7 @@ from lite.ops.elementwise import MAX_OPERANDS, MAX_STEPS, Program
 from lite.passes.queries import is_broadcast, made_by, same_tensor, takes_epilogue
 
 
-def _compose(
+def compose(
     first: Program, first_operands: Sequence[Value], link: Value, node: Node
 ) -> tuple[Program, list[Value]] | None:
     """One program for `first`, whose result is `link`, and then `node`. Operand 0 stays first."""
@@ -35,7 +35,7 @@ def _compose(
                 # The running value goes first, which is where kernels look for it.
                 args.sort(key=lambda arg: (0 < arg < len(operands), -arg))
             slots.append(len(operands) + len(steps))
-            steps.append(replace(step, args=tuple(args)))
+            steps.append(Step(step.fn, tuple(args), step.dtype))
         return slots[-1] if program else 0
 
     linked = append(first, first_slots)
@@ -59,7 +59,7 @@ def fuse_epilogue(build: Builder, node: Node) -> Value | None:
     # The fused op runs in this node's place, so the latest host is the one that moves least.
     for host in sorted(hosts, key=lambda host: host.position, reverse=True):
         own = 1 if isinstance(host.param, ops.LayerNormParam) else 2
-        fused = _compose(host.param.epilogue, [host.output, *host.inputs[own:]], host.output, node)
+        fused = compose(host.param.epilogue, [host.output, *host.inputs[own:]], host.output, node)
         if fused:
             build.name = host.name
             param = replace(host.param, epilogue=fused[0])
@@ -75,6 +75,6 @@ def merge_chain(build: Builder, node: Node) -> Value | None:
         inner = made_by(value, ops.ElementwiseParam)
         if not inner or not value.is_private or is_broadcast(value, node.output):
             continue
-        if merged := _compose(inner[0].program, inner[1], value, node):
+        if merged := compose(inner[0].program, inner[1], value, node):
             return build.add(ops.ElementwiseParam(merged[0]), *merged[1])
     return None

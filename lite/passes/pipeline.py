@@ -36,7 +36,7 @@ PHASES: tuple[tuple[Rule, ...], ...] = (
     # Merging scales and shifts hides the spellings that recognition looks for, so it comes later.
     (*_TIDY, *lookups.RULES, hoist_above_reshape, *affine.BACKWARD),
     (*_TIDY, *affine.FORWARD, *affine.BACKWARD),
-    (*_TIDY, *gating.RULES),
+    (*_TIDY, *gating.RULES, hoist_above_reshape, attention.keep_heads_apart),
     # Each product takes its own bias and activation before chains can claim them.
     (*_TIDY, hoist_above_reshape, fuse_epilogue),
     (*_TIDY, hoist_above_reshape, fuse_epilogue, merge_chain, lookups.fold_into_table),

@@ -41,8 +41,9 @@ class Attention : public HostKernel<Attention, AttentionParam> {
     k_ = Heads(*operands.inputs[1], param_.head_axes[1]);
     v_ = Heads(*operands.inputs[2], param_.head_axes[2]);
     out_ = Heads(*operands.outputs[0], param_.head_axes[3]);
-    for (const Heads& own : {k_, v_, out_})
-      expect_fit(own.batch == q_.batch && own.count == q_.count);
+    for (const Heads& own : {k_, v_, out_}) expect_fit(own.batch == q_.batch);
+    group_ = q_.count / std::max<int64_t>(k_.count, 1);
+    expect_fit(out_.count == q_.count && v_.count == k_.count && k_.count * group_ == q_.count);
     expect_fit(k_.size == q_.size && v_.tokens == k_.tokens && out_.tokens == q_.tokens &&
                out_.size == v_.size);
     const int64_t heads = q_.batch * q_.count, length = std::max<int64_t>(k_.tokens, 1);
@@ -76,7 +77,7 @@ class Attention : public HostKernel<Attention, AttentionParam> {
       for (int64_t task = begin; task < end; ++task) {
         int64_t head = task / parts, first = task % parts * span_;
         int64_t last = std::min(first + span_, q_.tokens);
-        if (task == begin || first == 0) pack(operands, head, own);
+        if (task == begin || (first == 0 && head % group_ == 0)) pack(operands, head / group_, own);
         for (int64_t row = first; row < last; row += rows_) {
           attend(workers_[thread], operands, head, row, std::min(rows_, last - row), own);
         }
@@ -141,7 +142,7 @@ class Attention : public HostKernel<Attention, AttentionParam> {
     }
     Product p = panel_product(values, v_.tokens, {0, rows, 0, v_.size});
     if (!packs_values_) {
-      p.b = v_.at(*operands.inputs[2], head, 0);
+      p.b = v_.at(*operands.inputs[2], head / group_, 0);
       p.b_stride = v_.token_stride, p.panel_stride = kPanel;
     }
     p.a = weights, p.a_stride = k_.tokens;
@@ -152,6 +153,7 @@ class Attention : public HostKernel<Attention, AttentionParam> {
   Heads q_, k_, v_, out_;
   Tensor scores_;
   std::vector<Worker> workers_;
+  int64_t group_ = 1;            // Query heads that share their keys and values.
   int64_t rows_ = 0, span_ = 0;  // Queries in a block, and in a task.
   int64_t key_floats_ = 0, value_floats_ = 0, thread_floats_ = 0;
   bool packs_values_ = false;

@@ -119,6 +119,28 @@ def test_a_list_that_a_loop_appends_to(axis, new_axis):
     assert_like_onnxruntime(make_model(nodes, INPUTS), *feeds(3, 1))
 
 
+def test_a_list_of_a_tensors_rows_whose_count_is_free():
+    nodes = [
+        node("SplitToSequence", "x", "rows", keepdims=0),
+        node("SequenceAt", "rows n", "row"),
+        node("SequenceInsert", "rows row", "more"),
+        node("SequenceLength", "more", "count"),
+        node("ConcatFromSequence", "more", axis=0),
+    ]
+    assert_like_onnxruntime(make_model(nodes, INPUTS, "y count"), *feeds(0, 1, -1))
+
+
+def test_a_loop_that_reads_the_list_that_it_carries_is_refused():
+    steps = [KEEP, node("SequenceAt", "items i", "a"), node("SequenceInsert", "items a", "more")]
+    nodes = [
+        node("SequenceConstruct", "x", "first"),
+        loop(["n", "", "first"], "all", steps, "items", "on more"),
+        node("ConcatFromSequence", "all", axis=0),
+    ]
+    with pytest.raises(lite.LiteError, match="both carries and reads"):
+        converted(make_model(nodes, INPUTS))
+
+
 def test_stacked_results_must_keep_their_shape():
     body = [KEEP, node("Concat", "h x", "next", axis=0), node("Neg", "next", "row")]
     nodes = [loop(["n", "", "x"], "y rows", body, "h", "on next row")]

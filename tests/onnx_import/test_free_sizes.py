@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+import lite
 from tests.support.conversion import (
     assert_like_onnxruntime,
     assert_same,
@@ -52,14 +53,16 @@ TUNED = {
         recurrent("RNN", 1, "forward", activations=["Relu"]),
     ],
     "conv": [case("Conv", ("n", 4, "t"), randoms(6, 4, 3), pads=[2, 2], dilations=[2])],
+    "attention": [
+        attention(1, 4),
+        attention("h", 4),
+        attention(1, 2),
+        attention(3, 4, is_causal=1),
+    ],
 }
 COORDINATES = ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "asymmetric"]
 CASES = [
     *itertools.chain(*TUNED.values()),
-    attention(1, 4),
-    attention("h", 4),
-    attention(1, 2),
-    attention(3, 4, is_causal=1),
     case("Conv", VOLUME, randoms(4, 1, 3, 2, 3), randoms(4), group=2, **CUBE),
     case("ConvTranspose", VOLUME, randoms(2, 3, 3, 2, 3), **CUBE),
     case("Conv", IMAGE, (3, 4, 3, 3), auto_pad="SAME_LOWER", strides=[2, 3]),
@@ -131,6 +134,17 @@ def test_like_onnxruntime(model, inputs):
 )
 def test_the_tuned_kernel_is_used(kernel, model):
     assert kernel in op_types(model)
+
+
+def test_sizes_that_must_be_equal_are_still_checked():
+    nodes = [node("Concat", "old new", "all", axis=1), node("MatMul", "all weights")]
+    inputs = {"old": ["n", "past"], "new": ["m", "length"], "weights": ["total", 2]}
+    model = make_model(nodes, inputs)
+    feeds = {"old": randoms(2, 3), "new": randoms(2, 1), "weights": randoms(4, 2)}
+    assert_like_onnxruntime(model, feeds)
+    for wrong, problem in (({"new": randoms(3, 1)}, "Concat"), ({"old": randoms(2, 4)}, "MatMul")):
+        with pytest.raises(lite.LiteError, match=problem):
+            predictors(model)[0].run(feeds | wrong)
 
 
 def test_random_ops_are_seeded_and_well_distributed():

@@ -147,6 +147,45 @@ def attention(g, x):
         g.op("Transpose", result, perm=g.miss([0, 2, 1, 3], [0, 1, 3, 2]))
 
 
+def _merged(g, x):
+    """With its first two axes joined, as for torch.bmm."""
+    return g.op("Reshape", x, g.op("Concat", [-1], g.op("Shape", x, start=2), axis=0))
+
+
+def _repeated(g, x, times):
+    """With each head repeated, as for grouped queries; or with all of them, which is a miss."""
+    axis, shape = g.miss(2, 1), g.op("Shape", x)
+    copies = g.op("Expand", g.op("Unsqueeze", x, [axis]), np.where(np.arange(5) == axis, times, 1))
+    return g.op("Reshape", copies, g.op("Mul", shape, [1, times, 1, 1]))
+
+
+def exported_attention(g, x):
+    g.need(x.rank == 4)
+    queries, keys, values = (g.other(lambda y: y.shape == x.shape) for _ in range(3))
+    queries = g.op("Mul", queries, 0.2)
+    if g.chance(0.5):
+        queries = g.op("Concat", queries, g.op("Neg", queries), axis=1)
+        keys, values = (_repeated(g, y, 2) for y in (keys, values))
+    elif g.chance(0.3):
+        keys, values = (g.op("Slice", y, [0], [1], [g.miss(1, 0)]) for y in (keys, values))
+    whole, order = g.op("Shape", queries), [0, 1, 3, 2]
+    if merges := g.chance(0.5):
+        queries, keys, values, order = *(_merged(g, y) for y in (queries, keys, values)), [0, 2, 1]
+    scores = g.op("MatMul", queries, g.op("Transpose", keys, perm=order))
+    sizes = g.op("Gather", whole, [0, 1, 2, 2])
+    mask = g.op("ReduceMean", g.other(lambda y: y.rank == 4), [1, g.pick([2, 3])])
+    if g.chance(0.6):
+        scores = g.op("Add", g.op("Reshape", scores, sizes), mask)
+        scores = _merged(g, scores) if merges else scores
+    weights = g.op("Softmax", scores, axis=g.miss(-1, -2))
+    if g.chance(0.4):
+        rows = g.op("Less", g.op("Range", 0, g.op("Gather", whole, 2), 1), 2)
+        weights = g.op("Where", g.op("Unsqueeze", rows, [g.miss(1, 0)]), g.miss(0.0, 1.0), weights)
+    result = g.op("MatMul", weights, values)
+    if g.chance(0.5):
+        g.op("Transpose", result, perm=[1, 0, 2] if merges else [0, 2, 1, 3])
+
+
 def one_hot(g, x):
     classes = g.miss(np.arange(6), np.arange(6)[::-1], np.arange(2, 8), np.arange(0, 12, 2))
     hot = g.op("Cast", g.op("Equal", g.op("Unsqueeze", "ids", [-1]), classes), to=1)
@@ -175,7 +214,7 @@ def selection(g, x):
 
 MOVES = [
     *[affine] * 6,
-    *[bounds, unary, layer_norm, attention] * 2,
+    *[bounds, unary, layer_norm, attention, exported_attention] * 2,
     *(power, hard_swish, silu, gelu, softmax, scaled_sum, squeeze_excite),
     *(one_hot, table_lookup, whole_quotient, selection),
 ]

@@ -258,7 +258,7 @@ def resize(rng):
 
 @maker("attention")
 def attention(rng):
-    batch, heads = ints(rng, 1, 3, 2)
+    batch, heads = pick(rng, [1, 2, 3]), pick(rng, [1, 2, 3, 4])
     rows, length = pick(rng, [1, 5, 24, 70]), pick(rng, [0, 1, 7, 32, 45, 200])
     size, width = (pick(rng, [1, 8, 15, 32, 40, 64]) for _ in range(2))
     axes = ints(rng, 1, 2, 4)
@@ -270,6 +270,8 @@ def attention(rng):
     extras = scores.inputs[2:]
     if rng.random() < 0.3:
         q[..., 0, 0] = np.nan
+    shared = pick(rng, [count for count in (1, 2, 4, heads, heads) if heads % count == 0])
+    k, v = k[:, :shared], v[:, :shared]
     inputs = [x.swapaxes(1, axis).copy() for x, axis in zip((q, k, v), axes, strict=False)]
     return Case(
         ops.AttentionParam(axes, scores.param.epilogue, bool(rng.integers(2))), inputs + extras

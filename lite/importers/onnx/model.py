@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import ChainMap
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from onnx import ModelProto, TensorShapeProto, ValueInfoProto
+from onnx import TensorShapeProto, ValueInfoProto
 
 from lite.errors import LiteError, UnsupportedError
 from lite.importers.inputs import DeclaredInput, InputShapes, add_inputs
@@ -19,7 +21,8 @@ from lite.importers.onnx.source import Body, Parser, opset_versions, text_of, tr
 from lite.importers.onnx.tensors import dtype_of
 from lite.importers.onnx.walker import Walker
 from lite.importers.problems import listing
-from lite.ir.graph import Graph
+from lite.importers.ties import import_with_ties
+from lite.ir.graph import Graph, Value
 from lite.ir.types import DType
 
 
@@ -29,43 +32,46 @@ def import_onnx(path: str, input_shapes: InputShapes, parsed: ModelProto | None 
         raise LiteError(f"{path!r}: the model has no outputs")
     body = Parser(opset_versions(model.opset_import)).graph(model.graph, ChainMap())
     functions = Functions(model)
-    walker = Walker(functions, Path(path), functions.expanded_size(body))
-    graph = Graph()
-    scope = Scope(graph)
-    _add_inputs(model, body, input_shapes, scope, walker)
-    for info in model.graph.output:
-        if info.type.tensor_type.elem_type:
-            _checked_dtype(info, "output", walker)
-    try:
-        with suppress(Unavailable):
-            for name, value in zip(body.outputs, walker.import_body(body, scope), strict=True):
-                if isinstance(value, TensorList):
-                    walker.note("output", name.text, "sequence values")
-                graph.add_output(name.text, value)
-    except RanksDiffer as error:
-        walker.note("If", body.outputs[0].text, str(error))
-    if walker.unsupported:
-        raise UnsupportedError(f"{path!r} has unsupported ops: {listing(walker.unsupported)}")
+    size = functions.expanded_size(body)
+    infos = [model.graph.input[index] for index in true_inputs(model.graph)]
+    new_walker = partial(Walker, functions, Path(path), size)
+
+    def import_into(graph: Graph, inputs: Sequence[Value]) -> None:
+        walker, scope = new_walker(), Scope(graph)
+        for info, name, value in zip(infos, body.inputs, inputs, strict=True):
+            if _checked_dtype(info, "input", walker) is not None:
+                scope.define(name, value)
+        for info in model.graph.output:
+            if info.type.tensor_type.elem_type:
+                _checked_dtype(info, "output", walker)
+        _import_outputs(body, scope, walker)
+        if walker.unsupported:
+            raise UnsupportedError(f"{path!r} has unsupported ops: {listing(walker.unsupported)}")
+
+    declared, walker = Graph(), new_walker()
+    add_inputs(declared, [_declared(info, walker) for info in infos], input_shapes)
+    graph = import_with_ties(declared, import_into)
     graph.metadata = {text_of(entry.key): text_of(entry.value) for entry in model.metadata_props}
     graph.source_op_count = sum(node.op_type != "Constant" for node in body.walk())
     return graph
 
 
-def _add_inputs(
-    model: ModelProto, body: Body, input_shapes: InputShapes, scope: Scope, walker: Walker
-) -> None:
-    declared, usable = [], []
-    for index in true_inputs(model.graph):
-        info = model.graph.input[index]
-        dtype, tensor = _checked_dtype(info, "input", walker), info.type.tensor_type
-        has_rank = tensor.HasField("shape") or dtype is None
-        shape = tuple(map(_declared_size, tensor.shape.dim)) if has_rank else None
-        declared.append(DeclaredInput(text_of(info.name), dtype or DType.FLOAT32, shape))
-        usable.append(dtype is not None)
-    add_inputs(scope.graph, declared, input_shapes)
-    for name, value, is_usable in zip(body.inputs, scope.graph.inputs, usable, strict=True):
-        if is_usable:
-            scope.define(name, value)
+def _import_outputs(body: Body, scope: Scope, walker: Walker) -> None:
+    try:
+        with suppress(Unavailable):
+            for name, value in zip(body.outputs, walker.import_body(body, scope), strict=True):
+                if isinstance(value, TensorList):
+                    walker.note("output", name.text, "sequence values")
+                scope.graph.add_output(name.text, value)
+    except RanksDiffer as error:
+        walker.note("If", body.outputs[0].text, str(error))
+
+
+def _declared(info: ValueInfoProto, walker: Walker) -> DeclaredInput:
+    dtype, tensor = _checked_dtype(info, "input", walker), info.type.tensor_type
+    has_rank = tensor.HasField("shape") or dtype is None
+    shape = tuple(map(_declared_size, tensor.shape.dim)) if has_rank else None
+    return DeclaredInput(text_of(info.name), dtype or DType.FLOAT32, shape)
 
 
 def _checked_dtype(info: ValueInfoProto, role: str, walker: Walker) -> DType | None:

@@ -33,7 +33,7 @@ class Attention(CudaKernel):
     def launches(self) -> Iterator[Launch]:
         (q, k, v, *extras), (y,), axes = self.inputs, self.outputs, self.param.head_axes
         batch, heads, queries, size = _by_head(q.shape, axes[0])
-        *_, keys, width = _by_head(v.shape, axes[2])
+        _, shared_heads, keys, width = _by_head(v.shape, axes[2])
         if any(len(extra.shape) > 1 for extra in extras):
             require_indexable(batch * heads * queries * keys)
 
@@ -51,6 +51,7 @@ class Attention(CudaKernel):
             "width": width,
             "zero_nan": self.param.zero_nan,
             "heads": divisor(heads),
+            "group": divisor(heads // shared_heads),
             "row_blocks": divisor(ceil_div(queries, rows)),
             "scores": program_fields(self.context, extras, (batch, heads, queries, keys)),
         }

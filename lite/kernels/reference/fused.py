@@ -13,6 +13,7 @@ def attention(param: ops.AttentionParam, q: Array, k: Array, v: Array, *extras: 
         return x if head_axis == 1 else x.swapaxes(1, 2)
 
     q, k, v = map(by_head, (q, k, v), param.head_axes)
+    k, v = (x.repeat(q.shape[1] // max(x.shape[1], 1), 1) for x in (k, v))
     (scores,) = evaluate(ops.MatMulParam(True, param.scores), q, k, *extras)
     (weights,) = evaluate(ops.SoftmaxParam(3), scores)
     if param.zero_nan:

@@ -12,7 +12,7 @@ struct Heads {
 struct AttentionArgs {
   Heads q, k, v, y;
   int queries, keys, size, width, zero_nan;
-  Divisor heads, row_blocks;
+  Divisor heads, group, row_blocks;
   Program scores;
 };
 
@@ -62,8 +62,9 @@ INLINE void attend(const AttentionArgs& args) {
 
   const Split block = split(blockIdx.x, args.row_blocks), head = split(block.quotient, args.heads);
   const Matrix q = matrix_of(args.q, head, args.queries, args.size);
-  const Matrix k = matrix_of(args.k, head, args.keys, args.size);
-  const Matrix v = matrix_of(args.v, head, args.keys, args.width);
+  const Split key_head{head.quotient, split(head.remainder, args.group).quotient};
+  const Matrix k = matrix_of(args.k, key_head, args.keys, args.size);
+  const Matrix v = matrix_of(args.v, key_head, args.keys, args.width);
   const int top = block.remainder * kRows, left = blockIdx.y * kBlockColumns;
   const int row = threadIdx.x / kLanes, lane = threadIdx.x % kLanes;
 

@@ -1,0 +1,63 @@
+"""Free input sizes that a model only runs with when they equal others.
+
+Each free axis starts as a symbol of its own, since names lie. But a cache's batch size that must
+equal the tokens' hides from the passes that the two are one. So the model is imported again, and
+reads such an input through a view that has the other size.
+"""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable, Sequence
+
+from lite.ir import dims
+from lite.ir.conditions import Condition, Relation
+from lite.ir.dims import Dim, Expr, Symbol
+from lite.ir.graph import Graph, Value
+from lite.ops.builder import Builder
+
+# Adds the model's ops and outputs to a graph, given what stands for each of its inputs.
+Importer = Callable[[Graph, Sequence[Value]], None]
+
+
+class _Ties:
+    def __init__(self, inputs: Sequence[Value]) -> None:
+        self._free = dims.symbols_of(size for value in inputs for size in value.shape)
+        self._sizes: dict[Symbol, Dim] = {}
+        self.reasons: dict[Condition, None] = {}
+
+    def resolved(self, size: Dim) -> Dim:
+        def replacement(symbol: Symbol) -> Dim:
+            return self.resolved(self._sizes[symbol]) if symbol in self._sizes else symbol.dim
+
+        return dims.substitute(size, replacement)
+
+    def learn(self, condition: Condition) -> bool:
+        sides = condition.left, condition.right
+        if condition.relation != Relation.EQUAL or not dims.symbols_of(sides) <= self._free:
+            return False
+        left, right = map(self.resolved, sides)
+        for symbol in sorted(dims.symbols_of([left, right]), key=lambda each: -each.index):
+            other = right if symbol.dim == left else left if symbol.dim == right else None
+            if isinstance(other, Expr) and symbol not in other.symbols:
+                self._sizes[symbol], self.reasons[condition] = other, None
+                return True
+        return False
+
+
+def import_with_ties(declared: Graph, import_into: Importer) -> Graph:
+    """`declared` has the model's inputs and nothing else."""
+    ties = _Ties(declared.inputs)
+    while True:
+        graph, views = Graph(declared), []
+        graph.conditions = dict(ties.reasons)
+        for value in declared.inputs:
+            given = graph.add_input(value.name, value.type)
+            shape = (dims.as_size(ties.resolved(size)) for size in value.shape)
+            views.append(Builder(graph, value.name).reshape(given, shape))
+            views[-1].name = views[-1].name or f"{value.name}/tied"
+        import_into(graph, views)
+        if not sum(map(ties.learn, graph.conditions)):
+            return graph
+        del graph, views, given
+        gc.collect()  # Its weights may fill much of the memory.
