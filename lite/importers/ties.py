@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from lite.ir import dims
-from lite.ir.conditions import Condition, Relation
+from lite.ir.conditions import Condition, Relation, by_label
 from lite.ir.dims import Dim, Expr, Symbol
 from lite.ir.graph import Graph, Value
 from lite.ops.builder import Builder
@@ -36,13 +37,29 @@ class _Ties:
         sides = condition.left, condition.right
         if condition.relation != Relation.EQUAL or not dims.symbols_of(sides) <= self._free:
             return False
-        left, right = map(self.resolved, sides)
-        for symbol in sorted(dims.symbols_of([left, right]), key=lambda each: -each.index):
-            other = right if symbol.dim == left else left if symbol.dim == right else None
-            if isinstance(other, Expr) and symbol not in other.symbols:
-                self._sizes[symbol], self.reasons[condition] = other, None
-                return True
+        left, right = _unstretched(*sides)
+        gap = self.resolved(left - right)
+        for symbol in sorted(dims.symbols_of([gap]), key=lambda each: -each.index):
+            for other in (symbol.dim - gap, symbol.dim + gap):
+                if isinstance(other, Expr) and symbol not in other.symbols and _is_sum(other):
+                    self._sizes[symbol] = other
+                    self.reasons[replace(condition, left=left, right=right)] = None
+                    return True
         return False
+
+
+def _is_sum(size: Expr) -> bool:
+    """total = past + length makes sizes simpler, and past = total - length does not."""
+    return all(factor > 0 for factor in size.terms.values())
+
+
+def _unstretched(left: Dim, right: Dim) -> tuple[Dim, Dim]:
+    """As in broadcasting, a size is not taken for a 1 that stretches to its namesake."""
+    for whole, other in ((left, right), (right, left)):
+        for part in dims.arguments_of(whole, "stretch"):
+            if by_label(part) == by_label(other):
+                return part, other
+    return left, right
 
 
 def import_with_ties(declared: Graph, import_into: Importer) -> Graph:

@@ -78,7 +78,7 @@ def broadcast_dim(a: Dim, b: Dim) -> Dim:
         return b if a == 1 else a
     a, b = sorted((a, b), key=dims.sort_key)
     for whole, part in ((a, b), (b, a)):
-        if _is_capped(_by_label(part), _by_label(whole)) or _by_label(a) == _by_label(b):
+        if _is_capped(by_label(part), by_label(whole)) or by_label(a) == by_label(b):
             require_equal(a, b, problem)
             return whole
     result = dims.stretched(a, b)
@@ -101,7 +101,7 @@ def _is_capped(part: Dim, whole: Dim) -> bool:
     return whole in args and all(arg == whole or lower(arg) > 1 for arg in args)
 
 
-def _by_label(dim: Dim) -> Dim:
+def by_label(dim: Dim) -> Dim:
     """`dim` as it would be if symbols that share a name were one.
 
     Names are believed only here, where the two sizes meet anyway: elsewhere they may lie.

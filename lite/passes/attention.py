@@ -101,7 +101,7 @@ def recognise_attention(build: Builder, node: Node) -> Value | None:
 def _unrepeated(build: Builder, x: Value) -> Value | None:
     """The heads that `x` has several copies of each of."""
     merged = made_by(x, ops.ReshapeParam)
-    repeated = merged and made_by(merged[1][0], ops.ExpandParam)
+    repeated = made_by(merged[1][0], ops.ExpandParam) if merged else None
     if not merged or not repeated:
         return None
     (batch, _, *matrix), (heads,) = x.shape, repeated[1]

@@ -57,6 +57,8 @@ def _diagnosis(content: bytes) -> str:
     for offset, signature, advice in _SIGNATURES:
         if content.startswith(signature, offset):
             return advice
+    if content.startswith(_ONNX_FIRST_BYTE) and len(content) >= 2**31:
+        return "is over protobuf's limit of 2 GB; save it with external data"
     if content.startswith(_ONNX_FIRST_BYTE):
         return "is cut off or damaged: it starts like an ONNX model but is not a whole one"
     return "is not an ONNX model"
