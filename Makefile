@@ -8,6 +8,7 @@ export ORT_DISABLE_TELEMETRY := 1
 
 .PHONY: demo test test-cuda gpu-check gpu-kit build lint check-install bench race hub clean
 .PHONY: check-cpus fuzz-lite asan ubsan tsan sanitize
+.PHONY: random-graphs scaling
 
 demo: build
 	$(BIN)/python examples/semantic_search.py
@@ -72,6 +73,12 @@ race: build $(VENV)/.peers
 hub: build $(VENV)/.test
 	$(BIN)/python -m pytest tests/hub -s
 	$(BIN)/python -m benchmarks.race --hub --peers onnxruntime $(RACE_FLAGS)
+
+random-graphs: build $(VENV)/.test
+	$(BIN)/python -m tests.properties.campaign $(GRAPH_FLAGS)
+
+scaling: build
+	$(BIN)/python -m benchmarks.scaling
 
 clean:
 	rm -rf build dist lite/_native*.so lite/include lite/lib

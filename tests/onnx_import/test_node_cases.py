@@ -1,7 +1,13 @@
 """Each of the onnx package's node test cases passes, or is refused by name."""
 
+import re
+
+import onnx
+
 from lite.errors import UnsupportedError
+from lite.importers.onnx.table import RULES
 from tests.support.node_cases import check_case, node_cases
+from tools.onnx_ops import PAGE, page
 
 VARIANTS = [("host", True), ("reference", False)]
 
@@ -21,3 +27,12 @@ def test_node_cases(tmp_path):
     assert not wrong
     assert len(node_cases()) > 1000
     assert len(refused) <= 0.05 * len(node_cases())
+
+
+def test_the_page_of_ops_is_current():
+    written, advice = PAGE.read_text(), "run `python -m tools.onnx_ops`"
+    if f"onnx {onnx.__version__}." in written:
+        assert written == page(), advice
+    # Another release of onnx defines other ops, but the rules are the same.
+    listed = set(re.findall(r"\w+", written.partition("## Refused")[0]))
+    assert {name for domain, name in RULES if not domain and onnx.defs.has(name)} <= listed, advice
