@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from onnx import TensorShapeProto, ValueInfoProto
+from onnx import ModelProto, TensorShapeProto, ValueInfoProto
 
 from lite.errors import LiteError, UnsupportedError
 from lite.importers.inputs import DeclaredInput, InputShapes, add_inputs
