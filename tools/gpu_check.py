@@ -80,7 +80,7 @@ class Check:
         self._together("sanitize", [[*command, tool, *tests] for tool in SANITIZERS])
 
     def time(self) -> None:
-        options = "--json", self.out / "times.json", *["--rehearse"] * self.rehearse
+        options = "--json", str(self.out / "times.json"), *["--rehearse"] * self.rehearse
         self._run("time", sys.executable, "-m", "benchmarks.gpu.race", *options)
 
     def _together(self, step: str, commands: list[list[str]]) -> None:

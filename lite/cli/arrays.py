@@ -1,51 +1,73 @@
-"""Reads inputs from .npy files, and writes outputs to an .npz file."""
+"""Reads inputs from .npy and .npz files, and writes outputs to an .npz file."""
 
 from __future__ import annotations
 
+import os
 import zipfile
 import zlib
+from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from tokenize import TokenError
 
 from numpy.lib import format as npy
 
 from lite.cli.options import by_name
-from lite.errors import LiteError
-from lite.files import atomic_write
+from lite.errors import LiteError, unknown_name
+from lite.files import atomic_write, is_same_file
 from lite.ir.types import Array
 
 _MALFORMED = (ValueError, TypeError, OverflowError, SyntaxError, TokenError)
 
 
-def input_paths(options: Sequence[str], names: Sequence[str]) -> dict[str, str]:
-    """From NAME=FILE options. Either part may hold an `=`, so the model's names decide."""
-
-    def split(option: str) -> tuple[str, str]:
-        fitting = [name for name in names if option.startswith(f"{name}=")]
-        if not fitting:
-            known = ", ".join(map(repr, names)) or "none"
-            raise LiteError(f"--input {option!r}: expected NAME=FILE.npy; the inputs are: {known}")
+def input_file(option: str, names: Sequence[str]) -> tuple[str | None, str]:
+    """Splits [NAME=]FILE. Either part may hold an `=`, so the model's names decide."""
+    if fitting := [name for name in names if option.startswith(f"{name}=")]:
         name = max(fitting, key=len)
         return name, option[len(name) + 1 :]
+    if "=" in option and not os.path.exists(option):
+        raise LiteError(f"--input: {unknown_name('input', option.partition('=')[0], names)}")
+    return None, option
 
-    return by_name(map(split, options))
+
+def read_inputs(options: Sequence[str], names: Sequence[str]) -> dict[str, Array]:
+    files = (input_file(option, names) for option in options)
+    return by_name(pair for name, path in files for pair in _read_file(name, path, names).items())
 
 
-def read_inputs(paths: Mapping[str, str]) -> dict[str, Array]:
-    arrays = {}
-    for name, path in paths.items():
-        try:
-            with open(path, "rb") as file:
-                arrays[name] = npy.read_array(file, allow_pickle=False)
-        except OSError as error:
-            raise LiteError(
-                f"input {name!r}: cannot read {path!r}: {error.strerror or error}"
-            ) from error
-        except _MALFORMED as error:
-            raise LiteError(
-                f"input {name!r}: {path!r} is not a .npy array of numbers: {error}"
-            ) from error
-    return arrays
+def _read_file(name: str | None, path: str, names: Sequence[str]) -> dict[str, Array]:
+    if not path.lower().endswith(".npz"):
+        if name is None and len(names) != 1:
+            known = ", ".join(map(repr, names)) or "none"
+            raise LiteError(f"--input {path!r}: expected NAME=FILE.npy; the inputs are: {known}")
+        name = names[0] if name is None else name
+        return {name: _read_array(name, path)}
+    arrays = read_archive(path)
+    if name is None:
+        if strangers := [key for key in arrays if key not in names]:
+            raise LiteError(f"{path!r}: {unknown_name('input', strangers[0], names)}")
+        return arrays
+    if name not in arrays and len(arrays) != 1:
+        raise LiteError(f"{path!r} has no array {name!r}: it has {', '.join(map(repr, arrays))}")
+    return {name: arrays[name if name in arrays else next(iter(arrays))]}
+
+
+def _read_array(name: str, path: str) -> Array:
+    try:
+        with open(path, "rb") as file:
+            return npy.read_array(file, allow_pickle=False)
+    except OSError as error:
+        reason = error.strerror or error
+        raise LiteError(f"input {name!r}: cannot read {path!r}: {reason}") from error
+    except _MALFORMED as error:
+        raise LiteError(
+            f"input {name!r}: {path!r} is not a .npy array of numbers: {error}"
+        ) from error
+
+
+def refuse_to_overwrite(output: str | None, args: Namespace, names: Sequence[str]) -> None:
+    paths = [args.model, *(input_file(option, names)[1] for option in args.input)]
+    if output and any(is_same_file(output, path) for path in paths):
+        raise LiteError(f"cannot write {output!r}: it is the model or one of its inputs")
 
 
 def read_archive(path: str) -> dict[str, Array]:

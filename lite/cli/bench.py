@@ -1,4 +1,9 @@
-"""Time a model, on given or made-up inputs."""
+"""Time a model, on given or made-up inputs.
+
+examples:
+  lite bench model.lite --threads 1
+  lite bench model.lite --input-shape x=1,3,640,640 --profile --trace trace.json
+"""
 
 from __future__ import annotations
 
@@ -9,10 +14,9 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from lite.cli import feeds, options, profile
-from lite.cli.report import Report, byte_size, shape_text, table
-from lite.errors import LiteError
-from lite.files import is_same_file
+from lite.cli import arrays, feeds, options, profile
+from lite.cli.report import Report, table
+from lite.wording import byte_size, shape_text
 
 Result = TypeVar("Result")
 
@@ -33,10 +37,9 @@ def _timed(action: Callable[[], Result]) -> tuple[Result, float]:
 
 
 def execute(args: argparse.Namespace) -> Report:
-    if args.trace and is_same_file(args.trace, args.model):
-        raise LiteError(f"cannot write {args.trace!r}: it is the model")
     importlib.import_module("lite.runtime.loading")  # So that `load` times the model alone.
     predictor, load = _timed(lambda: options.load_model(args))
+    arrays.refuse_to_overwrite(args.trace, args, predictor.input_names)
     feed, made_up = feeds.gather(predictor, args)
 
     def time_one_run() -> float:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lite.cli import arrays, options
-from lite.cli.report import shape_text
-from lite.errors import LiteError
+from lite.errors import LiteError, unknown_name
 from lite.ir.types import Array
+from lite.wording import shape_text
 
 if TYPE_CHECKING:
     from lite.runtime.feeds import InputSpec
@@ -47,14 +47,13 @@ def gather(
 
     If `varied`, bytes are random, and other integer matrices have zeros among their ones.
     """
-    given = arrays.read_inputs(arrays.input_paths(args.input, predictor.input_names))
+    given = arrays.read_inputs(args.input, predictor.input_names)
     shapes = options.by_name(args.input_shape)
     for name in shapes:
         if name in given:
             raise LiteError(f"input {name!r} has both --input and --input-shape")
         if name not in predictor.input_names:
-            known = ", ".join(map(repr, predictor.input_names)) or "none"
-            raise LiteError(f"--input-shape: there is no input {name!r}; the inputs are: {known}")
+            raise LiteError(f"--input-shape: {unknown_name('input', name, predictor.input_names)}")
     rng = np.random.default_rng(0)
     made_up = {
         spec.name: _made_up(spec, shapes.get(spec.name, spec.typical_shape), rng, varied)

@@ -1,4 +1,9 @@
-"""List each op's kernels, or check and time them."""
+"""List each op's kernels, or check and time them.
+
+examples:
+  lite kernels conv
+  lite kernels --bench dense --shape 1024,1024 --threads 1
+"""
 
 from __future__ import annotations
 
@@ -7,8 +12,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from lite.cli import options
-from lite.cli.report import Report, shape_text, table
+from lite.cli.report import Report, table
 from lite.errors import LiteError
+from lite.wording import shape_text
 
 if TYPE_CHECKING:
     from lite.backends import Backend

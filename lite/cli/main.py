@@ -10,12 +10,25 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import lite
-from lite.cli import bench, c_options, kernels, opt, run, verify
-from lite.cli.report import plain
+from lite.cli import bench, c_options, inspect, kernels, opt, run, verify
 from lite.errors import LiteError
+from lite.wording import plain
 
-# A command is a module with a one-line docstring, `add_arguments(parser)` and `execute(args)`.
-COMMANDS = {"opt": opt, "run": run, "bench": bench, "verify": verify, "kernels": kernels}
+# A command is a module with a docstring for its help, `add_arguments(parser)` and `execute(args)`.
+COMMANDS = {
+    "opt": opt,
+    "run": run,
+    "bench": bench,
+    "inspect": inspect,
+    "verify": verify,
+    "kernels": kernels,
+}
+
+_EXAMPLES = """examples:
+  lite opt model.onnx -o model.lite
+  lite run model.lite --input x=x.npy -o outputs.npz
+  lite bench --help
+"""
 
 _FAILED, _BAD_USAGE, _INTERRUPTED = 1, 2, 130
 
@@ -26,12 +39,21 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="lite", description="Converts models to .lite files, and runs them.")
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = _Parser(
+        prog="lite",
+        description="Converts models to .lite files, and runs them.",
+        epilog=_EXAMPLES,
+        formatter_class=layout,
+    )
     parser.add_argument("--version", action="version", version=f"lite {lite.__version__}")
     c_options.add_arguments(parser)
     commands = parser.add_subparsers(dest="command")
     for name, module in COMMANDS.items():
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        summary, _, examples = (module.__doc__ or "").partition("\n\n")
+        command = commands.add_parser(
+            name, help=summary, description=summary, epilog=examples, formatter_class=layout
+        )
         module.add_arguments(command)
         command.add_argument("--json", action="store_true", help="print the report as JSON")
     return parser

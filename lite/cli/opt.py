@@ -1,4 +1,10 @@
-"""Convert a model to a .lite file."""
+"""Convert a model to a .lite file.
+
+examples:
+  lite opt model.onnx -o model.lite
+  lite opt paddle_folder -o model.lite --input-shape x=1,3,?,?
+  lite opt model.onnx -o model.lite --quantize int8 --calibration samples
+"""
 
 from __future__ import annotations
 
@@ -6,7 +12,8 @@ import argparse
 from dataclasses import asdict
 
 from lite.cli import options
-from lite.cli.report import Report, byte_size, table
+from lite.cli.report import Report, table
+from lite.wording import byte_size
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

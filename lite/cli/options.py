@@ -67,7 +67,11 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     """The model, where it runs and its inputs."""
     parser.add_argument("model", metavar="MODEL.lite")
     parser.add_argument(
-        "--input", action="append", default=[], metavar="NAME=FILE.npy", help="an input's contents"
+        "--input",
+        action="append",
+        default=[],
+        metavar="[NAME=]FILE",
+        help="an input from a .npy file, or several by name from an .npz file",
     )
     parser.add_argument(
         "--targets", default="host", help="in order of preference, such as cuda,host"

@@ -7,9 +7,10 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from lite.cli.report import shape_text, table
+from lite.cli.report import table
 from lite.files import atomic_write
 from lite.ir.types import Array, fixed
+from lite.wording import shape_text
 
 if TYPE_CHECKING:
     from lite.runtime.predictor import Predictor

@@ -1,4 +1,9 @@
-"""Run a model once, on inputs from .npy files."""
+"""Run a model once, on inputs from .npy or .npz files.
+
+examples:
+  lite run model.lite --input x=x.npy -o outputs.npz
+  lite run model.lite --input inputs.npz --targets cuda,host
+"""
 
 from __future__ import annotations
 
@@ -8,10 +13,9 @@ from typing import Any
 import numpy as np
 
 from lite.cli import arrays, options
-from lite.cli.report import Report, shape_text, table
-from lite.errors import LiteError
-from lite.files import is_same_file
+from lite.cli.report import Report, table
 from lite.ir.types import Array
+from lite.wording import shape_text
 
 _STATISTICS = ("min", "mean", "max")
 
@@ -44,10 +48,8 @@ def _row(output: dict[str, Any]) -> list[str]:
 
 def execute(args: argparse.Namespace) -> Report:
     predictor = options.load_model(args)
-    paths = arrays.input_paths(args.input, predictor.input_names)
-    if args.output and any(is_same_file(args.output, p) for p in (args.model, *paths.values())):
-        raise LiteError(f"cannot write {args.output!r}: it is the model or one of its inputs")
-    results = predictor.run(arrays.read_inputs(paths))
+    arrays.refuse_to_overwrite(args.output, args, predictor.input_names)
+    results = predictor.run(arrays.read_inputs(args.input, predictor.input_names))
     if args.output is not None:
         arrays.write_outputs(args.output, results)
     outputs = [_describe(name, array) for name, array in results.items()]

@@ -1,4 +1,9 @@
-"""Check that a converted model gives the same numbers as its source."""
+"""Check that a converted model gives the same numbers as its source.
+
+examples:
+  lite verify model.onnx model.lite
+  lite verify model.onnx model.lite --input inputs.npz --against expected.npz
+"""
 
 from __future__ import annotations
 
@@ -8,8 +13,9 @@ import math
 from collections.abc import Mapping
 
 from lite.cli import arrays, feeds, options
-from lite.cli.report import Report, shape_text, table
+from lite.cli.report import Report, table
 from lite.ir.types import Array
+from lite.wording import shape_text
 
 
 def _tolerance(text: str) -> float:

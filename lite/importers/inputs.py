@@ -9,7 +9,7 @@ from numbers import Integral
 
 from lite.errors import LiteError, UnsupportedError, unknown_name
 from lite.ir import dims
-from lite.ir.conditions import Condition, Relation
+from lite.ir.conditions import Condition
 from lite.ir.dims import MAX_FREE_DIM, Dim, Symbol
 from lite.ir.graph import Graph
 from lite.ir.types import DType, TensorType, check_limits
@@ -50,7 +50,7 @@ def add_inputs(graph: Graph, declared: Sequence[DeclaredInput], overrides: Input
         for axis, size in enumerate(sizes):
             if isinstance(size, str):
                 label = "" if _PLACEHOLDER.fullmatch(size) else size
-                typical = _typical_size(label, axis, len(sizes))
+                typical = _typical_size(label, axis, sizes)
                 typical = typical_by_label.setdefault(label, typical) if label else typical
                 shape.append(graph.new_symbol(label, typical).dim)
             else:
@@ -79,8 +79,11 @@ def _overridden(declared: DeclaredInput, sizes: Sequence[int | None]) -> tuple[i
     return tuple(shape)
 
 
-def _typical_size(label: str, axis: int, rank: int) -> int:
-    if "batch" in label.lower() or (axis == 0 and rank > 1):
+def _typical_size(label: str, axis: int, sizes: Sequence[int | str]) -> int:
+    rank = len(sizes)
+    # A recurrent layer's state is [layers, batch, size].
+    is_state = rank == 3 and all(isinstance(size, int) and size > 1 for size in sizes[::2])
+    if "batch" in label.lower() or (axis == 0 and rank > 1) or is_state:
         return 1
     return _IMAGE_SIDE if rank == 4 else _LENGTH
 
@@ -108,7 +111,4 @@ def settle_typical_sizes(graph: Graph) -> None:
 
 
 def _holds(condition: Condition) -> bool:
-    left, right = dims.typical(condition.left), dims.typical(condition.right)
-    if condition.relation == Relation.AT_MOST:
-        return left <= right
-    return left == right or (condition.relation == Relation.ONE_OR_EQUAL and left == 1)
+    return condition.relation.holds(dims.typical(condition.left), dims.typical(condition.right))

@@ -18,6 +18,11 @@ class Relation(IntEnum):
     AT_MOST = 1
     ONE_OR_EQUAL = 2
 
+    def holds(self, left: int, right: int) -> bool:
+        if self == Relation.AT_MOST:
+            return left <= right
+        return left == right or (self == Relation.ONE_OR_EQUAL and left == 1)
+
 
 @dataclass(frozen=True)
 class Condition:

@@ -8,7 +8,7 @@ from lite.format.header import aligned
 from lite.ir import dims
 from lite.ir.dims import Symbol
 from lite.ir.graph import Graph
-from lite.ir.plan import Buffer, MemoryPlan
+from lite.ir.plan import Buffer, MemoryPlan, height, stack
 from lite.passes import packing
 from lite.passes.aliasing import assign_storage, separate_outputs
 
@@ -74,7 +74,7 @@ def arena_bytes(graph: Graph, plans: Plans, values: SymbolValues = typical_sizes
     total = 0
     for buffers in arenas(graph, plans[graph]):
         sizes = buffer_sizes(buffers, values)
-        total += packing.height(packing.stack(buffers, sizes, range(len(buffers))), sizes)
+        total += height(stack(buffers, sizes, range(len(buffers))), sizes)
     for node in graph.nodes:
         total += max((arena_bytes(branch, plans, values) for branch in node.branches), default=0)
     return total

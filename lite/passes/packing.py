@@ -7,7 +7,7 @@ import heapq
 import itertools
 from collections.abc import Iterator, Sequence
 
-from lite.ir.plan import Buffer
+from lite.ir.plan import Buffer, height, stack
 
 Order = list[int]
 # The bytes of each buffer at one input shape.
@@ -18,26 +18,6 @@ _GOOD_ENOUGH = 1.02
 _EFFORT = 150_000
 # The search takes time in proportion to how many buffers are alive together, on average.
 _CROWDED = 64
-
-
-def stack(buffers: Sequence[Buffer], sizes: Sizes, order: Sequence[int]) -> list[int]:
-    """Each buffer's offset, found as the runtime finds it."""
-    # The skyline is `heights[i]` high from step `edges[i]` on.
-    edges, heights = [0], [0]
-    offsets = [0] * len(buffers)
-    for index in order:
-        first, end = buffers[index].first, buffers[index].last + 1
-        left, right = bisect.bisect_left(edges, first), bisect.bisect_right(edges, end)
-        offsets[index] = max(
-            heights[bisect.bisect_right(edges, first) - 1 : bisect.bisect_left(edges, end)]
-        )
-        heights[left:right] = offsets[index] + sizes[index], heights[right - 1]
-        edges[left:right] = first, end
-    return offsets
-
-
-def height(offsets: Sequence[int], sizes: Sizes) -> int:
-    return max((offset + size for offset, size in zip(offsets, sizes, strict=True)), default=0)
 
 
 def live_bytes(buffers: Sequence[Buffer], sizes: Sizes, steps: int) -> list[int]:

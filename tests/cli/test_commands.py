@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import lite
-from lite.cli.main import main
+from lite.cli.main import COMMANDS, _parser
 from tests.support.onnx_models import make_model, node, save
 
 X = np.array([[-1, 0, 2], [3, -4, 5]], np.float32)
@@ -25,18 +25,6 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.fixture
-def command(capsys):
-    def run(*arguments):
-        try:
-            status = main(arguments)
-        except SystemExit as exit:
-            status = exit.code
-        return status, *capsys.readouterr()
-
-    return run
-
-
 def report(command, line):
     status, out, err = command(*line.split(), "--json")
     assert (status, err) == (0, "")
@@ -45,6 +33,22 @@ def report(command, line):
 
 def test_version(command):
     assert command("--version") == (0, f"lite {lite.__version__}\n", "")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_examples_in_the_help_parse(command, name):
+    status, out, _ = command(name, "--help")
+    examples = out.partition("examples:\n")[2].splitlines()
+    assert status == 0
+    assert {_parser().parse_args(line.split()[1:]).command for line in examples} == {name}
+
+
+@pytest.mark.parametrize("given", ["x.npy", "named.npz", "x=named.npz", "x=unnamed.npz"])
+def test_run_takes_each_form_of_input(command, given):
+    np.savez_compressed("named.npz", x=X)
+    np.savez("unnamed.npz", X)
+    assert command("run", "model.lite", "--input", given, "-o", "out.npz")[0] == 0
+    np.testing.assert_array_equal(np.load("out.npz")["y"], np.maximum(2 * X, 0))
 
 
 def test_opt_ends_with_a_summary(command):
@@ -112,8 +116,13 @@ def test_bench(command, options, shape):
         ("run missing.lite", "missing.lite"),
         ("run model.onnx", "model.onnx"),
         ("run model.lite", "'x'"),
-        ("run model.lite --input z=x.npy", "the inputs are: 'x'"),
+        ("run model.lite --input z=x.npy", "its inputs are 'x'"),
+        ("run model.lite --input X=x.npy", "Did you mean 'x'?"),
+        ("run model.lite --input other.npz", "no input 'a'"),
+        ("run model.lite --input x=other.npz", "has no array 'x': it has 'a', 'b'"),
         ("run model.lite --input x=x.npy --input x=x.npy", "twice"),
+        ("inspect model.lite --html model.lite", "it is the model"),
+        ("inspect model.lite --input-shape x=1,4", "must be 3"),
         ("run model.lite --input x=missing.npy", "cannot read"),
         ("run model.lite --input x=empty", "not a .npy"),
         ("run model.lite --input x=cut.npy", "not a .npy"),
@@ -131,6 +140,7 @@ def test_bench(command, options, shape):
     ],
 )
 def test_bad_input_prints_one_line_and_changes_no_file(command, folder, line, cause):
+    np.savez("other.npz", a=X, b=X)
     (folder / "empty").touch()
     (folder / "cut.npy").write_bytes((folder / "x.npy").read_bytes()[:-1])
     np.save("objects.npy", np.array([None]))

@@ -7,9 +7,9 @@ from lite import ops
 from lite.convert import prepare_graph
 from lite.ir import dims
 from lite.ir.op import map_dims
+from lite.ir.plan import height, stack
 from lite.ir.types import DType
 from lite.kernels.reference import evaluate
-from lite.passes import packing
 from lite.passes.liveness import liveness
 from lite.passes.memory_plan import (
     arena_bytes,
@@ -140,8 +140,8 @@ def run_in_arena(graph, plans, inputs, values):
     plan, memory = plans[graph], dict(zip(graph.inputs, inputs, strict=True))
     for buffers in [*arenas(graph, plan), *([b] for b in plan.buffers if b.is_output)]:
         sizes = buffer_sizes(buffers, values)
-        offsets = packing.stack(buffers, sizes, range(len(buffers)))
-        arena = np.zeros(packing.height(offsets, sizes), np.uint8)
+        offsets = stack(buffers, sizes, range(len(buffers)))
+        arena = np.zeros(height(offsets, sizes), np.uint8)
         spans = [(b, o, o + s) for b, o, s in zip(buffers, offsets, sizes, strict=True)]
         memory |= {buffer.owner: arena[start:end] for buffer, start, end in spans}
         for (a, a_start, a_end), (b, b_start, b_end) in itertools.combinations(spans, 2):

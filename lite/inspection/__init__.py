@@ -1,0 +1,1 @@
+"""What a `.lite` file holds, as data and as a page."""
