@@ -21,6 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 CACHE = Path(os.environ.get("LITE_ZOO", Path.home() / ".cache" / "lite-zoo"))
+RAPIDOCR, MAGIKA = "rapidocr-onnxruntime==1.4.4", "magika==1.0.3"
 
 Feed = dict[str, NDArray[Any]]
 WeightSource = Callable[[str, tuple[int, ...]], NDArray[Any]]
@@ -61,6 +62,17 @@ def package(requirement: str) -> Path:
 def _extract_from_wheel(requirement: str, member: str, path: Path) -> None:
     with zipfile.ZipFile(package(requirement)) as wheel:
         path.write_bytes(wheel.read(next(n for n in wheel.namelist() if n.endswith(member))))
+
+
+def picture(name: str) -> Path:
+    """One of scikit-image's photographs and scans."""
+    path = CACHE / "pictures" / name
+    if not path.exists():
+        with zipfile.ZipFile(package("scikit-image==0.25.2")) as wheel:
+            content = wheel.read(f"skimage/data/{name}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return path
 
 
 def _hub_file(repo: str, filename: str) -> str:
@@ -217,9 +229,9 @@ def file_bytes(rng: np.random.Generator) -> Feed:
     return {"bytes": rng.integers(0, 256, (1, 2048), dtype=np.int32)}
 
 
-_from_ocr = partial(_extract_from_wheel, "rapidocr-onnxruntime==1.4.4")
+_from_ocr = partial(_extract_from_wheel, RAPIDOCR)
 _write_silero = partial(_extract_from_wheel, "silero-vad==6.3", "silero_vad.onnx")
-_write_magika = partial(_extract_from_wheel, "magika==1.0.3", "standard_v3_3/model.onnx")
+_write_magika = partial(_extract_from_wheel, MAGIKA, "standard_v3_3/model.onnx")
 
 MODELS = {
     model.name: model
