@@ -1,4 +1,5 @@
 #include "kernels/blocking.h"
+#include "kernels/isa.h"
 #include "kernels/window.h"
 
 namespace lite {
@@ -14,41 +15,49 @@ class DepthwiseConv : public HostKernel<DepthwiseConv, DepthwiseConvParam, Windo
     expect_fit(g_.inputs == g_.outputs);
     expect_panels(*operands.inputs[1], 1, checked_product(g_.y.taps, g_.x.taps), g_.outputs);
     epilogue_.plan(param_.epilogue, operands, kInputs, vector());
+    const double pixel_bytes = double(g_.y.taps + 1) * double(g_.x.stride) * double(g_.inputs) * 4;
+    cached_width_ = round_up(int64_t(double(level2_cache_bytes() / 2) / pixel_bytes) + 1, 8);
     table_bytes_ = round_up(g_.y.taps * sizeof(float*), kAlignment);
     return pool().threads() * table_bytes_;
   }
 
   void run_lines(const Operands& operands, char* scratch, Span lines, bool) override {
-    const Tensor &x = *operands.inputs[0], &out = *operands.outputs[0];
-    const int64_t channels = g_.outputs, taps = g_.y.taps * g_.x.taps;
-    double cycles = double(out.shape.count()) * double(taps + 4) / kPanel + epilogue_.cycles();
+    const double vectors = double(operands.outputs[0]->shape.count()) / kPanel;
+    const double cycles = vectors * double(g_.y.taps * g_.x.taps + 4) + epilogue_.cycles();
     epilogue_.bind(operands);
     pool().for_ranges(
         lines.size(), cycles * share(lines), [&](int64_t begin, int64_t end, int thread) {
           FlushDenormals flush;
           auto rows = reinterpret_cast<const float**>(scratch + thread * table_bytes_);
-          DepthwiseRow d{
-              rows,     0,       g_.x.in,       channels, g_.x.taps, g_.x.stride, g_.x.dilation,
-              g_.x.pad, nullptr, taps * kPanel, nullptr,  g_.x.out,  {}};
-          for (int64_t line = lines.begin + begin; line < lines.begin + end; ++line) {
-            int64_t image = line / g_.y.out, y = line % g_.y.out;
-            Span inside = g_.y.taps_inside(y);
-            for (int64_t i = 0; i < inside.size(); ++i) {
-              int64_t source = image * g_.y.in + g_.y.source(y, inside.begin + i);
-              rows[i] = x.floats() + source * g_.x.in * channels;
+          const int64_t width = end - begin > 1 ? cached_width_ : g_.x.out;
+          for (int64_t x = 0; x < g_.x.out; x += width) {
+            for (int64_t line = lines.begin + begin; line < lines.begin + end; ++line) {
+              run_row(operands, line, {x, std::min(x + width, g_.x.out)}, rows);
             }
-            d.row_count = inside.size();
-            d.weights = operands.inputs[1]->floats() + inside.begin * g_.x.taps * kPanel;
-            d.out = out.floats() + line * g_.x.out * channels;
-            d.finish = epilogue_.finish_at(line * g_.x.out, 0);
-            vector().depthwise(d);
-            epilogue_.run_rest({line * g_.x.out, g_.x.out, 0, channels});
           }
         });
     epilogue_.check();
   }
 
  private:
+  void run_row(const Operands& operands, int64_t line, Span xs, const float** rows) const {
+    const int64_t image = line / g_.y.out, y = line % g_.y.out, channels = g_.outputs;
+    const int64_t pixel = line * g_.x.out + xs.begin;
+    const Span inside = g_.y.taps_inside(y);
+    for (int64_t i = 0; i < inside.size(); ++i) {
+      int64_t source = image * g_.y.in + g_.y.source(y, inside.begin + i);
+      rows[i] = operands.inputs[0]->floats() + source * g_.x.in * channels;
+    }
+    vector().depthwise({rows, inside.size(), g_.x.in, channels, g_.x.taps, g_.x.stride,
+                        g_.x.dilation, -g_.x.source(xs.begin, 0),
+                        operands.inputs[1]->floats() + inside.begin * g_.x.taps * kPanel,
+                        g_.y.taps * g_.x.taps * kPanel,
+                        operands.outputs[0]->floats() + pixel * channels, xs.size(),
+                        epilogue_.finish_at(pixel, 0)});
+    epilogue_.run_rest({pixel, xs.size(), 0, channels});
+  }
+
+  int64_t cached_width_ = 0;  // Of a strip whose input rows are still cached for the next line.
   size_t table_bytes_ = 0;
   Epilogue epilogue_;
 };

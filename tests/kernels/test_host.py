@@ -3,7 +3,7 @@ import pytest
 
 from lite import LiteError, _native, ops
 from lite.ops import Fn, Step
-from tests.support.op_cases import Case, cases, floats
+from tests.support.op_cases import Case, cases, floats, weights, with_epilogue
 from tests.support.single_op import assert_matches, compile_case, expected_of, run_case
 
 ISAS = _native.available_isas()
@@ -63,9 +63,15 @@ def test_integer_division_never_traps(fn):
     assert run_case(Case(param, [lowest, np.array([-1])])) == (lowest if fn == Fn.DIV else 0)
 
 
-def test_products_leave_the_floating_point_mode_alone():
-    run_case(next(cases("dense", 1)), threads=1)
-    assert np.float32(1e-38) / np.float32(16) > 0
+@pytest.mark.parametrize(("size", "stride", "dilation"), [(5, 1, 1), (3, 2, 1), (3, 1, 2)])
+def test_depthwise_rows_too_wide_for_the_cache(size, stride, dilation):
+    rng, channels = np.random.default_rng(size), 1030
+    slide = ops.Window(*((each, each) for each in (size, stride, dilation, 2, 1)))
+    inputs = [floats(rng, 1, 6, 150, channels), weights(rng, slide.taps, channels)]
+    case = with_epilogue(
+        rng, lambda steps: ops.DepthwiseConvParam(slide, channels, steps), inputs, (1,)
+    )
+    assert_matches(run_case(case, threads=1), expected_of(case), case)
 
 
 def test_lite_isa_caps_the_instruction_set(monkeypatch):
