@@ -44,7 +44,7 @@ struct Strip {
 [[gnu::noinline, maybe_unused]] void finish_ragged(const Product& p, const Strip& strip,
                                                    int64_t row, int rows, int vectors,
                                                    const Vec* sums) {
-  constexpr int kMostRows = max_rows(1);
+  constexpr int kMostRows = max_rows(max_rows(1) > max_rows(kMaxVectors) ? 1 : kMaxVectors);
   for (int v = 0; v < vectors; ++v) {
     Vec column[kMostRows][1];
     LITE_UNROLL for (int r = 0; r < kMostRows; ++r) {
