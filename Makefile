@@ -9,6 +9,7 @@ export ORT_DISABLE_TELEMETRY := 1
 .PHONY: demo test test-cuda gpu-check gpu-kit build lint check-install bench race hub clean
 .PHONY: check-cpus fuzz-lite asan ubsan tsan sanitize
 .PHONY: random-graphs scaling
+.PHONY: fuzz-paddle paddle-recordings paddle-toolkits
 
 demo: build
 	$(BIN)/python examples/semantic_search.py
@@ -63,6 +64,23 @@ asan ubsan tsan sanitize: $(VENV)/.test
 
 fuzz-lite: build $(VENV)/.test
 	$(BIN)/python -m tests.capi.fuzzing $(FUZZ_FLAGS)
+
+fuzz-paddle: build $(VENV)/.test
+	$(BIN)/python -m tests.paddle_import.fuzzing $(or $(FUZZ_FLAGS),20)
+
+# These two install Paddle itself, which needs x86-64, python3.11, and for the first python3.7.
+paddle-recordings:
+	rm -rf build/paddle/cases
+	for version in 1.8.5 2.6.2 3.0.0 3.3.1; do \
+	  tools/paddle_oracle/record.sh $$version cases build/paddle/cases || exit; done
+	tar -C build/paddle/cases --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner \
+	  -cJf tests/paddle_import/models/recordings.tar.xz ops nets trained
+
+paddle-toolkits: build $(VENV)/.test
+	for version in 2.6.2 3.3.1; do \
+	  tools/paddle_oracle/record.sh $$version nets build/paddle/toolkits $(NETS) || exit; done
+	PADDLE_RECORDINGS=build/paddle/toolkits \
+	  $(BIN)/python -m pytest tests/paddle_import/test_recordings.py -k network
 
 bench: build $(VENV)/.test
 	$(BIN)/python -m pytest benchmarks --benchmark-only

@@ -13,6 +13,7 @@ from lite.ir.graph import Graph
 from lite.ir.types import Array
 from lite.passes.memory_plan import Plans, arena_bytes, plan_memory
 from lite.passes.pipeline import run_passes
+from lite.passes.targets import require_kernels
 
 
 @dataclass(frozen=True)
@@ -31,25 +32,28 @@ def optimize(
     *,
     input_shapes: Mapping[str, Sequence[int | None]] | None = None,
     passes: bool = True,
+    targets: Sequence[str] = (),
     quantize: str | None = None,
     calibration: Iterable[Mapping[str, Array]] | None = None,
 ) -> Summary:
     """Converts the model at `source`, and writes it to `output` whole or not at all.
 
     `input_shapes` fixes inputs' sizes; None leaves one free. Without `passes`, the graph is only
-    made fit to run.
+    made fit to run. The file serves every target, but `targets` are checked to have its kernels.
     """
     # Imported late: onnx is slow to load, and graphs built in memory do not need it.
-    from lite.importers import import_model
+    from lite.importers import import_model, source_files
 
     if quantize is not None or calibration is not None:
         raise UnsupportedError(
             "quantization is not supported yet: leave out quantize and calibration"
         )
-    if is_same_file(source, output):
+    if any(is_same_file(path, output) for path in source_files(source)):
         raise LiteError(f"cannot write {os.fspath(output)!r}: it is the source model")
     graph = import_model(source, input_shapes)
     plans = prepare_graph(graph, passes=passes)
+    if targets:
+        require_kernels(plans, targets)
     with atomic_write(output) as file:
         file.writelines(serialize(graph, plans))
         file_bytes = file.tell()

@@ -74,6 +74,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
         encoding = sys.stdout.encoding or "utf-8"
         print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except argparse.ArgumentError as error:
+        _Parser(prog=f"lite {args.command}").error(str(error))
     except BrokenPipeError:
         # The reader has left. Without this, Python complains when it flushes again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

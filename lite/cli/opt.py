@@ -11,30 +11,37 @@ from __future__ import annotations
 import argparse
 from dataclasses import asdict
 
-from lite.cli import options
+from lite.cli import options, paddle_flags
 from lite.cli.report import Report, table
 from lite.wording import byte_size
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", metavar="SOURCE", help="the model to convert")
-    parser.add_argument("-o", "--output", required=True, metavar="OUT.lite")
+    parser.add_argument("source", nargs="?", metavar="SOURCE", help="an ONNX or Paddle model")
+    parser.add_argument("-o", "--output", metavar="OUT.lite")
     options.add_input_shapes(parser, "fixes an input's sizes; ? leaves one free")
     parser.add_argument("--no-optimize", action="store_true", help="do only what running needs")
     parser.add_argument("--quantize", metavar="MODE", help="not supported yet")
     parser.add_argument("--calibration", metavar="DIR", help="not supported yet")
+    paddle_flags.add_arguments(parser)
 
 
 def execute(args: argparse.Namespace) -> Report:
     # Imported late, so that the other commands never load the converter.
     from lite.convert import optimize
 
+    if args.print_supported_ops:
+        return paddle_flags.supported_ops()
+    if args.print_model_ops:
+        return paddle_flags.model_ops(args)
+    args.output = paddle_flags.output(args)
     summary = optimize(
-        args.source,
+        paddle_flags.source(args),
         args.output,
+        targets=paddle_flags.targets(args),
         input_shapes=options.by_name(args.input_shape) or None,
         passes=not args.no_optimize,
-        quantize=args.quantize,
+        quantize=paddle_flags.quantize(args),
         calibration=args.calibration,
     )
     rows = [

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 
 from onnx import ModelProto
 
 from lite.importers.inputs import InputShapes, settle_typical_sizes
 from lite.importers.onnx import import_onnx
 from lite.importers.paddle import import_paddle
-from lite.importers.paddle.files import is_paddle
+from lite.importers.paddle.files import find_files, is_paddle
 from lite.ir.graph import Graph
 from lite.plugins import CONVERTER, load_plugins
 
-__all__ = ["import_model"]
+__all__ = ["import_model", "source_files"]
+
+
+def source_files(source: str | os.PathLike[str]) -> list[Path]:
+    return find_files(source).paths() if is_paddle(source) else [Path(source)]
 
 
 def import_model(

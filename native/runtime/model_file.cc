@@ -76,8 +76,18 @@ struct MappedFile : Memory {
   }
 };
 
+// Such a file starts with a small format number, then its converter's version as text.
+bool is_paddle_lite(const Memory& file) {
+  const auto* bytes = reinterpret_cast<const unsigned char*>(file.data);
+  return file.size >= 6 && bytes[0] <= 2 && bytes[1] == 0 &&
+         std::all_of(bytes + 2, bytes + 6, [](unsigned char c) { return c > ' ' && c <= 'z'; });
+}
+
 Header read_header(const Memory& file) {
   expect(file.size > 0, "the file is empty");
+  expect(!is_paddle_lite(file),
+         "it is a Paddle-Lite .nb file. Convert the Paddle model that it was made from with "
+         "`lite opt`");
   expect(std::memcmp(file.data, kMagic, std::min<size_t>(file.size, 8)) == 0,
          "it is not a .lite file. Convert a source model with `lite opt` first");
   expect(file.size >= sizeof(Header), "the file is cut off inside its header");

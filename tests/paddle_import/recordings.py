@@ -1,5 +1,11 @@
 """Models that Paddle exported, with Paddle's results. `tools/paddle_oracle` records them."""
 
+import atexit
+import os
+import shutil
+import tarfile
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +18,27 @@ from tests.support.onnx_models import relative_error
 TOLERANCE = 1e-4
 MODELS = Path(__file__).with_name("models")
 WORD2VEC, WORDS = MODELS / "fluid" / "word2vec", ("firstw", "secondw", "thirdw", "forthw")
+# How a file from Paddle-Lite 2.12 starts.
+NAIVE_BUFFER = b"\2\0v2.12".ljust(18, b"\0") + b"x5\0\0\0\0\0\0\x08\0\0\0"
+
+
+@cache
+def _unpacked():
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    with tarfile.open(MODELS / "recordings.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+def recorded(name):
+    """$PADDLE_RECORDINGS names a folder of fresh recordings, to use in place of the stored ones."""
+    return Path(os.environ.get("PADDLE_RECORDINGS") or _unpacked(), name)
+
+
+def recordings(kind):
+    """Names such as "ops/conv2d/2.6.2", which end in Paddle's version."""
+    return sorted(f"{kind}/{each.parent.name}/{each.name}" for each in recorded(kind).glob("*/*"))
 
 
 def example(path):

@@ -6,6 +6,7 @@ KIND is `cases`, which the tests store, or `nets`, the larger models of Paddle's
 from __future__ import annotations
 
 import importlib
+import multiprocessing
 import shutil
 import sys
 from collections.abc import Callable
@@ -18,7 +19,7 @@ import paddle
 
 from tools.paddle_oracle import record
 
-_FAMILIES = {"1": ["fluid"], "2": ["api", "flow", "raw"], "3": ["api", "flow"]}
+_FAMILIES = {"1": ["fluid"], "2": ["api", "flow", "raw"], "3": ["api", "flow", "pir"]}
 _STORED_NETS = ("mobilenet_v3", "resnet18")
 _OCR_SIZES = {"ppocr_cls": (48, 192), "ppocr_det": (96, 160), "ppocr_rec": (48, 32)}
 # What Paddle itself cannot export or run.
@@ -65,15 +66,30 @@ def _recorders(kind: str) -> dict[str, Callable[[Path], None]]:
     return found
 
 
+def _record(recorder: Callable[[Path], None], folder: Path) -> None:
+    folder.mkdir(parents=True)
+    recorder(folder)
+    record.drop_debugging_data(folder)
+
+
 def main(kind: str, root: str, *wanted: str) -> None:
+    failed = []
     for path, recorder in _recorders(kind).items():
         name, folder = path.partition("/")[2], Path(root, path, paddle.__version__)
         if name not in _BROKEN.get(paddle.__version__, ()) and (not wanted or name in wanted):
             print(folder, flush=True)
             shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir(parents=True)
-            recorder(folder)
-            record.drop_debugging_data(folder)
+            # Paddle and its toolkits keep settings in globals, which must not reach the next one.
+            process = multiprocessing.get_context("fork").Process(
+                None, _record, args=(recorder, folder)
+            )
+            process.start()
+            process.join()
+            if process.exitcode:
+                shutil.rmtree(folder)
+                failed.append(name)
+    if failed:
+        sys.exit(f"Paddle {paddle.__version__} failed on {' '.join(failed)}")
 
 
 main(*sys.argv[1:])

@@ -457,19 +457,6 @@ case(
 )
 
 
-def _list_in_loop(x: Any) -> list[Any]:
-    def add_row(index: Any, rows: Any) -> list[Any]:
-        p.tensor.array_write(p.gather(x, index).reshape([4]) * 2, index, rows)
-        return [index + 1, rows]
-
-    count, first = p.shape(x)[:1].astype("int64"), p.zeros([1], "int64")
-    start = [first, p.tensor.create_array("float32")]
-    _, rows = p.static.nn.while_loop(lambda index, _: index < count, add_row, start)
-    return [p.stack(rows, 1), p.concat(rows), p.tensor.array_read(rows, first + 1)]
-
-
-case("list_in_loop", _list_in_loop, floats("m", 4))
-
 _AXES: list[dict[str, Any]] = [{}, {"axis": 1}, {"axis": [0, -1], "keepdim": True}]
 for _name in ("sum", "mean", "max", "min", "prod", "amax", "amin", "logsumexp"):
     case(f"reduce_{_name}", each(getattr(p, _name), *_AXES), CUBE)
@@ -808,3 +795,38 @@ case(
     _STEPS,
     _LENGTHS,
 )
+
+case(
+    "atan2",
+    p.atan2,
+    given([0, 0, 0, 1, -1, 2, -2, 3, -3], dtype="float32"),
+    given([0, 1, -1, 0, 0, 1, -1, -5, 5], dtype="float32"),
+)
+case("lerp", p.lerp, MATRIX, floats(6), floats("n", 1))
+case("cumprod", lambda x: p.cumprod(x, 1), CUBE)
+case("dist", lambda x, y: [p.dist(x, y, order) for order in (2, 1, np.inf)], MATRIX, floats(6))
+case("frobenius_norm", lambda x: [p.norm(x, "fro", [1, 2]), p.norm(x, "fro", [0, 2], True)], CUBE)
+case("empty", lambda x: [p.shape(p.empty([p.shape(x)[0], 2])), p.shape(p.empty_like(x))], CUBE)
+case("unfold", lambda x: [F.unfold(x, 2), F.unfold(x, [3, 2], 2, [1, 0, 2, 1], [1, 2])], IMAGE)
+case("unique", lambda i: [p.unique(i, True, True, True), p.unique(i[0], dtype="int32")], WHOLE)
+case("maxout", lambda x: F.maxout(x, 2), IMAGE)
+case("conv3d_transpose", lambda x: F.conv3d_transpose(x, weight(2, 3, 2, 3, 2), None, 2, 1), VOLUME)
+case("nms", lambda b: ops.nms(b, 0.3), boxes(12))
+case(
+    "put_along_axis",
+    lambda x, u: [
+        p.put_along_axis(x, literal([[2, 0], [1, 5]]), u, 1, how, broadcast=False)
+        for how in ("assign", "add", "mul")
+    ],
+    floats(2, 6),
+    floats(2, 2),
+)
+case(
+    "index_put",
+    lambda x, u: [
+        p.index_put(x, (literal([2, 0]), literal([1, -1])), u, adds) for adds in (False, True)
+    ],
+    floats("h", 3, 2),
+    floats(2),
+)
+case("masked_fill", lambda x: p.masked_fill(x, x[:, :1] > 0, -9.0), CUBE)

@@ -85,6 +85,45 @@ def in_place(x: Any) -> Any:
     return y
 
 
+def by_tensors(x: Any, rows: Any) -> Any:
+    return x[rows], x[:, rows], x[rows, rows], x[x > 0], x[x[:, 0] > 0]
+
+
+def assigned_by_tensors(x: Any, rows: Any) -> Any:
+    masked, listed = x + 0, x + 0
+    masked[x > 0] = 5.0
+    listed[rows] = x[:2] * 2
+    return masked, listed
+
+
+def checked(x: Any) -> Any:
+    assert x.abs().sum() > 0
+    return x * 2
+
+
+class TableDecoder(p.nn.Layer):  # type: ignore[misc]
+    """Greedy decoding with attention, as PaddleOCR's table and formula heads have it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cell, self.score, self.head = p.nn.GRUCell(9, 4), p.nn.Linear(4, 1), p.nn.Linear(4, 5)
+
+    def forward(self, x: Any, count: Any) -> Any:
+        batch = p.shape(x)[0]
+        hidden, token = p.zeros([batch, 4]), p.zeros([batch], "int64")
+        scores = p.zeros([batch, 4, 5])
+        for step in range(count + 1):
+            shares = p.nn.functional.softmax(self.score(p.tanh(x + hidden.unsqueeze(1))), 1)
+            context = p.matmul(shares.transpose([0, 2, 1]), x).squeeze(1)
+            hidden, _ = self.cell(p.concat([context, p.nn.functional.one_hot(token, 5)], 1), hidden)
+            logits = self.head(hidden)
+            scores[:, step, :] = logits
+            token = logits.argmax(1)
+            if (token == 4).all():
+                break
+        return scores, token
+
+
 MATRIX, SIGN, COUNT = floats("n", 4), given([1], [-1], "int64"), given([3], [0], "int64")
 
 # Not a decorator, which would be translated along with its function.
@@ -100,3 +139,10 @@ CASES.add("growing_value", growing_value, MATRIX, COUNT)
 CASES.add("list_of_rows", list_of_rows, floats("m", 4))
 CASES.add("array_by_hand", array_by_hand, MATRIX)
 CASES.add("in_place", in_place, MATRIX)
+CASES.add("by_tensors", by_tensors, floats("m", 4), given([2, 0], [1, 1], "int64"))
+CASES.add(
+    "assigned_by_tensors", assigned_by_tensors, floats("m", 4), given([2, 0], [1, 2], "int64")
+)
+CASES.add("checked", checked, MATRIX)
+p.seed(0)
+CASES.add("table_decoder", TableDecoder(), floats("n", "m", 4), COUNT)

@@ -285,3 +285,48 @@ case(
     floats("n", "m", 4),
     given([[5], [2]], [[2]], "int64"),
 )
+case(
+    "cos_sim",
+    lambda x, y: [op("cos_sim Out _XNorm _YNorm", X=x, Y=z) for z in (y, y[:1])],
+    MATRIX,
+    MATRIX,
+)
+case(
+    "im2sequence",
+    lambda x: op("im2sequence", X=x, kernels=[3, 2], strides=[2, 1], paddings=[1, 0, 0, 1]),
+    IMAGE,
+)
+case(
+    "ctc_align",
+    lambda i: [
+        op("ctc_align Output", Input=i, blank=0, merge_repeated=merges) for merges in (True, False)
+    ],
+    rows(given([[1], [1], [2], [0], [2], [2], [0], [2]], [[0]] * 5, "int64")),
+)
+case(
+    "sequence_expand",
+    lambda x, y: op("sequence_expand", X=y, Y=x, ref_level=0),
+    _ROWS,
+    floats("s", 2),
+)
+case(
+    "density_prior_box",
+    lambda x, y: [
+        op(
+            "density_prior_box Boxes Variances",
+            Input=x,
+            Image=y,
+            densities=[2, 1],
+            fixed_sizes=[4.0, 9.0],
+            fixed_ratios=[1.0, 2.0],
+            variances=[0.1, 0.1, 0.2, 0.2],
+            **more,
+        )
+        for more in (
+            {},
+            {"step_w": 5.0, "step_h": 6.0, "offset": 0.25, "flatten_to_2d": True, "clip": False},
+        )
+    ],
+    floats("n", 1, 2, "m"),
+    floats("n", 1, 17, 23),
+)

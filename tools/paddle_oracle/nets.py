@@ -81,9 +81,10 @@ def _det(architecture: str, size: int = 320, **config: Any) -> Net:
     net.fuse_norm = False
     specs, feed = _image("image", 1 if "RCNN" in architecture else 2, 3, size, size)
     count = len(feed["image"])
-    feed["im_shape"] = np.full((count, 2), size, np.float32)
+    if architecture not in ("PPYOLOE", "PicoDet", "FCOS"):
+        feed["im_shape"] = np.full((count, 2), size, np.float32)
     feed["scale_factor"] = np.full((count, 2), 0.5, np.float32)
-    specs += [InputSpec([-1, 2], "float32", name) for name in ("im_shape", "scale_factor")]
+    specs += [InputSpec([-1, 2], "float32", name) for name in list(feed)[1:]]
     return net, [{spec.name: spec for spec in specs}], feed
 
 
@@ -111,6 +112,28 @@ _ANCHORS = [
 _YOLO_HEAD = {"anchors": _ANCHORS, "anchor_masks": [[6, 7, 8], [3, 4, 5], [0, 1, 2]]}
 _YOLO_BOX = {"name": "YOLOBox", "conf_thresh": 0.005, "downsample_ratio": 32, "clip_bbox": True}
 _YOLO = {"yolo_head": "YOLOv3Head", "post_process": "BBoxPostProcess"}
+_STAGES = {
+    "backbone": "ResNet",
+    "neck": "FPN",
+    "rpn_head": "RPNHead",
+    "bbox_head": "BBoxHead",
+    "bbox_post_process": "BBoxPostProcess",
+}
+_ROI_EXTRACTOR = {"resolution": 7, "sampling_ratio": 0, "aligned": True}
+_RCNN: dict[str, Any] = {
+    "ResNet": {"depth": 18},
+    "FPN": {"out_channel": 32},
+    "RPNHead": {
+        "anchor_generator": {
+            "anchor_sizes": [[32], [64], [128], [256], [512]],
+            "strides": [4, 8, 16, 32, 64],
+        },
+        "test_proposal": {"pre_nms_top_n": 100, "post_nms_top_n": 50, "nms_thresh": 0.7},
+    },
+    "BBoxHead": {"bbox_assigner": None, "head": "TwoFCHead", "roi_extractor": _ROI_EXTRACTOR},
+    "TwoFCHead": {"out_channel": 64},
+    "BBoxPostProcess": {"decode": "RCNNBox", "nms": _NMS},
+}
 
 NETS: dict[str, Callable[[], Net]] = {
     "mobilenet_v3": partial(_vision, "mobilenet_v3_small"),
@@ -180,7 +203,7 @@ NETS: dict[str, Callable[[], Net]] = {
             "feat_in_chan": 64,
             "reg_max": 7,
             "cell_offset": 0.5,
-            "loss_class": None,
+            "loss_class": {"name": "VarifocalLoss", "use_sigmoid": False},
             "nms": _NMS,
         },
     ),
@@ -217,32 +240,54 @@ NETS: dict[str, Callable[[], Net]] = {
         DETRTransformer={"num_encoder_layers": 1, "num_decoder_layers": 1, "dim_feedforward": 128},
         DETRLoss={"matcher": {"name": "HungarianMatcher"}},
     ),
-    "det_faster_rcnn": partial(
+    "det_faster_rcnn": partial(_det, "FasterRCNN", FasterRCNN=_STAGES, **_RCNN),
+    "det_mask_rcnn": partial(
         _det,
-        "FasterRCNN",
-        FasterRCNN={
+        "MaskRCNN",
+        MaskRCNN={**_STAGES, "mask_head": "MaskHead", "mask_post_process": "MaskPostProcess"},
+        MaskHead={"head": "MaskFeat", "roi_extractor": _ROI_EXTRACTOR, "mask_assigner": None},
+        MaskFeat={"num_convs": 1, "out_channel": 16},
+        **_RCNN,
+    ),
+    "det_fcos": partial(
+        _det,
+        "FCOS",
+        FCOS={"backbone": "ResNet", "neck": "FPN", "fcos_head": "FCOSHead"},
+        ResNet={"depth": 18, "return_idx": [1, 2, 3]},
+        FPN={
+            "out_channel": 32,
+            "spatial_scales": [1 / 8, 1 / 16, 1 / 32],
+            "extra_stage": 2,
+            "has_extra_convs": True,
+            "use_c5": False,
+        },
+        FCOSHead={
+            "fcos_feat": {"name": "FCOSFeat", "feat_in": 32, "feat_out": 32, "norm_type": "gn"},
+            "fcos_loss": None,
+            "nms": _NMS,
+        },
+    ),
+    "det_dino": partial(
+        _det,
+        "DETR",
+        128,
+        hidden_dim=64,
+        use_focal_loss=True,
+        DETR={
             "backbone": "ResNet",
-            "neck": "FPN",
-            "rpn_head": "RPNHead",
-            "bbox_head": "BBoxHead",
-            "bbox_post_process": "BBoxPostProcess",
+            "transformer": "DINOTransformer",
+            "detr_head": "DINOHead",
+            "post_process": "DETRBBoxPostProcess",
         },
-        ResNet={"depth": 18},
-        FPN={"out_channel": 32},
-        RPNHead={
-            "anchor_generator": {
-                "anchor_sizes": [[32], [64], [128], [256], [512]],
-                "strides": [4, 8, 16, 32, 64],
-            },
-            "test_proposal": {"pre_nms_top_n": 100, "post_nms_top_n": 50, "nms_thresh": 0.7},
+        ResNet={"depth": 18, "return_idx": [1, 2, 3]},
+        DINOTransformer={
+            "num_queries": 20,
+            "num_encoder_layers": 1,
+            "num_decoder_layers": 2,
+            "dim_feedforward": 128,
         },
-        BBoxHead={
-            "bbox_assigner": None,
-            "head": "TwoFCHead",
-            "roi_extractor": {"resolution": 7, "sampling_ratio": 0, "aligned": True},
-        },
-        TwoFCHead={"out_channel": 64},
-        BBoxPostProcess={"decode": "RCNNBox", "nms": _NMS},
+        DINOHead={"loss": None},
+        DETRBBoxPostProcess={"num_top_queries": 10},
     ),
     "ernie": _ernie,
 }
@@ -258,7 +303,9 @@ def build(name: str) -> Net:
     for weights in net.parameters():
         if weights.ndim > 1:
             # Heads that start as zeros would hide the layers before them, and tie every score.
-            weights.set_value(NOISE.draw(weights.shape, float(weights.numpy().std()) or 0.05))
+            fan_in = np.prod(weights.shape[1:])
+            deviation = float(weights.numpy().std() or min(0.05, 0.3 / fan_in**0.5))
+            weights.set_value(NOISE.draw(weights.shape, deviation))
     net.eval()
     _calibrate(net, specs, feed)
     return net, specs, feed
@@ -271,7 +318,8 @@ def _calibrate(net: Any, specs: list[Any], feed: Feed) -> None:
         x = inputs[0].numpy()
         axes = (0, *range(2, x.ndim))
         layer._mean.set_value(x.mean(axes))
-        layer._variance.set_value(x.var(axes) + 0.1 * x.var())
+        # The floor keeps a nearly constant input's rounding errors from being magnified.
+        layer._variance.set_value(x.var(axes) + 0.1 * x.var() + 0.01)
 
     norms = [layer for layer in net.sublayers() if hasattr(layer, "_variance")]
     hooks = [layer.register_forward_pre_hook(measure) for layer in norms]

@@ -124,3 +124,76 @@ case(
     given([3, 2], [3]),
 )
 case("old_linear", lambda x: op("linear_interp", X=x, interp_method="linear", out_w=8), CUBE)
+
+_SAMPLES = floats("n", 3, 4)
+case(
+    "quantize_linear",
+    lambda x: [
+        [
+            whole := op("quantize_linear Y", X=x, round_type=rounding, **settings),
+            op("dequantize_linear Y", X=whole, **settings),
+        ]
+        for rounding in (0, 1)
+        for settings in (
+            {"Scale": floats_of(1.5), "ZeroPoint": floats_of(0), "quant_axis": -1},
+            {
+                "Scale": floats_of(1.5),
+                "ZeroPoint": floats_of(0),
+                "quant_axis": -1,
+                "only_observer": True,
+            },
+            {
+                "Scale": floats_of(1, 2, 3),
+                "ZeroPoint": floats_of(0, 0, 0),
+                "quant_axis": 1,
+                "bit_length": 4,
+            },
+        )
+    ],
+    _SAMPLES,
+)
+case(
+    "fake_quantize",
+    lambda x: [
+        *(
+            op(f"{kind} Out _OutScale", X=x, InScale=floats_of(1.5), is_test=True)
+            for kind in (
+                "fake_quantize_moving_average_abs_max",
+                "fake_quantize_dequantize_moving_average_abs_max",
+                "fake_quantize_range_abs_max",
+            )
+        ),
+        op("fake_quantize_abs_max Out OutScale", X=x, bit_length=4),
+        op("fake_quantize_dequantize_abs_max Out OutScale", X=x),
+        op("fake_channel_wise_quantize_dequantize_abs_max Out OutScale", X=x, quant_axis=0),
+        op("moving_average_abs_max_scale Out _OutScale", X=x, is_test=True),
+    ],
+    _SAMPLES,
+)
+case(
+    "fake_dequantize",
+    lambda x: [
+        op("fake_dequantize_max_abs", X=x, Scale=floats_of(1.5), max_range=127.0),
+        op(
+            "fake_channel_wise_dequantize_max_abs",
+            X=x,
+            Scales=[floats_of(1, 2, 3)],
+            quant_bits=[8],
+            quant_axis=1,
+        ),
+        op(
+            "fake_channel_wise_dequantize_max_abs",
+            X=x,
+            Scales=[floats_of(1, 2, 3), floats_of(5)],
+            quant_bits=[8, 4],
+        ),
+        op(
+            "fake_channel_wise_dequantize_max_abs",
+            X=x,
+            Scales=[floats_of(1, 2, 3, 4), floats_of(5)],
+            quant_bits=[8, 8],
+            x_num_col_dims=2,
+        ),
+    ],
+    _SAMPLES,
+)

@@ -6,7 +6,13 @@ from typing import Any
 
 from tools.paddle_oracle.record import static
 
-_TYPES = {"Indices": "int64", "Index": "int32", "NmsRoisNum": "int32", "Length": "int64"}
+_TYPES = {
+    "Indices": "int64",
+    "Index": "int32",
+    "NmsRoisNum": "int32",
+    "Length": "int64",
+    "Output": "int64",
+}
 
 
 def op(signature: str, **arguments: Any) -> Any:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from lite.importers.lowering import shapes
+from lite.importers.lowering import indexing, shapes
 from lite.importers.lowering.builder import SourceBuilder
 from lite.importers.lowering.indexing import gather, gather_elements
 from lite.ir import dims
 from lite.ir.conditions import require, require_at_most
 from lite.ir.dims import Dim
 from lite.ir.graph import Value
-from lite.ir.types import DType, Shape
-from lite.ops import Fn, NmsParam, NonZeroParam, ReduceKind, TopKParam
+from lite.ir.types import DType, Shape, fixed
+from lite.ops import Fn, NmsParam, NonZeroParam, ReduceKind, ScatterKind, TopKParam
 
 
 def arg_extreme(b: SourceBuilder, x: Value, axis: int, largest: bool, last: bool = False) -> Value:
@@ -66,3 +66,32 @@ def non_max_suppression(
     image, label, _ = unravel(b, positions, kept.shape)
     box = gather(b, b.reshape(kept, [kept.type.size]), positions)
     return shapes.stack(b, [image, label, box], 1)
+
+
+def _ascending(b: SourceBuilder, keys: Value) -> Value:
+    return b.add(TopKParam(keys.shape[0], largest=False), keys)
+
+
+def unique(b: SourceBuilder, x: Value, axis: int, sorts: bool) -> list[Value]:
+    """The distinct slices, where each first occurs, which each slice is, and how many there are."""
+    rows = shapes.flatten(b, shapes.move_axis(b, x, axis, 0), 1)
+    rows = b.cast(rows, DType.UINT8) if x.dtype == DType.BOOL else rows
+    count, (width,) = rows.shape[0], fixed(rows.shape[1:])
+    order = shapes.positions(b, count)
+    # Each sort is stable, so the first column, which is sorted last, counts most.
+    for index in reversed(range(width)):
+        order = gather(b, order, _ascending(b, gather(b, indexing.column(b, rows, index), order)))
+    rows = gather(b, rows, order)
+    is_same = b.apply(Fn.EQUAL, rows, shapes.pad_axis(b, rows, 0, 1, -1))
+    repeats = b.reshape(b.reduce(ReduceKind.MIN, b.cast(is_same, DType.INT64), [1]), [count])
+    is_first = b.apply(Fn.EQUAL, b.apply(Fn.MIN, repeats, shapes.positions(b, count)), 0)
+    starts = true_positions(b, is_first)
+    ends = b.narrow(b.concat([starts, b.vector([count])], 0), 0, 1, starts.shape[0])
+    firsts, counts = gather(b, order, starts), b.apply(Fn.SUB, ends, starts)
+    groups = b.apply(Fn.SUB, indexing.cumulate(b, b.cast(is_first, DType.INT64), 0), 1)
+    inverse = indexing.scatter(b, order, order, groups, ScatterKind.REPLACE)
+    if not sorts:
+        as_met = _ascending(b, firsts)
+        firsts, counts = gather(b, firsts, as_met), gather(b, counts, as_met)
+        inverse = gather(b, _ascending(b, as_met), inverse)
+    return [gather(b, x, firsts, axis), firsts, inverse, counts]

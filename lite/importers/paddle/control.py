@@ -13,7 +13,7 @@ from lite.importers.lowering.builder import zeros
 from lite.importers.paddle.scope import UNEVEN_ARRAY, Scope, TensorArray, Unavailable
 from lite.importers.paddle.source import SourceOp
 from lite.ir import dims
-from lite.ir.conditions import collecting
+from lite.ir.conditions import collecting, require_equal
 from lite.ir.graph import Graph, Value
 from lite.ir.types import DType
 
@@ -84,14 +84,15 @@ def if_(op: SourceOp, scope: Scope, walker: Walker) -> None:
 
 
 def while_(op: SourceOp, scope: Scope, walker: Walker) -> None:
-    """A round that is sure to run is unrolled if that is the only way to give the loop types."""
+    """A round that is sure to run is unrolled if that is the only way to give the loop types.
+
+    So is the first that may not, since exporters start a loop's results off as scalars.
+    """
     (body,) = op.blocks
     for _ in range(_MAX_UNROLLED_ROUNDS):
         runs = _settled(op, scope)
         if runs is False:
             return
-        if runs is None:
-            break
         problems, walker.unsupported = walker.unsupported, {}
         try:
             return _loop(op, scope, walker)
@@ -99,7 +100,12 @@ def while_(op: SourceOp, scope: Scope, walker: Walker) -> None:
             pass
         finally:
             walker.unsupported = problems
+        if runs is None:
+            rounds = scope.b.dim(scope.b.cast(_condition(op, scope), DType.INT64), "a condition")
+            require_equal(rounds, 1, "the loop's results have no shapes unless it runs")
         walker.run(body, scope)
+        if runs is None:
+            break
     _loop(op, scope, walker)
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lite.errors import LiteError
@@ -29,9 +30,28 @@ class PaddleFiles:
 
     graph: Path
     parameters: Path
+    # The contents of those that are in memory, whose paths only name them in messages.
+    held: Mapping[Path, bytes] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def in_memory(cls, graph: bytes, parameters: bytes) -> PaddleFiles:
+        paths = Path("<graph buffer>"), Path("<parameter buffer>")
+        return cls(*paths, dict(zip(paths, map(bytes, (graph, parameters)), strict=True)))
 
     def __fspath__(self) -> str:
         return str(self.graph)
+
+    def read(self, path: Path) -> bytes:
+        return self.held[path] if path in self.held else _read_file(path)
+
+    def has(self, path: Path) -> bool:
+        return path in self.held or os.path.exists(path)
+
+    def paths(self) -> list[Path]:
+        """All that may be read."""
+        separate = self.parameters.glob("*") if os.path.isdir(self.parameters) else ()
+        weights = (path for path in separate if path.suffix not in (".lite", ".nb"))
+        return [self.graph, self.parameters, *weights]
 
 
 def is_paddle(source: str | os.PathLike[str]) -> bool:
@@ -41,7 +61,7 @@ def is_paddle(source: str | os.PathLike[str]) -> bool:
     if not os.path.isfile(path):
         return os.path.isdir(path) or bool(_graphs_with_prefix(path))
     # A Fluid graph's name is free. ONNX files start with another byte.
-    return not path.endswith(".onnx") and read_file(Path(path), 1) == _PROTOBUF_START
+    return not path.endswith(".onnx") and _read_file(Path(path), 1) == _PROTOBUF_START
 
 
 def find_files(
@@ -93,7 +113,7 @@ def _parameters_of(graph: Path) -> Path:
     return next((path for path in usual if os.path.isfile(path)), fallback)
 
 
-def read_file(path: Path, limit: int = -1) -> bytes:
+def _read_file(path: Path, limit: int = -1) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(limit)
@@ -105,8 +125,9 @@ def read_file(path: Path, limit: int = -1) -> bytes:
     return content
 
 
-def read_program(path: Path) -> Program:
-    content, where = read_file(path), repr(str(path))
+def read_program(files: PaddleFiles) -> Program:
+    path = files.graph
+    content, where = files.read(path), repr(str(path))
     if path.suffix == ".nb" or _NAIVE_BUFFER.match(content):
         raise LiteError(
             f"{where} is a Paddle-Lite .nb file, which only Paddle-Lite can read;"

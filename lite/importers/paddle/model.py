@@ -25,11 +25,11 @@ _TYPICAL_OFFSET_COUNT = 2
 
 def import_paddle(source: str | os.PathLike[str], input_shapes: InputShapes) -> Graph:
     files = find_files(source)
-    program, graph = read_program(files.graph), Graph()
+    program, graph = read_program(files), Graph()
     graph.source_op_count = sum(bool(op.kind) for op in walk(program.ops))
     prune(program.ops, (variable for _, variable in program.outputs))
     scope, walker = Scope(graph), Walker(program)
-    for name, array in read_parameters(files.parameters, program.parameters).items():
+    for name, array in read_parameters(files, program.parameters).items():
         scope[name] = constant(array, name)
     _add_inputs(program, input_shapes, scope)
     walker.run(program.ops, scope)

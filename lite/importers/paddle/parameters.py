@@ -12,7 +12,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from lite.errors import LiteError
-from lite.importers.paddle.files import read_file
+from lite.importers.paddle.files import PaddleFiles
 from lite.importers.paddle.protobuf import declaration
 from lite.importers.paddle.schema import TensorMessage
 from lite.importers.paddle.source import Declaration, dtype_of
@@ -21,13 +21,14 @@ from lite.ir.types import MAX_RANK, Array
 _PICKLE_START = b"\x80"
 
 
-def read_parameters(path: Path, declared: Mapping[str, Declaration]) -> dict[str, Array]:
-    if not path.is_dir():
-        if not path.exists() and not declared:
-            return {}
-        if not path.exists():
+def read_parameters(files: PaddleFiles, declared: Mapping[str, Declaration]) -> dict[str, Array]:
+    path = files.parameters
+    if not files.has(path):
+        if declared:
             raise LiteError(f"the parameters are missing: there is no {str(path)!r}")
-        return _Records(path).read_all(declared)
+        return {}
+    if not os.path.isdir(path):
+        return _Records(files, path).read_all(declared)
     arrays: dict[str, Array] = {}
     for name, each in declared.items():
         if PurePath(name).is_absolute() or ".." in PurePath(name).parts:
@@ -37,13 +38,13 @@ def read_parameters(path: Path, declared: Mapping[str, Declaration]) -> dict[str
                 f"the parameters are missing: {str(path)!r} has no file {name!r}."
                 " If they are combined in one file, name it with --param_file"
             )
-        arrays |= _Records(path / name).read_all({name: each})
+        arrays |= _Records(files, path / name).read_all({name: each})
     return arrays
 
 
 class _Records:
-    def __init__(self, path: Path) -> None:
-        self._where, self._rest = repr(str(path)), memoryview(read_file(path))
+    def __init__(self, files: PaddleFiles, path: Path) -> None:
+        self._where, self._rest = repr(str(path)), memoryview(files.read(path))
         self._name = ""
 
     def read_all(self, declared: Mapping[str, Declaration]) -> dict[str, Array]:

@@ -11,7 +11,7 @@ _REDUCTION = "X dim keepdim=keep_dim"
 # "type Operand ... attribute=its_protobuf_name ... > Result ...". An operand in lower case is an
 # attribute in protobuf, and `_` is never read. The results default to Out. An op that is not listed
 # has the same name in both dialects, and takes X and Y.
-_SIGNATURES = {
+SIGNATURES = {
     "add": "elementwise_add X Y",
     "add_n": "sum X",
     "affine_channel": "affine_channel X Scale Bias",
@@ -29,6 +29,7 @@ _SIGNATURES = {
     "array_write": "write_to_array Array X I",
     "assign_out": "assign X _",
     "assign_value": "assign_value _",
+    "atan2": "atan2 X1 X2",
     "batch_norm": "batch_norm X Mean Variance Scale Bias data_format=data_layout",
     "bicubic_interp": f"bicubic_interp_v2 {_INTERPOLATION}",
     "bilinear_interp": f"bilinear_interp_v2 {_INTERPOLATION}",
@@ -39,6 +40,7 @@ _SIGNATURES = {
     "conv2d": f"conv2d {_CONVOLUTION}",
     "conv2d_transpose": f"conv2d_transpose {_CONVOLUTION} output_size",
     "conv3d": f"conv3d {_CONVOLUTION}",
+    "conv3d_transpose": "conv3d_transpose Input Filter",
     "cumsum": "cumsum X axis",
     "deformable_conv": "deformable_conv Input Offset Filter Mask",
     "depthwise_conv2d": f"depthwise_conv2d {_CONVOLUTION}",
@@ -50,11 +52,13 @@ _SIGNATURES = {
     "dropout": "dropout X _ dropout_prob p=dropout_prob mode=dropout_implementation",
     "einsum": "einsum Operands",
     "embedding": "lookup_table_v2 Ids W",
+    "empty": "empty shape",
     "expand": "expand_v2 X shape",
     "expand_as": "expand_as_v2 X Y",
     "eye": "eye num_rows num_columns",
     "flatten": "flatten_contiguous_range X",
     "floor_divide": "elementwise_floordiv X Y",
+    "frobenius_norm": "frobenius_norm X dim",
     "full": "fill_constant",
     "full_int_array": "assign_value value=values",
     "full_like": "fill_any_like X value",
@@ -71,6 +75,7 @@ _SIGNATURES = {
     "hardsigmoid": "hard_sigmoid X",
     "hardswish": "hard_swish X",
     "hardtanh": "brelu X",
+    "index_put": "index_put x indices value",
     "index_sample": "index_sample X Index",
     "index_select": "index_select X Index axis=dim",
     "instance_norm": "instance_norm X Scale Bias",
@@ -79,8 +84,10 @@ _SIGNATURES = {
     "isnan": "isnan_v2 X",
     "layer_norm": "layer_norm X Scale Bias",
     "leaky_relu": "leaky_relu X negative_slope=alpha",
+    "lerp": "lerp X Y Weight",
     "linear_interp": f"linear_interp_v2 {_INTERPOLATION}",
     "linspace": "linspace Start Stop Num",
+    "masked_fill": "masked_fill X Mask Value",
     "masked_select": "masked_select X Mask",
     "matmul": "matmul_v2 X Y transpose_x=trans_x transpose_y=trans_y",
     "matrix_nms": "matrix_nms BBoxes Scores > Out Index RoisNum",
@@ -94,6 +101,7 @@ _SIGNATURES = {
     "multiclass_nms3": "multiclass_nms3 BBoxes Scores RoisNum > Out Index NmsRoisNum",
     "multiply": "elementwise_mul X Y",
     "nearest_interp": f"nearest_interp_v2 {_INTERPOLATION}",
+    "nms": "nms Boxes threshold=iou_threshold",
     "nonzero": "where_index Condition",
     "numel": "size Input",
     "one_hot": "one_hot_v2 X depth",
@@ -105,6 +113,9 @@ _SIGNATURES = {
     "prelu": "prelu X Alpha",
     "prior_box": "prior_box Input Image > Boxes Variances",
     "prod": f"reduce_prod {_REDUCTION}",
+    "put_along_axis": (
+        "put_along_axis Input Index Value axis=Axis reduce=Reduce include_self=Include_self"
+    ),
     "remainder": "elementwise_mod X Y",
     "repeat_interleave": "repeat_interleave X repeats=Repeats axis=dim",
     "reshape": "reshape2 X shape",
@@ -129,18 +140,26 @@ _SIGNATURES = {
     "strided_slice": "strided_slice Input starts ends strides",
     "subtract": "elementwise_sub X Y",
     "sum": f"reduce_sum {_REDUCTION} dtype=out_dtype",
+    "sync_batch_norm": "batch_norm X Mean Variance Scale Bias data_format=data_layout",
     "take_along_axis": "take_along_axis Input Index axis=Axis",
     "tile": "tile X repeat_times",
     "topk": "top_k_v2 X k > Out Indices",
     "transpose": "transpose2 X perm=axis",
     "unbind": "unbind X",
+    "unique": "unique X > Out Indices Index Counts",
     "unsqueeze": "unsqueeze2 X axes",
     "viterbi_decode": "viterbi_decode Input Transition Length > Scores Path",
     "where": "where Condition X Y",
     "yolo_box": "yolo_box X ImgSize > Boxes Scores",
 }
 # The operand that an in-place op's result is written over, where it is not the first.
-_OVERWRITES = {"assign_out": 1, "batch_norm": None, "rnn": None, "where": 1}
+_OVERWRITES = {
+    "assign_out": 1,
+    "batch_norm": None,
+    "rnn": None,
+    "sync_batch_norm": None,
+    "where": 1,
+}
 
 
 @dataclass(frozen=True)
@@ -155,7 +174,7 @@ class Signature:
 def signature_of(kind: str) -> Signature:
     """A name that ends in `_` is the in-place form of the same op."""
     name = kind.removesuffix("_")
-    call, _, results = _SIGNATURES.get(name, f"{name or '?'} X Y").partition(" > ")
+    call, _, results = SIGNATURES.get(name, f"{name or '?'} X Y").partition(" > ")
     type, *words = call.split(" ")
     inputs = [word for word in words if "=" not in word]
     renames = {old: new for old, is_rename, new in (w.partition("=") for w in words) if is_rename}
@@ -164,4 +183,4 @@ def signature_of(kind: str) -> Signature:
 
 def pir_names(type: str) -> list[str]:
     """The PIR ops that are read as a protobuf op of another name."""
-    return [name for name in _SIGNATURES if signature_of(name).type == type != name]
+    return [name for name in SIGNATURES if signature_of(name).type == type != name]

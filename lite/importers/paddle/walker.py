@@ -45,7 +45,7 @@ class Walker:
         if isinstance(error, UnsupportedError):
             self._note(op, str(error))
         for inner in walk([op]):
-            if not is_supported(inner.type):
+            if inner.type not in RULES and inner.type not in CONTROL:
                 self._note(inner)
         for name in op.writes:
             scope[name] = None
@@ -81,8 +81,8 @@ class Walker:
                 scope[name] = value
 
 
-def is_supported(op_type: str) -> bool:
-    return op_type in RULES or op_type in CONTROL
+def supported_types() -> set[str]:
+    return {*RULES, *CONTROL}
 
 
 def _first_with_lod(op: SourceOp, scope: Scope) -> Value | None:

@@ -5,16 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from lite.importers.lowering import indexing, selection, shapes
-from lite.importers.lowering.builder import SourceBuilder
+from lite.importers.lowering import selection, shapes
 from lite.importers.lowering.indexing import gather
 from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.table import rule
 from lite.ir import dims
 from lite.ir.conditions import require
 from lite.ir.graph import Value
-from lite.ir.types import DType, fixed
-from lite.ops import Fn, NmsParam, ReduceKind, ScatterKind, TopKParam
+from lite.ir.types import DType
+from lite.ops import Fn, NmsParam
 
 
 @rule("ArgMax", "ArgMin")
@@ -60,33 +59,8 @@ def non_max_suppression(op: OnnxOp) -> Value:
     return selection.non_max_suppression(b, corners, scores, overlap, floor, param)
 
 
-def _ascending(b: SourceBuilder, keys: Value) -> Value:
-    return b.add(TopKParam(keys.shape[0], largest=False), keys)
-
-
 @rule("Unique")
 def unique(op: OnnxOp) -> list[Value]:
     b, x = op.b, op.input(0)
     x = x if op.has("axis") else b.reshape(x, [x.type.size])
-    axis = op.axis(0, x.rank)
-    rows = shapes.flatten(b, shapes.move_axis(b, x, axis, 0), 1)
-    rows = b.cast(rows, DType.UINT8) if x.dtype == DType.BOOL else rows
-    count, (width,) = rows.shape[0], fixed(rows.shape[1:])
-    order = shapes.positions(b, count)
-    # Each sort is stable, so the first column, which is sorted last, counts most.
-    for index in reversed(range(width)):
-        order = gather(b, order, _ascending(b, gather(b, indexing.column(b, rows, index), order)))
-    rows = gather(b, rows, order)
-    is_same = b.apply(Fn.EQUAL, rows, shapes.pad_axis(b, rows, 0, 1, -1))
-    repeats = b.reshape(b.reduce(ReduceKind.MIN, b.cast(is_same, DType.INT64), [1]), [count])
-    is_first = b.apply(Fn.EQUAL, b.apply(Fn.MIN, repeats, shapes.positions(b, count)), 0)
-    starts = selection.true_positions(b, is_first)
-    ends = b.narrow(b.concat([starts, b.vector([count])], 0), 0, 1, starts.shape[0])
-    firsts, counts = gather(b, order, starts), b.apply(Fn.SUB, ends, starts)
-    groups = b.apply(Fn.SUB, indexing.cumulate(b, b.cast(is_first, DType.INT64), 0), 1)
-    inverse = indexing.scatter(b, order, order, groups, ScatterKind.REPLACE)
-    if not op.flag("sorted", True):
-        as_met = _ascending(b, firsts)
-        firsts, counts = gather(b, firsts, as_met), gather(b, counts, as_met)
-        inverse = gather(b, _ascending(b, as_met), inverse)
-    return [gather(b, x, firsts, axis), firsts, inverse, counts]
+    return selection.unique(b, x, op.axis(0, x.rank), op.flag("sorted", True))

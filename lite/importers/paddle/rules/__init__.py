@@ -10,6 +10,7 @@ from lite.importers.paddle.rules import (
     movement,
     normalization,
     products,
+    quantization,
     recurrent,
     reductions,
     resizing,
@@ -20,6 +21,6 @@ from lite.importers.paddle.rules import (
 
 __all__ = [
     "activations", "arithmetic", "arrays", "boxes", "creation", "indexing", "movement",
-    "normalization", "products", "recurrent", "reductions", "resizing", "sequences", "suppression",
-    "windows",
+    "normalization", "products", "quantization", "recurrent", "reductions", "resizing", "sequences",
+    "suppression", "windows",
 ]  # fmt: skip

@@ -10,7 +10,8 @@ from lite.importers.lowering.terms import Term
 from lite.importers.paddle.op import PaddleOp
 from lite.importers.paddle.table import rule
 from lite.ir.graph import Value
-from lite.ops import Fn
+from lite.ir.types import replaced
+from lite.ops import Fn, ReduceKind
 
 _DIRECT = (
     "abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "ceil", "cos", "cosh", "erf", "exp",
@@ -40,6 +41,11 @@ def _truncated(x: Term) -> Term:
     return x(Fn.ABS)(Fn.FLOOR) * x(Fn.SIGN)
 
 
+def rounded_away(x: Term) -> Term:
+    """Halves go away from zero."""
+    return _truncated(x + x(Fn.SIGN) * 0.49999997)
+
+
 def _is_nan(x: Term) -> Term:
     return x(Fn.EQUAL, x)(Fn.NOT)
 
@@ -65,8 +71,7 @@ _FORMULAS: dict[str, tuple[Callable[..., Term], dict[str, float]]] = {
     "reciprocal": (lambda x: 1 / x, {}),
     "relu": (lambda x: x(Fn.CLIP, 0, math.inf), {}),
     "relu6": (lambda x, limit: x(Fn.CLIP, 0, limit), {"threshold": 6}),
-    # Halves go away from zero.
-    "round": (lambda x: _truncated(x + x(Fn.SIGN) * 0.49999997), {}),
+    "round": (rounded_away, {}),
     "rsqrt": (lambda x: 1 / x(Fn.SQRT), {}),
     "selu": (
         lambda x, alpha, scale: _elu(x, alpha, x) * scale,
@@ -104,3 +109,11 @@ def prelu(op: PaddleOp) -> Value:
     per_channel = [-1] if op.is_channels_last() else [-1, *[1] * (x.rank - 2)]
     shape = op.choice("mode", "all", {"all": (), "channel": per_channel, "element": x.shape[1:]})
     return shapes.apply_within(b, Fn.PRELU, x, b.folded(shapes.reshape(b, slope, shape, False)))
+
+
+@rule("maxout")
+def maxout(op: PaddleOp) -> Value:
+    b, x, size = op.b, op.input(), op.integer("groups")
+    axis = op.axis(x.rank, default=1)
+    groups = b.reshape(x, replaced(x.shape, axis, x.shape[axis] // size, size))
+    return shapes.squeeze(b, b.reduce(ReduceKind.MAX, groups, [axis + 1]), [axis + 1])

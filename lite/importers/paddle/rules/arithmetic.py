@@ -133,6 +133,23 @@ def where(op: PaddleOp) -> Term:
     return op.term("Condition").choose(op.input("X"), op.input("Y"))
 
 
+@rule("masked_fill")
+def masked_fill(op: PaddleOp) -> Term:
+    return op.term("Mask").choose(op.scalar(op.input().dtype, "Value"), op.input())
+
+
+@rule("lerp")
+def lerp(op: PaddleOp) -> Term:
+    return (op.term("Y") - op.input()) * op.input("Weight") + op.input()
+
+
+@rule("atan2")
+def atan2(op: PaddleOp) -> Term:
+    y, x = op.term("X1"), op.term("X2")
+    angle = y(Fn.EQUAL, 0).choose(y, (y / x)(Fn.ATAN))
+    return (x < 0).choose((y < 0).choose(angle - math.pi, angle + math.pi), angle)
+
+
 @rule("cast")
 def cast(op: PaddleOp) -> Value:
     x = op.input()

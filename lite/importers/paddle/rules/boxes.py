@@ -17,7 +17,7 @@ from lite.ir.conditions import require
 from lite.ir.dims import Dim
 from lite.ir.graph import Value, constant
 from lite.ir.types import DType
-from lite.ops import Fn, ScatterKind
+from lite.ops import Fn, ReduceKind, ScatterKind
 
 
 def halves(b: SourceBuilder, x: Value) -> tuple[Term, Term]:
@@ -107,18 +107,45 @@ def _prior_sizes(op: PaddleOp) -> list[tuple[float, float]]:
     return sizes
 
 
-@rule("prior_box")
-def prior_box(op: PaddleOp) -> dict[str, Value]:
-    op.ignore("flip")
+def _grid(op: PaddleOp) -> tuple[Term, Term, Term]:
+    """The image's width and height, a cell's, and the cells' centres: [height, width, 1, 2]."""
     b, (height, width) = op.b, op.input("Input").shape[2:]
     image = op.term(_pair(b, *reversed(op.input("Image").shape[2:])))
     steps = [op.number(f"step_{side}", default=0) for side in "wh"]
-    step = _floats(steps) if all(steps) else image / _pair(b, width, height)
+    step = op.term(_floats(steps)) if all(steps) else image / _pair(b, width, height)
     centres = (_cells(b, height, width) + op.number("offset", default=0.5)) * step
-    centres = op.term(shapes.unsqueeze(b, centres.value, [2]))
+    return image, step, op.term(shapes.unsqueeze(b, centres.value, [2]))
+
+
+@rule("prior_box")
+def prior_box(op: PaddleOp) -> dict[str, Value]:
+    op.ignore("flip")
+    b, (image, _, centres) = op.b, _grid(op)
     half = _floats(np.divide(_prior_sizes(op), 2))
     boxes = joined((centres - half) / image, (centres + half) / image)
     boxes = b.apply(Fn.CLIP, boxes, 0, 1) if op.flag("clip", True) else boxes
+    return {"Boxes": boxes, "Variances": b.expand(_floats(op.numbers("variances")), boxes.shape)}
+
+
+@rule("density_prior_box")
+def density_prior_box(op: PaddleOp) -> dict[str, Value]:
+    """Each size is repeated on a grid of its own density, within a square of the mean step."""
+    b, (image, step, centres) = op.b, _grid(op)
+    pairs = list(zip(op.numbers("fixed_sizes"), op.integers("densities"), strict=True))
+    require(all(0 < density <= 64 for _, density in pairs), "a density must be from 1 to 64")
+    priors = [
+        ((size * ratio**0.5, size / ratio**0.5), (density,), (across + 0.5, down + 0.5))
+        for size, density in pairs
+        for ratio in op.numbers("fixed_ratios")
+        for down, across in itertools.product(range(density), repeat=2)
+    ]
+    sizes, densities, places = (op.term(_floats(each)) for each in zip(*priors, strict=True))
+    side = op.term(b.reduce(ReduceKind.MEAN, step.value, [0]))(Fn.FLOOR)
+    centres = centres + (places * (side / densities)(Fn.FLOOR) - side / 2)
+    low, high = (centres - sizes / 2) / image, (centres + sizes / 2) / image
+    boxes = joined(low(Fn.MAX, 0), high(Fn.MIN, 1))
+    boxes = b.apply(Fn.CLIP, boxes, 0, 1) if op.flag("clip", True) else boxes
+    boxes = shapes.flatten(b, boxes, 3) if op.flag("flatten_to_2d") else boxes
     return {"Boxes": boxes, "Variances": b.expand(_floats(op.numbers("variances")), boxes.shape)}
 
 

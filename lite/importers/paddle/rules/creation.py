@@ -30,7 +30,7 @@ def _fill(op: PaddleOp, dtype: DType) -> Value:
     return op.b.scalar(int(text) if text.removeprefix("-").isdecimal() else float(text), dtype)
 
 
-@rule("fill_constant")
+@rule("fill_constant", "empty")
 def fill_constant(op: PaddleOp) -> Value:
     shape = op.dims("shape", "ShapeTensor", "ShapeTensorList", default=())
     return op.b.expand(_fill(op, op.dtype()), shape)

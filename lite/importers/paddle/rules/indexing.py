@@ -16,6 +16,13 @@ from lite.ir.graph import Value
 from lite.ir.types import DType
 from lite.ops import Fn, ScatterKind
 
+_COMBINATIONS = {
+    "assign": ScatterKind.REPLACE,
+    "add": ScatterKind.ADD,
+    "mul": ScatterKind.MUL,
+    "multiply": ScatterKind.MUL,
+}
+
 
 @rule("lookup_table", "lookup_table_v2")
 def lookup_table(op: PaddleOp) -> Value:
@@ -86,6 +93,35 @@ def scatter(op: PaddleOp) -> Value:
 def scatter_nd_add(op: PaddleOp) -> Value:
     x, indices, updates = map(op.input, ("X", "Index", "Updates"))
     return indexing.scatter_nd(op.b, x, indices, updates, ScatterKind.ADD)
+
+
+@rule("put_along_axis")
+def put_along_axis(op: PaddleOp) -> dict[str, Value]:
+    b, x, indices = op.b, op.input("Input"), op.input("Index")
+    kind = op.choice("Reduce", "assign", _COMBINATIONS)
+    if not op.flag("Include_self", True) and kind != ScatterKind.REPLACE:
+        raise UnsupportedError("include_self=False")
+    updates = op.input("Value")
+    for axis, size in enumerate(indices.shape):
+        updates = b.narrow(updates, axis, 0, size)
+    result = indexing.scatter_elements(b, x, indices, updates, op.axis(x.rank, "Axis"), kind)
+    return {"Result": result, "Out": result}
+
+
+@rule("index_put")
+def index_put(op: PaddleOp) -> dict[str, Value]:
+    """x[indices] = value. A mask stands for the indices at which it is true."""
+    b, x, columns = op.b, op.input("x"), []
+    for each in op.inputs("indices"):
+        if each.dtype == DType.BOOL:
+            columns += selection.unravel(b, selection.true_positions(b, each), each.shape)
+        else:
+            columns.append(b.cast(each, DType.INT64))
+    shape = combine(b, Fn.ADD, columns).shape
+    indices = shapes.stack(b, [b.expand(column, shape) for column in columns], len(shape))
+    updates = b.expand(op.input("value"), (*shape, *x.shape[len(columns) :]))
+    kind = ScatterKind.ADD if op.flag("accumulate") else ScatterKind.REPLACE
+    return dict.fromkeys(("out", "Out"), indexing.scatter_nd(b, x, indices, updates, kind))
 
 
 @rule("set_value")

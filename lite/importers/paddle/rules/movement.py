@@ -170,6 +170,14 @@ def expand_as(op: PaddleOp) -> Value:
     return op.b.expand(op.input(), like.shape if like else op.dims("target_shape"))
 
 
+@rule("broadcast_tensors")
+def broadcast_tensors(op: PaddleOp) -> list[Value]:
+    widest = op.inputs()[0]
+    for x in op.inputs():
+        widest = shapes.broadcast(op.b, widest, x.shape)
+    return [shapes.broadcast(op.b, x, widest.shape) for x in op.inputs()]
+
+
 @rule("tile", "expand")
 def tile(op: PaddleOp) -> Value:
     name = "repeat_times" if op.type == "tile" else "expand_times"

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 
 from lite.importers.lowering import indexing, selection, shapes
-from lite.importers.lowering.builder import axis_of
+from lite.importers.lowering.builder import SourceBuilder, axis_of
 from lite.importers.lowering.normalization import log_sum_exp
+from lite.importers.lowering.terms import Term
 from lite.importers.paddle.op import PaddleOp
 from lite.importers.paddle.table import rule
 from lite.ir.graph import Value
@@ -65,8 +66,32 @@ def logsumexp(op: PaddleOp) -> Value:
 @rule("p_norm")
 def p_norm(op: PaddleOp) -> Value:
     op.ignore("epsilon")
-    b, x, order = op.b, op.input(), op.number("porder", default=2)
-    axes, sizes = _axes(op, x, "axis", "asvector", [-1]), b.apply(Fn.ABS, x)
+    axes = _axes(op, op.input(), "axis", "asvector", [-1])
+    return _kept(op, _norm(op.b, op.input(), op.number("porder", default=2), axes), axes, "keepdim")
+
+
+@rule("frobenius_norm")
+def frobenius_norm(op: PaddleOp) -> Value:
+    axes = _axes(op, op.input(), "dim", "reduce_all", [0])
+    return _kept(op, _norm(op.b, op.input(), 2, axes), axes, "keep_dim")
+
+
+@rule("dist")
+def dist(op: PaddleOp) -> Value:
+    gaps = (op.term() - op.input("Y")).value
+    return op.b.reshape(_norm(op.b, gaps, op.number("p", default=2), [*range(gaps.rank)]), ())
+
+
+@rule("cos_sim")
+def cos_sim(op: PaddleOp) -> Term:
+    b = op.b
+    x, y = (shapes.flatten(b, op.input(slot), 1) for slot in "XY")
+    products = op.term(b.reduce(ReduceKind.SUM, b.apply(Fn.MUL, x, y), [1]))
+    return products / _norm(b, x, 2, [1]) / _norm(b, y, 2, [1])
+
+
+def _norm(b: SourceBuilder, x: Value, order: float, axes: list[int]) -> Value:
+    sizes = b.apply(Fn.ABS, x)
     if math.isinf(order):
         result = b.reduce(ReduceKind.MAX if order > 0 else ReduceKind.MIN, sizes, axes)
     elif order == 2:
@@ -76,7 +101,7 @@ def p_norm(op: PaddleOp) -> Value:
     else:
         total = b.reduce(ReduceKind.SUM, b.apply(Fn.POW, sizes, order), axes)
         result = b.apply(Fn.POW, total, 1 / order)
-    return _kept(op, result, axes, "keepdim")
+    return result
 
 
 @rule("arg_max", "arg_min")
@@ -87,13 +112,14 @@ def arg_extreme(op: PaddleOp) -> Value:
     return _kept(op, b.cast(index, op.dtype(default=DType.INT64)), axes, "keepdims")
 
 
-@rule("cumsum")
-def cumsum(op: PaddleOp) -> Value:
-    b, x, axis = op.b, op.input(), op.integer("axis", default=-1)
+@rule("cumsum", "cumprod")
+def cumulate(op: PaddleOp) -> Value:
+    b, x, multiplies = op.b, op.input(), op.type == "cumprod"
+    axis = op.integer("dim" if multiplies else "axis", default=-1)
     if op.flag("flatten"):
         x, axis = b.reshape(x, [x.type.size]), 0
     exclusive, reverse = op.flag("exclusive"), op.flag("reverse")
-    return indexing.cumulate(b, x, axis_of(axis, x.rank), exclusive=exclusive, reverse=reverse)
+    return indexing.cumulate(b, x, axis_of(axis, x.rank), multiplies, exclusive, reverse)
 
 
 @rule("top_k", "top_k_v2")
@@ -111,3 +137,13 @@ def argsort(op: PaddleOp) -> dict[str, Value]:
     axis = op.axis(x.rank, default=-1)
     results = selection.top_k(op.b, x, x.shape[axis], axis, op.flag("descending"))
     return dict(zip(("Out", "Indices"), results, strict=True))
+
+
+@rule("unique")
+def unique(op: PaddleOp) -> dict[str, Value]:
+    op.ignore("return_index", "return_inverse", "return_counts")
+    b, x, axes = op.b, op.input(), op.integers("axis", default=())
+    x, axis = (x, axis_of(axes[0], x.rank)) if axes else (b.reshape(x, [x.type.size]), 0)
+    values, *numbers = selection.unique(b, x, axis, op.flag("is_sorted"))
+    numbers = [b.cast(each, op.dtype(default=DType.INT64)) for each in numbers]
+    return dict(zip(("Out", "Indices", "Index", "Counts"), (values, *numbers), strict=True))

@@ -22,8 +22,9 @@ from lite.ops import Fn, ReduceKind, ScatterKind
 
 # A model takes offsets only if it has one of these.
 NEEDS_LOD = {
-    "crf_decoding", "gru", "lod_reset", "lstm", "roi_align", "sequence_conv", "sequence_expand_as",
-    "sequence_pad", "sequence_pool", "sequence_reverse", "sequence_softmax",
+    "crf_decoding", "ctc_align", "gru", "lod_reset", "lstm", "roi_align", "sequence_conv",
+    "sequence_expand", "sequence_expand_as", "sequence_pad", "sequence_pool", "sequence_reverse",
+    "sequence_softmax",
 }  # fmt: skip
 
 
@@ -142,6 +143,33 @@ def sequence_expand_as(op: PaddleOp) -> Value:
     offsets = op.offsets(like)
     require_equal(x.shape[0], offsets.type.size - 1, "it needs one row for each sequence")
     return op.with_lod(gather(op.b, x, _owners(op.b, offsets, like.shape[0])), op.lod(like))
+
+
+@rule("sequence_expand")
+def sequence_expand(op: PaddleOp) -> Value:
+    b, x, like = op.b, op.input("X"), op.input("Y")
+    if op.lod(x) or op.integer("ref_level", default=-1) not in (-1, len(op.lod(like)) - 1):
+        raise UnsupportedError("repeats of whole sequences, or by an outer level")
+    offsets = op.offsets(like)
+    require_equal(x.shape[0], offsets.type.size - 1, "it needs one row for each sequence")
+    return op.with_lod(gather(b, x, _owners(b, offsets, like.shape[0])), ())
+
+
+@rule("ctc_align")
+def ctc_align(op: PaddleOp) -> Value:
+    b, x = op.b, op.input("Input")
+    tokens = b.reshape(x, x.shape[:1])
+    is_dropped = op.term(tokens)(Fn.EQUAL, op.integer("blank", default=0))
+    if op.flag("merge_repeated", True):
+        is_inner = _row_bounds(op, x)[0] < shapes.positions(b, x.shape[0])
+        repeats = op.term(tokens)(Fn.EQUAL, shapes.pad_axis(b, tokens, 0, 1, -1))
+        is_dropped = is_dropped(Fn.OR, is_inner & repeats)
+    is_kept = is_dropped(Fn.NOT).value
+    kept = gather(b, x, selection.true_positions(b, is_kept))
+    # With nothing left, Paddle gives one row of -1 that is in no sequence.
+    filled = b.concat([kept, b.expand(b.scalar(-1, x.dtype), (1, 1))], 0)
+    offsets = gather(b, offsets_of(b, is_kept), op.offsets(x))
+    return op.with_lod(b.narrow(filled, 0, 0, dims.maximum(kept.shape[0], 1)), [offsets])
 
 
 def longest(b: SourceBuilder, lengths: Value) -> Dim:

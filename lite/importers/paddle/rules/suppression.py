@@ -116,6 +116,19 @@ def multiclass_nms(op: PaddleOp) -> dict[str, Value]:
     return _detections(op, scores, rows.value, boxes, by_class=True)
 
 
+@rule("nms")
+def nms(op: PaddleOp) -> dict[str, Value]:
+    """The boxes come best first."""
+    b, boxes = op.b, shapes.unsqueeze(op.b, op.input("Boxes"), [0])
+    count, overlap = boxes.shape[1], op.number("iou_threshold", default=1)
+    ranks = b.cast(b.reshape(shapes.positions(b, count), (1, 1, count)), DType.FLOAT32)
+    scores, kept = _suppress(
+        b, boxes, b.apply(Fn.NEG, ranks), overlap, _OUT, NmsParam(count, count)
+    )
+    chosen = selection.true_positions(b, (op.term(scores) > _OUT).value)
+    return dict.fromkeys(("KeepBoxesIdxs", "Out"), gather(b, _flat(b, kept), chosen))
+
+
 @rule("matrix_nms")
 def matrix_nms(op: PaddleOp) -> dict[str, Value]:
     b, boxes, scores = op.b, op.input("BBoxes"), _foreground(op, op.input("Scores"))

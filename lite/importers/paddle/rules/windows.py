@@ -44,7 +44,7 @@ def conv(op: PaddleOp) -> Value:
     return op.in_layout(windows.conv(op.b, x, weights, op.optional("Bias"), window, groups))
 
 
-@rule("conv2d_transpose", "depthwise_conv2d_transpose")
+@rule("conv2d_transpose", "depthwise_conv2d_transpose", "conv3d_transpose")
 def conv_transpose(op: PaddleOp) -> Value:
     x, weights, groups = op.image("Input"), op.input("Filter"), op.integer("groups", default=1)
     window = window_of(op, x, weights.shape[2:])
@@ -57,6 +57,31 @@ def conv_transpose(op: PaddleOp) -> Value:
     return op.in_layout(
         windows.conv_transpose(op.b, x, weights, op.optional("Bias"), window, groups)
     )
+
+
+def _patches(op: PaddleOp, kernel_name: str) -> Value:
+    """[batch, channels x taps, positions]. The paddings are top, left, bottom and right."""
+    b, x, kernel = op.b, op.input(), tuple(op.integers(kernel_name))
+    strides, dilations = (tuple(op.integers(n, default=(1, 1))) for n in ("strides", "dilations"))
+    top, left, bottom, right = op.integers("paddings", default=[0] * 4)
+    require(min(*kernel, *strides, *dilations) > 0, "the window's sizes must be positive")
+    window = Window(kernel, strides, dilations, (top, left), (bottom, right))
+    counts = [patches.position_count(window, *each) for each in enumerate(x.shape[2:])]
+    y = patches.unfold(b, x, window, counts, 0)
+    return b.reshape(y, (y.shape[0], y.shape[1] * y.shape[2], y.shape[3]))
+
+
+@rule("unfold")
+def unfold(op: PaddleOp) -> Value:
+    return _patches(op, "kernel_sizes")
+
+
+@rule("im2sequence")
+def im2sequence(op: PaddleOp) -> Value:
+    b, y = op.b, _patches(op, "kernels")
+    batch, width, count = y.shape
+    rows = b.reshape(b.transpose(y, (0, 2, 1)), (batch * count, width))
+    return op.with_lod(rows, [(op.term(shapes.positions(b, batch + 1)) * count).value])
 
 
 @rule("pool2d", "pool3d", "max_pool2d_with_index")
