@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from lite.errors import LiteError, UnsupportedError
+from lite.errors import LiteError
 from lite.files import atomic_write, is_same_file
 from lite.format.writer import serialize
 from lite.ir.graph import Graph
-from lite.ir.types import Array
 from lite.passes.memory_plan import Plans, arena_bytes, plan_memory
-from lite.passes.pipeline import run_passes
+from lite.passes.pipeline import CHAINING, FUSING, run_passes, run_phases
+from lite.passes.quantization import modes
+from lite.passes.quantization.samples import Calibration, read_samples
 from lite.passes.targets import require_kernels
 
 
@@ -24,6 +25,7 @@ class Summary:
     ops_after: int
     file_bytes: int
     arena_bytes: int
+    quantization: modes.QuantizationReport | None = None
 
 
 def optimize(
@@ -34,31 +36,38 @@ def optimize(
     passes: bool = True,
     targets: Sequence[str] = (),
     quantize: str | None = None,
-    calibration: Iterable[Mapping[str, Array]] | None = None,
+    calibration: Calibration | None = None,
+    max_error: float | None = None,
 ) -> Summary:
     """Converts the model at `source`, and writes it to `output` whole or not at all.
 
     `input_shapes` fixes inputs' sizes; None leaves one free. Without `passes`, the graph is only
     made fit to run. The file serves every target, but `targets` are checked to have its kernels.
+
+    `calibration` is sample inputs for `quantize`, as dicts or as a folder of .npz files. Layers
+    stay in float until no output's relative error on them is over `max_error`.
     """
     # Imported late: onnx is slow to load, and graphs built in memory do not need it.
     from lite.importers import import_model, source_files
 
-    if quantize is not None or calibration is not None:
-        raise UnsupportedError(
-            "quantization is not supported yet: leave out quantize and calibration"
-        )
+    modes.check_options(quantize, calibration is not None, max_error)
     if any(is_same_file(path, output) for path in source_files(source)):
         raise LiteError(f"cannot write {os.fspath(output)!r}: it is the source model")
     graph = import_model(source, input_shapes)
-    plans = prepare_graph(graph, passes=passes)
+    samples = [] if calibration is None else read_samples(calibration, graph.inputs)
+    run_phases(graph, FUSING if passes else ())
+    report = None
+    if quantize is not None:
+        graph, report = modes.quantize(graph, quantize, samples, max_error)
+    run_phases(graph, CHAINING if passes else ())
+    plans = plan_memory(graph)
     if targets:
         require_kernels(plans, targets)
     with atomic_write(output) as file:
         file.writelines(serialize(graph, plans))
         file_bytes = file.tell()
     ops_after = sum(len(block.nodes) - len(plan.views) for block, plan in plans.items())
-    return Summary(graph.source_op_count, ops_after, file_bytes, arena_bytes(graph, plans))
+    return Summary(graph.source_op_count, ops_after, file_bytes, arena_bytes(graph, plans), report)
 
 
 def prepare_graph(graph: Graph, *, passes: bool = True) -> Plans:

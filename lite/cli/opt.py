@@ -11,7 +11,7 @@ from __future__ import annotations
 import argparse
 from dataclasses import asdict
 
-from lite.cli import options, paddle_flags
+from lite.cli import options, paddle_flags, quantizing
 from lite.cli.report import Report, table
 from lite.wording import byte_size
 
@@ -21,8 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="OUT.lite")
     options.add_input_shapes(parser, "fixes an input's sizes; ? leaves one free")
     parser.add_argument("--no-optimize", action="store_true", help="do only what running needs")
-    parser.add_argument("--quantize", metavar="MODE", help="not supported yet")
-    parser.add_argument("--calibration", metavar="DIR", help="not supported yet")
+    quantizing.add_arguments(parser)
     paddle_flags.add_arguments(parser)
 
 
@@ -43,10 +42,15 @@ def execute(args: argparse.Namespace) -> Report:
         passes=not args.no_optimize,
         quantize=paddle_flags.quantize(args),
         calibration=args.calibration,
+        max_error=args.max_error,
     )
     rows = [
         ("ops", f"{summary.ops_before} -> {summary.ops_after}"),
         ("file", f"{byte_size(summary.file_bytes)} in {args.output}"),
         ("arena", f"{byte_size(summary.arena_bytes)} at typical input sizes"),
     ]
-    return Report({"output": args.output, **asdict(summary)}, table(rows))
+    kept = []
+    if summary.quantization:
+        rows += quantizing.summary_rows(summary.quantization)
+        kept = quantizing.kept_layers(summary.quantization)
+    return Report({"output": args.output, **asdict(summary)}, table(rows) + kept)

@@ -35,12 +35,14 @@ from lite.ops.movement import (
     TransposeParam,
 )
 from lite.ops.products import DenseParam, MatMulParam
+from lite.ops.quantized import Arithmetic, QuantizedConvParam, QuantizedDepthwiseConvParam
 from lite.ops.reductions import CumulateParam, LayerNormParam, ReduceKind, ReduceParam, SoftmaxParam
 from lite.ops.selection import NmsParam, NonZeroParam, TopKParam
 from lite.ops.sequences import Cell, RecurrentParam, Squash, SquashKind, ViterbiParam
 
 __all__ = [
     "OPS",
+    "Arithmetic",
     "AssignValueParam",
     "AttentionParam",
     "BitCastParam",
@@ -72,6 +74,8 @@ __all__ = [
     "PadParam",
     "PoolKind",
     "PoolParam",
+    "QuantizedConvParam",
+    "QuantizedDepthwiseConvParam",
     "RandomParam",
     "RangeParam",
     "ReadDimsParam",

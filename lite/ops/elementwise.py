@@ -70,6 +70,9 @@ class Fn(IntEnum):
     SHIFT_RIGHT = 51
     CLIP = 52
     WHERE = 53
+    # Of x, a scale and a zero code: x / scale, rounded, plus zero, saturated to uint8, and back.
+    QUANTIZE = 54
+    DEQUANTIZE = 55
 
 
 _FLOAT_ONLY = {Fn(number) for number in range(Fn.FLOOR, Fn.GELU_TANH + 1)} | {Fn.PRELU}
@@ -77,6 +80,7 @@ _BOOL_ONLY = {Fn.NOT, Fn.AND, Fn.OR}
 _INTEGER_ONLY = {Fn(number) for number in range(Fn.BIT_AND, Fn.SHIFT_RIGHT + 1)}
 _ANY_TYPE = {Fn.CAST, Fn.EQUAL, Fn.WHERE}
 _COMPARISONS = {Fn.EQUAL, Fn.LESS, Fn.LESS_EQUAL}
+_CODINGS = {Fn.QUANTIZE: (DType.FLOAT32, DType.UINT8), Fn.DEQUANTIZE: (DType.UINT8, DType.FLOAT32)}
 
 
 def arity(fn: Fn) -> int:
@@ -104,6 +108,11 @@ def result_dtype(fn: Fn, dtypes: Sequence[DType]) -> DType:
 def _result_dtype(fn: Fn, dtypes: tuple[DType, ...]) -> DType:
     name = fn.name.lower()
     require(len(dtypes) == arity(fn), f"{name} takes {arity(fn)} operands, got {len(dtypes)}")
+    if fn in _CODINGS:
+        source, result = _CODINGS[fn]
+        fits = tuple(dtypes) == (source, DType.FLOAT32, DType.FLOAT32)
+        require(fits, f"{name} does not take {' and '.join(map(str, dtypes))}")
+        return result
     if fn == Fn.WHERE:
         require(dtypes[0] == DType.BOOL, f"the condition must be bool, got {dtypes[0]}")
         dtypes = dtypes[1:]

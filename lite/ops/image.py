@@ -11,7 +11,7 @@ from lite.ir import dims
 from lite.ir.conditions import require, require_at_most, require_equal
 from lite.ir.dims import Dim
 from lite.ir.op import op
-from lite.ir.types import TensorType
+from lite.ir.types import DType, TensorType
 from lite.ops.checks import require_float32, require_indices
 from lite.ops.elementwise import Step, with_epilogue
 from lite.ops.panels import require_panels
@@ -36,7 +36,6 @@ class Window:
 
 
 def _check_window(window: Window, x: TensorType) -> None:
-    require_float32(x)
     count = len(window.kernel)
     if count not in (1, 2):
         raise UnsupportedError(f"{count}-D windows")
@@ -47,7 +46,7 @@ def _check_window(window: Window, x: TensorType) -> None:
     require(positive, "kernel sizes, strides and dilations must be positive")
 
 
-def _positions(window: Window, x: TensorType, ceil_mode: bool = False) -> list[Dim]:
+def window_positions(window: Window, x: TensorType, ceil_mode: bool = False) -> list[Dim]:
     _check_window(window, x)
     counts = []
     for axis, size in enumerate(x.shape[1:-1]):
@@ -67,7 +66,7 @@ def _positions(window: Window, x: TensorType, ceil_mode: bool = False) -> list[D
     return counts
 
 
-def _split_channels(x: TensorType, channels: int, groups: int) -> tuple[Dim, int]:
+def split_channels(x: TensorType, channels: int, groups: int) -> tuple[Dim, int]:
     require(groups > 0 and channels % groups == 0, f"{groups} groups do not divide {channels}")
     inputs = x.shape[-1] // groups
     require_equal(inputs * groups, x.shape[-1], "the groups do not divide the input's channels")
@@ -86,9 +85,9 @@ class ConvParam:
 
 @op("conv", ConvParam)
 def conv(param: ConvParam, x: TensorType, weights: TensorType, *extras: TensorType) -> TensorType:
-    require_float32(weights)
-    positions = _positions(param.window, x)
-    inputs, outputs = _split_channels(x, param.channels, param.groups)
+    require_float32(x, weights)
+    positions = window_positions(param.window, x)
+    inputs, outputs = split_channels(x, param.channels, param.groups)
     require_panels(weights, param.window.taps * inputs, outputs, param.groups)
     result = x.with_shape((x.shape[0], *positions, param.channels))
     return with_epilogue(result, param.epilogue, extras)
@@ -107,8 +106,8 @@ class DepthwiseConvParam:
 def depthwise_conv(
     param: DepthwiseConvParam, x: TensorType, weights: TensorType, *extras: TensorType
 ) -> TensorType:
-    require_float32(weights)
-    positions = _positions(param.window, x)
+    require_float32(x, weights)
+    positions = window_positions(param.window, x)
     require_equal(x.shape[-1], param.channels, "the input's channels do not match the weights")
     require_panels(weights, param.window.taps, param.channels)
     result = x.with_shape((x.shape[0], *positions, param.channels))
@@ -133,9 +132,9 @@ def conv_transpose(
     param: ConvTransposeParam, x: TensorType, weights: TensorType, *extras: TensorType
 ) -> TensorType:
     window = param.window
-    require_float32(weights)
+    require_float32(x, weights)
     _check_window(window, x)
-    inputs, outputs = _split_channels(x, param.channels, param.groups)
+    inputs, outputs = split_channels(x, param.channels, param.groups)
     columns = window.kernel[-1]
     require_panels(weights, window.taps // columns * inputs, columns * outputs, param.groups)
     sizes = []
@@ -153,6 +152,8 @@ class PoolKind(IntEnum):
 
 @dataclass(frozen=True)
 class PoolParam:
+    """Takes uint8 too, whose averages are rounded."""
+
     kind: PoolKind
     window: Window
     ceil_mode: bool = False
@@ -160,7 +161,9 @@ class PoolParam:
 
 @op("pool", PoolParam)
 def pool(param: PoolParam, x: TensorType) -> TensorType:
-    positions = _positions(param.window, x, param.ceil_mode)
+    if x.dtype != DType.UINT8:
+        require_float32(x)
+    positions = window_positions(param.window, x, param.ceil_mode)
     return x.with_shape((x.shape[0], *positions, x.shape[-1]))
 
 

@@ -23,19 +23,27 @@ _MAX_WEIGHT_BYTES = 512 << 10
 _MAX_OVERLAP = 4
 
 _WINDOWED = (ops.ConvParam, ops.DepthwiseConvParam, ops.ConvTransposeParam, ops.PoolParam)
+_QUANTIZED = (ops.QuantizedConvParam, ops.QuantizedDepthwiseConvParam)
+_WEIGHTED = (*_WINDOWED, *_QUANTIZED, ops.DenseParam)
+
+
+def _is_windowed(param: object) -> bool:
+    return isinstance(param, (*_WINDOWED, *_QUANTIZED)) and bool(param.window.kernel)
 
 
 def _is_link(node: Node) -> bool:
-    if len(node.outputs) != 1 or node.output.rank != 4 or node.output.dtype != ops.DType.FLOAT32:
+    if len(node.outputs) != 1 or node.output.rank != 4:
+        return False
+    if node.output.dtype == ops.DType.UINT8:
+        return isinstance(node.param, (*_QUANTIZED, ops.PoolParam, ops.ElementwiseParam))
+    if node.output.dtype != ops.DType.FLOAT32:
         return False
     match node.param:
         case ops.ConcatParam(axis):
             return axis == 3
         case ops.TransposeParam(perm):
             return perm == (0, 2, 3, 1)
-    return isinstance(
-        node.param, (*_WINDOWED, ops.DenseParam, ops.ResizeParam, ops.ElementwiseParam)
-    )
+    return isinstance(node.param, (*_WEIGHTED, ops.ResizeParam, ops.ElementwiseParam))
 
 
 def _links(node: Node) -> tuple[ops.Link, ...]:
@@ -45,10 +53,11 @@ def _links(node: Node) -> tuple[ops.Link, ...]:
 
 
 def _reads_by_lines(reader: ops.Link, position: int, shape: Shape) -> bool:
-    is_weighted = isinstance(reader.param, (*_WINDOWED, ops.DenseParam))
+    is_weighted = isinstance(reader.param, _WEIGHTED)
     if isinstance(reader.param, ops.TransposeParam) or (is_weighted and position == 1):
         return False
-    is_windowed = position == 0 and isinstance(reader.param, (*_WINDOWED, ops.ResizeParam))
+    resamples = _is_windowed(reader.param) or isinstance(reader.param, ops.ResizeParam)
+    is_windowed = position == 0 and resamples
     # Two free sizes that broadcast against each other are nearly always equal.
     sizes = zip(shape[:2], reader.shape, strict=False)
     return is_windowed or all(size != 1 or whole == 1 for size, whole in sizes)
@@ -61,7 +70,7 @@ def _overlap(links: Sequence[ops.Link], input_count: int) -> Fraction:
     for index, reader in reversed(list(enumerate(links))):
         for position, arg in enumerate(reader.args):
             pitch, reach = spans[index]
-            if position == 0 and isinstance(reader.param, _WINDOWED):
+            if position == 0 and _is_windowed(reader.param):
                 window = reader.param.window
                 stride, spare = window.strides[0], max(window.extent(0) - window.strides[0], 0)
                 if isinstance(reader.param, ops.ConvTransposeParam):
@@ -77,7 +86,7 @@ def _overlap(links: Sequence[ops.Link], input_count: int) -> Fraction:
 def _weight_bytes(links: Sequence[ops.Link], inputs: Sequence[Value]) -> int:
     total = 0
     for own in links:
-        if isinstance(own.param, (*_WINDOWED, ops.DenseParam)) and len(own.args) > 1:
+        if isinstance(own.param, _WEIGHTED) and len(own.args) > 1:
             window = own.param.window if isinstance(own.param, ops.ConvParam) else None
             # Winograd's form of a 3x3 filter is four times as large.
             grows = window is not None and (window.kernel, window.strides) == ((3, 3), (1, 1))

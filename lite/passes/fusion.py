@@ -10,7 +10,7 @@ from lite.ir.graph import Node, Value
 from lite.ops import Fn, Step
 from lite.ops.builder import Builder
 from lite.ops.elementwise import MAX_OPERANDS, MAX_STEPS, Program
-from lite.passes.queries import is_broadcast, made_by, same_tensor, takes_epilogue
+from lite.passes.queries import function_of, is_broadcast, made_by, same_tensor, takes_epilogue
 
 
 def compose(
@@ -67,11 +67,26 @@ def fuse_epilogue(build: Builder, node: Node) -> Value | None:
     return None
 
 
+def _is_coding(node: Node | None) -> bool:
+    return function_of(node) in (Fn.QUANTIZE, Fn.DEQUANTIZE)
+
+
 def merge_chain(build: Builder, node: Node) -> Value | None:
+    """Quantize and dequantize steps stay apart, until the integer kernels have taken theirs."""
+    if _is_coding(node):
+        return None
+    return _merged(build, node, [x for x in node.inputs if not _is_coding(x.producer)])
+
+
+def merge_codings(build: Builder, node: Node) -> Value | None:
+    return _merged(build, node, node.inputs)
+
+
+def _merged(build: Builder, node: Node, operands: Sequence[Value]) -> Value | None:
     """An operand that is broadcast stays apart, or it would be computed many times over."""
     if not isinstance(node.param, ops.ElementwiseParam):
         return None
-    for value in node.inputs:
+    for value in operands:
         inner = made_by(value, ops.ElementwiseParam)
         if not inner or not value.is_private or is_broadcast(value, node.output):
             continue

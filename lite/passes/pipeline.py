@@ -20,14 +20,19 @@ from lite.passes import (
 from lite.passes.dead_code import remove_dead_code
 from lite.passes.driver import Driver, Rule
 from lite.passes.duplicates import reuse_duplicate
-from lite.passes.fusion import fuse_epilogue, merge_chain
+from lite.passes.fusion import fuse_epilogue, merge_chain, merge_codings
 from lite.passes.hoisting import hoist_above_reshape
+from lite.passes.quantization import codes, imported
 
 _TIDY = (folding.fold_constants, *no_ops.RULES, reuse_duplicate, *arithmetic.RULES)
 _RECOGNISE = (*activations.RULES, *normalization.RULES)
 
 # Each phase runs until none of its rules fits.
-PHASES: tuple[tuple[Rule, ...], ...] = (
+Phases = tuple[tuple[Rule, ...], ...]
+
+# Constants are not folded from here on, which would make narrow weights wide again.
+CODING: Phases = ((reuse_duplicate, *codes.RULES), (merge_codings,))
+FUSING: Phases = (
     (folding.fold_shape_arithmetic, *_TIDY),
     # Before layout, which may move a norm off the last axis, and after, when it may be on it.
     (*_TIDY, *_RECOGNISE),
@@ -41,17 +46,23 @@ PHASES: tuple[tuple[Rule, ...], ...] = (
     (*_TIDY, hoist_above_reshape, fuse_epilogue),
     (*_TIDY, hoist_above_reshape, fuse_epilogue, merge_chain, lookups.fold_into_table),
     (*_TIDY, layout.merge_transposes, *attention.RULES),
-    # Chains that reach their limits then end at narrow values.
-    (chains.chain_wide_values,),
-    (chains.chain_any_values,),
+    imported.RULES,
+    *CODING,
 )
+# Chains that reach their limits then end at narrow values.
+CHAINING: Phases = ((chains.chain_wide_values,), (chains.chain_any_values,))
+PHASES = FUSING + CHAINING
 
 
 def run_passes(graph: Graph, *, optimize: bool = True, driver: Driver | None = None) -> None:
     """Rewrites the model and its branches in place."""
+    run_phases(graph, PHASES if optimize else (), driver)
+
+
+def run_phases(graph: Graph, phases: Phases, driver: Driver | None = None) -> None:
     remove_dead_code(graph)
     driver = driver or Driver()
-    for rules in PHASES if optimize else ():
+    for rules in phases:
         for block in list(graph.walk()):
             driver.run(block, rules)
         remove_dead_code(graph)

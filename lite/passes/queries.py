@@ -8,6 +8,7 @@ from lite.ir import dims
 from lite.ir.graph import Node, Value
 from lite.ir.types import Array
 from lite.ops import ElementwiseParam, Fn
+from lite.ops.quantized import QuantizedParam
 from lite.passes.axes import with_rank
 
 Param = TypeVar("Param")
@@ -68,4 +69,6 @@ def is_broadcast(operand: Value, result: Value) -> bool:
 
 
 def takes_epilogue(node: Node | None) -> bool:
-    return node is not None and hasattr(node.param, "epilogue")
+    """A quantized op is made with its epilogue whole."""
+    param = node and node.param
+    return hasattr(param, "epilogue") and not isinstance(param, QuantizedParam)

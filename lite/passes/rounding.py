@@ -22,7 +22,8 @@ _REACH = 6
 
 
 def _jumps(step: Step) -> bool:
-    return step.fn in _JUMPS or not step.dtype.is_float
+    """A code jumps too, but only by an error that its model is made to bear."""
+    return step.fn in _JUMPS or not (step.dtype.is_float or step.fn == Fn.QUANTIZE)
 
 
 def must_be_exact(value: Value, reach: int = _REACH) -> bool:

@@ -50,7 +50,8 @@ bool cpu_has(int isa) {
   switch (isa) {
 #if defined(__x86_64__)
     case k_avx2:
-      return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+      return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+             __builtin_cpu_supports("f16c");
     case k_avx512:
       return cpu_has(k_avx2) && __builtin_cpu_supports("avx512f") &&
              __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
@@ -81,6 +82,24 @@ std::vector<const VectorKernels*> available_isas() {
     if (is_available(isa)) sets.push_back(&kSets[isa]);
   }
   return sets;
+}
+
+bool has_dot_products([[maybe_unused]] const VectorKernels& set,
+                      [[maybe_unused]] DotProducts kind) {
+  const char* setting = std::getenv("LITE_DOT_PRODUCTS");
+  if (setting && std::string_view(setting) == "0") return false;
+#if defined(__x86_64__)
+  if (&set != &kSets[k_avx512]) return false;
+  return kind == DotProducts::kInt8 ? __builtin_cpu_supports("avx512vnni")
+                                    : __builtin_cpu_supports("avx512bf16");
+#elif defined(__aarch64__)
+  constexpr unsigned long kDotProduct = 1 << 20, kBfloat16 = 1 << 14;  // Older headers lack them.
+  if (&set != &kSets[k_neon]) return false;
+  return kind == DotProducts::kInt8 ? getauxval(AT_HWCAP) & kDotProduct
+                                    : getauxval(AT_HWCAP2) & kBfloat16;
+#else
+  return false;
+#endif
 }
 
 const VectorKernels& choose_isa(std::string cap) {

@@ -17,4 +17,9 @@ const VectorKernels& choose_isa(std::string cap);
 // Of one core. Where the system does not say, a common size.
 size_t level2_cache_bytes();
 
+enum class DotProducts { kInt8, kBfloat16 };
+
+// Whether the CPU extends this set with such instructions, and LITE_DOT_PRODUCTS is not 0.
+bool has_dot_products(const VectorKernels& set, DotProducts kind);
+
 }  // namespace lite

@@ -9,8 +9,10 @@ class Pool : public HostKernel<Pool, PoolParam, WindowKernel> {
   static constexpr size_t kInputs = 1;
 
   size_t plan(const Operands& operands) {
-    g_ = Geometry(param_.window, *operands.inputs[0], *operands.outputs[0]);
-    expect_fit(g_.inputs == g_.outputs);
+    const Tensor &x = *operands.inputs[0], &out = *operands.outputs[0];
+    g_ = Geometry(param_.window, x.shape, out.shape);
+    expect_fit(g_.inputs == g_.outputs && x.dtype == out.dtype);
+    if (x.dtype != DType::kUint8) expect_float32(x);
     return 0;
   }
 
@@ -26,24 +28,33 @@ class Pool : public HostKernel<Pool, PoolParam, WindowKernel> {
                 {g_.y.dilation * g_.x.in * channels, g_.x.dilation * channels},
                 channels,
                 1,
-                out.floats() + begin * g_.x.out * channels};
+                nullptr};
       for (int64_t line = begin; line < end; ++line) {
         int64_t y = line % g_.y.out;
         Span rows = g_.y.taps_inside(y);
         int64_t top = line / g_.y.out * g_.y.in + g_.y.source(y, rows.begin);
-        for (int64_t x = 0; x < g_.x.out; ++x, fold.out += channels) {
+        for (int64_t x = 0; x < g_.x.out; ++x) {
           Span columns = g_.x.taps_inside(x);
           int64_t corner = top * g_.x.in + g_.x.source(x, columns.begin);
-          fold.in = operands.inputs[0]->floats() + corner * channels;
           fold.counts[0] = rows.size(), fold.counts[1] = columns.size();
           if (param_.kind != PoolKind::kMax) fold.scale = 1 / (divisor(g_.y, y) * divisor(g_.x, x));
-          vector().fold(fold);
+          fold_window(fold, operands, corner * channels, (line * g_.x.out + x) * channels);
         }
       }
     });
   }
 
  private:
+  void fold_window(Fold& fold, const Operands& operands, int64_t from, int64_t to) const {
+    const Tensor &x = *operands.inputs[0], &out = *operands.outputs[0];
+    if (x.dtype == DType::kFloat32) {
+      fold.in = x.floats() + from, fold.out = out.floats() + to;
+      return vector().fold(fold);
+    }
+    vector().fold_codes(fold, static_cast<const uint8_t*>(x.data) + from,
+                        static_cast<uint8_t*>(out.data) + to);
+  }
+
   // Padding may count, but never what ceil mode reads beyond it.
   float divisor(const Axis& axis, int64_t position) const {
     if (param_.kind == PoolKind::kAverage) return float(axis.taps_inside(position).size());

@@ -11,7 +11,14 @@ namespace {
 constexpr size_t kTileBytes = 16 << 10;
 constexpr bool kHasTypedSteps = is_built(LITE_BUILT_KERNELS, "typed_steps");
 
-bool compares(Fn fn) { return fn >= Fn::kEqual && fn <= Fn::kLessEqual; }
+// The types of a step's first argument and of its result, given that of its last argument.
+DType first_type(Fn fn, DType last) {
+  return fn == Fn::kWhere ? DType::kBool : fn == Fn::kDequantize ? DType::kUint8 : last;
+}
+DType result_type(Fn fn, DType last) {
+  bool compares = fn >= Fn::kEqual && fn <= Fn::kLessEqual;
+  return compares ? DType::kBool : fn == Fn::kQuantize ? DType::kUint8 : last;
+}
 
 // A type that is only stored has one step: a cast to or from the type that holds all its values.
 bool suits_types(Fn fn, DType from, DType to) {
@@ -112,12 +119,11 @@ void Program::compile(const std::vector<Step>& steps, size_t first, const Operan
     const Step& step = steps[i];
     Instruction next{nullptr, step.fn, values[step.args.back()].dtype, step.dtype, 0, {}, 0};
     for (int64_t arg : step.args) {
-      bool is_condition = step.fn == Fn::kWhere && next.arity == 0;
-      expect_fit(values[arg].dtype == (is_condition ? DType::kBool : next.dtype));
+      expect_fit(values[arg].dtype == (next.arity ? next.dtype : first_type(step.fn, next.dtype)));
       next.args[next.arity++] = values[arg].place;
     }
-    expect_fit(step.fn == Fn::kCast ||
-               step.dtype == (compares(step.fn) ? DType::kBool : next.dtype));
+    expect_fit(step.fn == Fn::kCast || step.dtype == result_type(step.fn, next.dtype));
+    expect_fit(step.fn < Fn::kQuantize || next.dtype == DType::kFloat32);
     expect_fit(suits_types(step.fn, next.dtype, step.dtype));
     if (next.dtype == DType::kFloat32) next.function = vector.step(int(step.fn));
     if (i + 1 < steps.size()) {
@@ -128,6 +134,7 @@ void Program::compile(const std::vector<Step>& steps, size_t first, const Operan
       free_after[next.slot] = values[count + i].last_use;
       widest = std::max(widest, item_size(step.dtype));
     }
+    if (!next.function) next.function = vector.coding_step(int(step.fn), int(next.dtype));
     values[count + i].dtype = step.dtype;
     values[count + i].place = uint8_t(count + next.slot);
     cycles_per_element_ += cycles_of(step.fn, next.function);

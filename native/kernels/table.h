@@ -25,6 +25,8 @@
   X(nonzero) \
   X(pad) \
   X(pool) \
+  X(quantized_conv) \
+  X(quantized_depthwise_conv) \
   X(random) \
   X(range) \
   X(recurrent) \

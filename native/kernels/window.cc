@@ -11,11 +11,14 @@ int64_t checked_product(int64_t a, int64_t b) {
   return product;
 }
 
-Geometry::Geometry(const Window& window, const Tensor& input, const Tensor& output) {
-  const Shape &in = input.shape, &out = output.shape;
-  const size_t count = window.kernel.size();
+Geometry::Geometry(const Window& window, const Tensor& input, const Tensor& output)
+    : Geometry(window, input.shape, output.shape) {
   expect_float32(input);
   expect_float32(output);
+}
+
+Geometry::Geometry(const Window& window, const Shape& in, const Shape& out) {
+  const size_t count = window.kernel.size();
   expect_fit((count == 1 || count == 2) && in.rank == int(count) + 2 && out.rank == in.rank &&
              in[0] == out[0] && window.strides.size() == count &&
              window.dilations.size() == count && window.pad_before.size() == count &&

@@ -40,6 +40,8 @@ Span source_span(Span lines, int64_t in, int64_t out, const Reach& reach) {
 
 struct Geometry {
   Geometry() = default;
+  Geometry(const Window& window, const Shape& in, const Shape& out);
+  // For float32 tensors.
   Geometry(const Window& window, const Tensor& input, const Tensor& output);
 
   int64_t batch = 0, inputs = 0, outputs = 0;  // The last two count channels.

@@ -203,8 +203,10 @@ enum class Fn : uint8_t {
   kShiftRight = 51,
   kClip = 52,
   kWhere = 53,
+  kQuantize = 54,
+  kDequantize = 55,
 };
-constexpr int enum_count(Fn) { return 54; }
+constexpr int enum_count(Fn) { return 56; }
 
 struct Step {
   Fn fn{};
@@ -399,6 +401,36 @@ struct PoolParam {
   bool ceil_mode{};
   template <class Visit>
   void fields(Visit&& visit) { visit(kind, window, ceil_mode); }
+};
+
+enum class Arithmetic : uint8_t {
+  kFloat32 = 0,
+  kBfloat16 = 1,
+  kInt8Dynamic = 2,
+  kInt8 = 3,
+};
+constexpr int enum_count(Arithmetic) { return 4; }
+
+struct QuantizedConvParam {
+  Window window{};
+  int64_t channels{};
+  Arithmetic arithmetic{};
+  int64_t groups{1};
+  bool has_addend{};
+  DType dtype{};
+  std::vector<Step> epilogue;
+  template <class Visit>
+  void fields(Visit&& visit) { visit(window, channels, arithmetic, groups, has_addend, dtype, epilogue); }
+};
+
+struct QuantizedDepthwiseConvParam {
+  Window window{};
+  int64_t channels{};
+  bool has_addend{};
+  DType dtype{};
+  std::vector<Step> epilogue;
+  template <class Visit>
+  void fields(Visit&& visit) { visit(window, channels, has_addend, dtype, epilogue); }
 };
 
 struct RandomParam {

@@ -16,6 +16,7 @@ SCALE = int(os.environ.get("LITE_CUDA_CASES", "1"))
 PRODUCTS = ["dense", "matmul", "conv", "conv_transpose", "depthwise_conv"]
 COUNTS = dict.fromkeys([*PRODUCTS, "attention"], 3)
 COUNTS |= {"conv_chain": 4, "elementwise": 30, "layer_norm": 8}
+COUNTS |= {"quantized_conv": 10, "quantized_depthwise_conv": 4}
 RNG = np.random.default_rng(0)
 
 

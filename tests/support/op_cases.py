@@ -1,7 +1,7 @@
 """Seeded random cases for each core op, on awkward sizes. Every target's kernels run them."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,10 +9,12 @@ from lite import ops
 from lite.errors import ShapeError
 from lite.ir.op import op_of
 from lite.ir.types import DType, TensorType
+from lite.kernels.reference.quantized import to_bfloat16
 from lite.ops import Fn, Step
 from lite.ops.elementwise import arity, result_dtype
 from lite.ops.fused import link
 from lite.ops.panels import pack
+from lite.ops.quantized import NO_WINDOW, Operands, pack_depthwise, pack_runs
 
 CHANNELS = [1, 2, 3, 5, 8, 15, 16, 17, 24, 31, 32, 40, 48, 63, 65, 80, 96, 130]
 MAKERS = {}
@@ -57,6 +59,10 @@ def floats(rng, *shape):
 
 def weights(rng, *shape):
     return pack(floats(rng, *shape) / np.float32(max(shape[-2], 1) ** 0.5))
+
+
+def codes(rng, *shape):
+    return rng.integers(0, 256, shape, np.uint8)
 
 
 def any_array(rng, shape, dtype=None):
@@ -157,9 +163,26 @@ def range_(rng):
 _STEADY = [Fn.ADD, Fn.SUB, Fn.MUL, Fn.MIN, Fn.MAX, Fn.NEG, Fn.ABS, Fn.CLIP, Fn.WHERE]
 
 
+def _coding(rng, shape):
+    scale = np.asarray(
+        2.0 ** rng.integers(-2, 2, broadcastable(rng, shape)) * pick(rng, [1, 0.3]), "f"
+    )
+    zero = np.asarray(codes(rng, *broadcastable(rng, shape)), "f")
+    steps = Step(Fn.DEQUANTIZE, (0, 1, 2)), Step(Fn.QUANTIZE, (4, 3, 2), DType.UINT8)
+    operands = [
+        codes(rng, *pick(rng, [shape, shape[:1] and (1,)])),
+        scale,
+        zero,
+        np.array(0.5, "f"),
+    ]
+    return Case(ops.ElementwiseParam(steps[: pick(rng, [1, 2])]), operands)
+
+
 @maker("elementwise")
 def elementwise(rng):
     shape, dtype = any_shape(rng), pick(rng, [DType.FLOAT32] * 6 + list(DType))
+    if rng.random() < 0.06:
+        return _coding(rng, shape)
     operands = [any_array(rng, broadcastable(rng, shape), dtype) for _ in range(3)]
     operands += [any_array(rng, shape, dtype), any_array(rng, shape[-1:], DType.BOOL)]
     operands[0] = np.where(operands[0] == 0, np.ones_like(operands[0]), operands[0])
@@ -224,6 +247,69 @@ def depthwise_conv(rng):
     )
 
 
+def _quantized(rng, param, x, packed, sums, depth):
+    """Codes are made by steps that are exact, since a rounding error could change one."""
+    width, is_static = param.channels, param.arithmetic == ops.Arithmetic.INT8
+    scales = 2.0 ** rng.integers(-1, 2, pick(rng, [(), width])) / 2 ** (
+        max(depth, 1).bit_length() // 2
+    )
+    scales = np.asarray(scales / (64 if packed.dtype == np.int8 else 1), "f")
+    given = Operands(x, packed, scales, sums if param.arithmetic >= 2 else None)
+    if is_static:
+        given = replace(given, zero=np.array(pick(rng, [0, 3, 128, 255]), "f"))
+    try:
+        (result,) = op_of(param).infer(param, *map(TensorType.of, given.in_order()))
+    except ShapeError:
+        return Case(param, given.in_order())
+    if rng.random() < 0.3:
+        factors = rng.integers(-4, 5, width).astype("f") / 8
+        given = replace(given, addend=codes(rng, *result.shape), addend_scales=factors)
+        param = replace(param, has_addend=True)
+    inputs = given.in_order()
+    if not is_static or rng.random() < 0.3:
+        return with_epilogue(rng, lambda steps: replace(param, epilogue=steps), inputs, (1, 2))
+    steps, shapes = [], [(width,), result.shape, (), (width,)]
+    options = zip([Fn.ADD, Fn.ADD, Fn.MAX, Fn.SUB], shapes, [0.8, 0.2, 0.15, 0.15], strict=True)
+    drafts = [(fn, shape) for fn, shape, chance in options if rng.random() < chance]
+    for fn, shape in drafts:
+        steps.append(Step(fn, (len(drafts) + len(steps) if steps else 0, len(steps) + 1)))
+        inputs.append(np.asarray(rng.integers(-100, 200, shape) / 2, "f"))
+    return Case(replace(param, dtype=DType.UINT8, epilogue=tuple(steps)), inputs, (1, 2))
+
+
+@maker("quantized_conv")
+def quantized_conv(rng):
+    rank, groups = pick(rng, [0, 0, 1, 2, 2]), pick(rng, [1, 1, 1, 1, 2, 3])
+    ins, outs = pick(rng, CHANNELS + [0, 1500] * (rank == 0)), pick(rng, [*CHANNELS, 200])
+    slide = window(rng, rank) if rank else NO_WINDOW
+    lead = pick(rng, [(), (1,), ints(rng, 1, 20, 2), ints(rng, 1, 400, 1)])
+    x = image(rng, rank, groups * ins) if rank else floats(rng, *lead, groups * ins)
+    arithmetic, shape = (
+        ops.Arithmetic(pick(rng, [0, 0, 1, 2, 3, 3])),
+        (groups, slide.taps * ins, outs),
+    )
+    matrices = integers = rng.integers(-128, 128, shape, np.int8)
+    if arithmetic == ops.Arithmetic.BFLOAT16:
+        matrices = to_bfloat16(floats(rng, *shape))
+    elif arithmetic == ops.Arithmetic.FLOAT32 and rng.random() < 0.5:
+        matrices = floats(rng, *shape).astype("f2")
+    elif arithmetic == ops.Arithmetic.INT8:
+        x = codes(rng, *x.shape)
+    param = ops.QuantizedConvParam(slide, groups * outs, arithmetic, groups)
+    sums = integers.sum(1, np.int32).reshape(-1)
+    return _quantized(rng, param, x, pack_runs(matrices), sums, shape[1])
+
+
+@maker("quantized_depthwise_conv")
+def quantized_depthwise_conv(rng):
+    rank, channels = pick(rng, [1, 2, 2, 2]), pick(rng, CHANNELS)
+    slide = window(rng, rank)
+    x = codes(rng, *image(rng, rank, channels).shape)
+    taps = rng.integers(-128, 128, (slide.taps, channels), np.int8)
+    param = ops.QuantizedDepthwiseConvParam(slide, channels)
+    return _quantized(rng, param, x, pack_depthwise(taps, slide), taps.sum(0, np.int32), slide.taps)
+
+
 @maker("conv_transpose")
 def conv_transpose(rng):
     rank, groups = pick(rng, [1, 2, 2]), pick(rng, [1, 1, 2])
@@ -242,7 +328,8 @@ def conv_transpose(rng):
 def pool(rng):
     rank = pick(rng, [1, 2])
     param = ops.PoolParam(pick(rng, ops.PoolKind), window(rng, rank), bool(rng.integers(2)))
-    return Case(param, [image(rng, rank, pick(rng, CHANNELS))])
+    x = image(rng, rank, pick(rng, CHANNELS))
+    return Case(param, [codes(rng, *x.shape) if rng.random() < 0.3 else x])
 
 
 @maker("resize")

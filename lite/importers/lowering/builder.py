@@ -23,6 +23,12 @@ class SourceBuilder(Builder):
         self.statics = statics
         self._read: dict[Value, list[Dim]] = {}
         self._widened: dict[Value, Value] = {}
+        # For an integer tensor, a cheaper way to its float32 form than making it and casting it.
+        self.as_floats: dict[Value, Value] = {}
+
+    def cast(self, x: Value, dtype: DType) -> Value:
+        is_known = dtype == DType.FLOAT32 and x in self.as_floats
+        return self.as_floats[x] if is_known else super().cast(x, dtype)
 
     def widened(self, x: Value) -> Value:
         """`x` in a type that ops compute in."""

@@ -10,6 +10,7 @@ from lite.kernels.cuda import (  # noqa: F401  Importing a module registers its 
     image,
     movement,
     products,
+    quantized,
     recurrent,
     reductions,
 )

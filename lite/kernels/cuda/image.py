@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from lite.kernels import Operand, kernel
 from lite.kernels.cuda.base import (
     CudaKernel,
@@ -17,14 +19,14 @@ from lite.kernels.cuda.base import (
 )
 from lite.kernels.cuda.indexing import ceil_div, divisor
 from lite.kernels.cuda.products import Product
-from lite.kernels.cuda.programs import epilogue_source, program_fields
+from lite.kernels.cuda.programs import C_TYPES, epilogue_source, program_fields
 from lite.kernels.cuda.tiling import Sizes
 from lite.ops import Coordinates, Interpolation, PoolKind, PoolParam, ResizeParam
 
 _PIXEL_THREADS = 8
 
 
-class _Axis(NamedTuple):
+class Axis(NamedTuple):
     """A window along one axis. The default is the single row of a signal."""
 
     input: int = 1
@@ -58,14 +60,14 @@ class _Axis(NamedTuple):
         return self.input, self.output, self.kernel, self.dilation, self.pad, self.tap_step, *sizes
 
 
-def _axes(of: CudaKernel) -> tuple[_Axis, _Axis]:
+def window_axes(of: CudaKernel) -> tuple[Axis, Axis]:
     window, x, y = of.param.window, of.inputs[0], of.outputs[0]
     fields = window.kernel, window.strides, window.dilations, window.pad_before, window.pad_after
-    *rows, columns = map(_Axis, x.shape[1:-1], y.shape[1:-1], *fields)
+    *rows, columns = map(Axis, x.shape[1:-1], y.shape[1:-1], *fields)
     for axis in (*rows, columns):
         span = max(axis.input, axis.output) * axis.stride + axis.kernel * axis.dilation
         require_indexable(span + abs(axis.pad) + abs(axis.pad_after))
-    return rows[0] if rows else _Axis(), columns
+    return rows[0] if rows else Axis(), columns
 
 
 @kernel("conv", "cuda")
@@ -80,7 +82,7 @@ class Conv(Product):
 
     def operands(self) -> tuple[Any, ...]:
         (x, weights, *_), groups = self.inputs, self.param.groups
-        axes = (axis.fields() for axis in _axes(self))
+        axes = (axis.fields() for axis in window_axes(self))
         return groups, weights.size // groups, divisor(x.shape[-1] // groups), *axes
 
 
@@ -90,7 +92,7 @@ class ConvTranspose(Product):
         return read("conv_transpose.cuh")
 
     def sizes(self) -> Sizes:
-        x, groups, (rows, columns) = self.inputs[0], self.param.groups, _axes(self)
+        x, groups, (rows, columns) = self.inputs[0], self.param.groups, window_axes(self)
         return Sizes(
             x.shape[0] * rows.phase_places * columns.phase_places,
             self.param.channels // groups,
@@ -100,7 +102,7 @@ class ConvTranspose(Product):
 
     def operands(self) -> tuple[Any, ...]:
         (x, weights, *_), groups = self.inputs, self.param.groups
-        axes = (axis.phased_fields() for axis in _axes(self))
+        axes = (axis.phased_fields() for axis in window_axes(self))
         return weights.size // groups, divisor(groups), divisor(x.shape[-1] // groups), *axes
 
 
@@ -118,7 +120,7 @@ class DepthwiseConv(CudaKernel):
 
     def launches(self) -> Iterator[Launch]:
         (x, weights, *extras), (y,) = self.inputs, self.outputs
-        channels, (rows, columns) = self.param.channels, _axes(self)
+        channels, (rows, columns) = self.param.channels, window_axes(self)
         quads = ceil_div(channels, 4)
         quad_count = y.size // channels * quads
         fields = {
@@ -144,13 +146,13 @@ class Pool(CudaKernel):
         cls, param: PoolParam, inputs: Sequence[Operand], outputs: Sequence[Operand]
     ) -> bool:
         is_known = param.kind <= PoolKind.AVERAGE_WITH_PADDING
-        return is_known and len(outputs) == 1 and all_float32(*inputs, *outputs)
+        return is_known and len(outputs) == 1 and inputs[0].dtype in (np.float32, np.uint8)
 
     def sources(self) -> list[str]:
-        return [read("window.cuh", "pool.cu")]
+        return [f"using Item = {C_TYPES[self.inputs[0].dtype]};\n" + read("window.cuh", "pool.cu")]
 
     def launches(self) -> Iterator[Launch]:
-        (x,), (y,), (rows, columns) = self.inputs, self.outputs, _axes(self)
+        (x,), (y,), (rows, columns) = self.inputs, self.outputs, window_axes(self)
         fields = {
             "y": y.address,
             "x": x.address,

@@ -42,6 +42,8 @@ MULTIPLY_ADDS: dict[str, Callable[[Any, Shapes, Shapes], int]] = {
     "dense": lambda p, xs, ys: math.prod(ys[0]) * xs[0][-1],
     "depthwise_conv": lambda p, xs, ys: math.prod(ys[0]) * p.window.taps,
     "matmul": lambda p, xs, ys: math.prod(ys[0]) * xs[0][-1],
+    "quantized_conv": lambda p, xs, ys: math.prod(ys[0]) * p.window.taps * xs[0][-1] // p.groups,
+    "quantized_depthwise_conv": lambda p, xs, ys: math.prod(ys[0]) * p.window.taps,
     "recurrent": lambda p, xs, ys: math.prod(xs[0]) * p.hidden,
 }
 

@@ -44,6 +44,11 @@ def _clip(x: Array, low: Array, high: Array) -> Array:
     return np.where(raised > high, high, raised)
 
 
+def to_codes(x: Array) -> Array:
+    """The nearest uint8, with ties to even. A NaN gives 0."""
+    return np.asarray(np.rint(np.fmin(np.fmax(x, 0), 255))).astype(np.uint8)
+
+
 FUNCTIONS: dict[Fn, Callable[..., Any]] = {
     Fn.CAST: lambda x: x,
     Fn.NEG: np.negative,
@@ -100,6 +105,8 @@ FUNCTIONS: dict[Fn, Callable[..., Any]] = {
     Fn.SHIFT_RIGHT: np.right_shift,
     Fn.CLIP: _clip,
     Fn.WHERE: np.where,
+    Fn.QUANTIZE: lambda x, scale, zero: to_codes(np.rint(x / scale) + zero),
+    Fn.DEQUANTIZE: lambda codes, scale, zero: (codes - zero) * scale,
 }
 
 

@@ -9,13 +9,13 @@ import numpy as np
 from lite import ops
 from lite.ir.op import op_of
 from lite.ir.types import Array, TensorType, fixed
-from lite.kernels.reference.elementwise import finish
+from lite.kernels.reference.elementwise import finish, to_codes
 from lite.kernels.reference.table import definition
 from lite.ops import Coordinates, Interpolation, PoolKind, Window
 from lite.ops.panels import unpack
 
 
-def _output_shape(param: object, *inputs: Array) -> tuple[int, ...]:
+def output_shape(param: object, *inputs: Array) -> tuple[int, ...]:
     (output,) = op_of(param).infer(param, *map(TensorType.of, inputs))
     return fixed(output.shape)
 
@@ -27,7 +27,7 @@ def _tap_slices(window: Window, counts: tuple[int, ...]) -> Iterator[tuple[slice
         yield (slice(None), *(slice(k * d, k * d + n * s, s) for k, d, s, n in axes))
 
 
-def _taps(
+def window_taps(
     window: Window, x: Array, shape: tuple[int, ...], padding: float, beyond: float = 0
 ) -> Iterator[Array]:
     """For each tap, what it reads at every output position. Ceil mode can read `beyond`."""
@@ -45,9 +45,9 @@ def _grouped_product(x: Array, matrices: Array) -> Array:
 
 @definition("conv")
 def conv(param: ops.ConvParam, x: Array, weights: Array, *extras: Array) -> Array:
-    result = np.zeros(_output_shape(param, x, weights, *extras))
+    result = np.zeros(output_shape(param, x, weights, *extras))
     matrices = unpack(weights, param.channels // param.groups).astype(np.float64)
-    taps = _taps(param.window, x, result.shape, 0)
+    taps = window_taps(param.window, x, result.shape, 0)
     for tap, tap_weights in zip(taps, np.split(matrices, param.window.taps, 1), strict=True):
         result += _grouped_product(tap, tap_weights)
     return finish(result, param.epilogue, extras)
@@ -57,8 +57,8 @@ def conv(param: ops.ConvParam, x: Array, weights: Array, *extras: Array) -> Arra
 def depthwise_conv(
     param: ops.DepthwiseConvParam, x: Array, weights: Array, *extras: Array
 ) -> Array:
-    result = np.zeros(_output_shape(param, x, weights, *extras))
-    taps = _taps(param.window, x, result.shape, 0)
+    result = np.zeros(output_shape(param, x, weights, *extras))
+    taps = window_taps(param.window, x, result.shape, 0)
     for tap, tap_weights in zip(taps, unpack(weights, param.channels), strict=True):
         result += tap * tap_weights
     return finish(result, param.epilogue, extras)
@@ -76,7 +76,7 @@ def conv_transpose(
     whole = np.zeros((len(x), *(max(size, 0) for size in sizes), param.channels))
     for index, tap in zip(_tap_slices(window, x.shape[1:-1]), tap_weights, strict=True):
         whole[index] += _grouped_product(x.astype(np.float64), tap)
-    shape = _output_shape(param, x, weights, *extras)
+    shape = output_shape(param, x, weights, *extras)
     for axis, before in enumerate(fixed(window.pad_before), 1):
         margin = abs(before) + shape[axis]
         whole = np.pad(whole, [(margin, margin) if a == axis else (0, 0) for a in range(x.ndim)])
@@ -86,13 +86,15 @@ def conv_transpose(
 
 @definition("pool")
 def pool(param: ops.PoolParam, x: Array) -> Array:
-    shape = _output_shape(param, x)
+    if x.dtype == np.uint8:
+        return to_codes(pool(param, x.astype(np.float32)))
+    shape = output_shape(param, x)
     if param.kind == PoolKind.MAX:
-        taps = list(_taps(param.window, x, shape, -np.inf, -np.inf))
+        taps = list(window_taps(param.window, x, shape, -np.inf, -np.inf))
         return np.asarray(np.max(taps, 0), np.float32)
     counts_padding = param.kind == PoolKind.AVERAGE_WITH_PADDING
-    total = sum(_taps(param.window, x, shape, 0))
-    count = sum(_taps(param.window, np.ones_like(x), shape, counts_padding))
+    total = sum(window_taps(param.window, x, shape, 0))
+    count = sum(window_taps(param.window, np.ones_like(x), shape, counts_padding))
     return np.asarray(total / count, np.float32)
 
 

@@ -124,6 +124,15 @@ struct Fold {
   float* out;
 };
 
+// See quantized.h.
+enum class Factors;
+struct Multiplier;
+struct RowCoding;
+struct Rescale;
+struct SumBlock;
+struct DepthwiseCodes;
+struct ByteCopy;
+
 template <class Type>
 using Function = Type;
 

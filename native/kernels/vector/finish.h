@@ -51,8 +51,8 @@ LITE_INLINE void start_from_bias(Vec (&sums)[kRows][kVectors], const Finish& fin
 // Everything that follows the bias. Left alone, the compiler would fuse multiplies and adds
 // differently in each tile size, and a result would depend on how the threads share the work.
 template <int kRows, int kVectors, class Last>
-LITE_INLINE void finish_and_store(Vec (&sums)[kRows][kVectors], const Finish& finish, float* out,
-                                  const Region<kVectors, Last>& region) {
+LITE_INLINE void finish_in_registers(Vec (&sums)[kRows][kVectors], const Finish& finish,
+                                     const Region<kVectors, Last>& region) {
   auto add = [&](const float* residual) __attribute__((always_inline)) {
     if (!residual) return;
     region.each_vector(residual, sums,
@@ -76,6 +76,12 @@ LITE_INLINE void finish_and_store(Vec (&sums)[kRows][kVectors], const Finish& fi
     }
   }
   add(finish.residual_after);
+}
+
+template <int kRows, int kVectors, class Last>
+LITE_INLINE void finish_and_store(Vec (&sums)[kRows][kVectors], const Finish& finish, float* out,
+                                  const Region<kVectors, Last>& region) {
+  finish_in_registers(sums, finish, region);
   region.each_vector(out, sums, [](Vec& sum, float* at, auto lanes) __attribute__((always_inline)) {
     store(at, sum, lanes);
   });

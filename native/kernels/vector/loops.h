@@ -25,5 +25,16 @@ LITE_LOOP(layer_norm, void(const float* in, float* out, int64_t rows, int64_t le
 LITE_LOOP(transpose, void(const float* in, int64_t in_stride, float* out, int64_t out_stride,
                           int64_t rows, int64_t columns))
 LITE_LOOP(copy_rows, void(const RowCopy&))
+LITE_LOOP(multiplier, Multiplier(Factors, bool has_dot_products))
+LITE_LOOP(rescale, void(const Rescale&, const SumBlock&))
+LITE_LOOP(depthwise_codes, void(const DepthwiseCodes&, bool has_dot_products))
+// The form of an element-wise function (a `Fn` of a `DType`) that makes or widens narrow numbers.
+LITE_LOOP(coding_step, TileFunction(int fn, int from))
+// Turns each row into codes that span its own range, and zero.
+LITE_LOOP(code_rows, void(const float* in, int64_t in_stride, int64_t rows, int64_t length,
+                          uint8_t* out, int64_t out_stride, RowCoding*))
+LITE_LOOP(copy_bytes, void(const ByteCopy&))
+// A sum or a maximum of codes, which stand in for the fold's own `in` and `out`.
+LITE_LOOP(fold_codes, void(const Fold&, const uint8_t* in, uint8_t* out))
 // Runs independent multiply-adds from registers, and returns how many floating-point operations.
 LITE_LOOP(peak, double(int64_t rounds))

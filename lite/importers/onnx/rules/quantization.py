@@ -1,13 +1,16 @@
-"""The quantized ops, as plain arithmetic that gives the same integers."""
+"""The quantized ops, as floats between quantize and dequantize steps.
+
+`lite.passes.quantization.imported` then puts their products on the integer kernels.
+"""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from lite.importers.lowering import products, shapes, windows
+from lite.importers.lowering import codes, products, shapes, windows
 from lite.importers.lowering.builder import SourceBuilder, axis_of, combine
 from lite.importers.lowering.indexing import gather
 from lite.importers.onnx.op import OnnxOp
@@ -44,9 +47,8 @@ def _saturated(b: SourceBuilder, x: Value, zero: Value | None, dtype: DType) -> 
     return b.cast(b.apply(Fn.CLIP, x, limits.min, limits.max), dtype)
 
 
-def _centred(b: SourceBuilder, codes: Value, zero: Value | None) -> Value:
-    x = b.cast(codes, DType.FLOAT32)
-    return x if zero is None else b.apply(Fn.SUB, x, b.cast(zero, DType.FLOAT32))
+def _centred(b: SourceBuilder, x: Value, zero: Value | None) -> Value:
+    return codes.dequantize(b, x, b.scalar(1, DType.FLOAT32), zero)
 
 
 @rule("QuantizeLinear")
@@ -57,7 +59,9 @@ def quantize_linear(op: OnnxOp) -> Value:
     dtype = op.dtype("output_dtype", op.stored(2).dtype if zero else DType.UINT8)
     precision = op.dtype("precision", op.stored(1).dtype)
     precision = precision if precision.is_float else DType.FLOAT32
-    operands = (b.cast(each, precision.widened) for each in (x, _spread(op, x, scale)))
+    operands = [b.cast(each, precision.widened) for each in (x, _spread(op, x, scale))]
+    if precision == DType.FLOAT32 and dtype in codes.BYTES:
+        return codes.quantize(b, operands[0], operands[1], zero and _spread(op, x, zero), dtype)
     ratio = b.cast(b.cast(b.apply(Fn.DIV, *operands), precision), precision.widened)
     return _saturated(b, ratio, zero and _spread(op, x, zero), dtype)
 
@@ -65,7 +69,7 @@ def quantize_linear(op: OnnxOp) -> Value:
 @rule("DequantizeLinear")
 def dequantize_linear(op: OnnxOp) -> Value:
     b, (x, scale), zero = op.b, op.inputs(2), op.optional(2)
-    result = b.apply(Fn.MUL, _centred(b, x, zero and _spread(op, x, zero)), _spread(op, x, scale))
+    result = codes.dequantize(b, x, _spread(op, x, scale), zero and _spread(op, x, zero))
     return b.stored_as(result, op.dtype("output_dtype", op.stored(1).dtype))
 
 
@@ -79,23 +83,31 @@ def dynamic_quantize_linear(op: OnnxOp) -> list[Value]:
     span = b.apply(Fn.SUB, high, low)
     scale = b.apply(Fn.WHERE, b.apply(Fn.EQUAL, span, 0), 1, b.apply(Fn.DIV, span, _LARGEST_CODE))
     zero = _saturated(b, b.apply(Fn.DIV, b.apply(Fn.NEG, low), scale), None, DType.UINT8)
-    return [_saturated(b, b.apply(Fn.DIV, x, scale), zero, DType.UINT8), scale, zero]
+    return [codes.quantize(b, x, scale, zero, DType.UINT8), scale, zero]
 
 
-def _exactly(b: SourceBuilder, linear: Callable[[Value], Value], x: Value, depth: Dim) -> Value:
+def _exactly(
+    b: SourceBuilder, linear: Callable[[Value], Value], x: Value, zero: Value | None, depth: Dim
+) -> Value:
     """Sums of `depth` products of codes, as int32. If float32 would round, `x` goes by digits."""
-    if dims.upper(depth) * _LARGEST_CODE**2 <= _EXACT:
-        return b.cast(linear(x), DType.INT32)
-    base = 16 if dims.lower(depth) * _LARGEST_CODE * 16 <= _EXACT else 4
-    require_at_most(depth * _LARGEST_CODE * base, _EXACT, "the sums are too long to be exact")
-    terms = []
-    for place in (base**power for power in range(round(math.log(_LARGEST_CODE, base)))):
-        higher = b.apply(Fn.FLOOR, b.apply(Fn.MUL, x, 1 / base))
-        is_last = place * base > _LARGEST_CODE
-        digit = x if is_last else b.apply(Fn.SUB, x, b.apply(Fn.MUL, higher, base))
-        terms.append(b.apply(Fn.MUL, b.cast(linear(digit), DType.INT32), place))
-        x = higher
-    return combine(b, Fn.ADD, terms)
+    require(x.dtype in codes.BYTES, f"the input must be int8 or uint8, got {x.dtype}")
+    sums = linear(_centred(b, x, zero))
+    result = b.cast(sums, DType.INT32)
+    if dims.upper(depth) * _LARGEST_CODE**2 > _EXACT:
+        bits = 4 if dims.lower(depth) * _LARGEST_CODE * 16 <= _EXACT else 2
+        require_at_most(
+            depth * _LARGEST_CODE * 2**bits, _EXACT, "the sums are too long to be exact"
+        )
+        pair = [codes.unsigned(b, each) for each in (x, zero or b.scalar(0, x.dtype))]
+        terms = []
+        for place in range(0, 8, bits):
+            shifted = (b.apply(Fn.SHIFT_RIGHT, each, place) for each in pair)
+            digit, zero = (b.apply(Fn.BIT_AND, each, 2**bits - 1) for each in shifted)
+            part = b.cast(linear(_centred(b, digit, zero)), DType.INT32)
+            terms.append(b.apply(Fn.MUL, part, 2**place))
+        result = combine(b, Fn.ADD, terms)
+    b.as_floats[result] = sums
+    return result
 
 
 def _per_row(b: SourceBuilder, param: Value, trailing_axes: int) -> Value:
@@ -109,14 +121,15 @@ def _integer_product(
     op: OnnxOp, x: Value, x_zero: Value | None, weights: Value, weights_zero: Value | None
 ) -> Value:
     b, is_conv = op.b, "Conv" in op.op_type
-    x = _centred(b, x, x_zero and _per_row(b, x_zero, 1))
+    x_zero = x_zero and _per_row(b, x_zero, 1)
     weights_zero = weights_zero and _per_row(b, weights_zero, is_conv * (weights.rank - 1))
     weights = b.folded(_centred(b, weights, weights_zero))
     if not is_conv:
-        return _exactly(b, lambda part: products.matmul(b, part, weights), x, x.shape[-1])
+        return _exactly(b, lambda part: products.matmul(b, part, weights), x, x_zero, x.shape[-1])
     window, groups = convolution_window(op, x, weights), op.integer("group", 1)
     depth = dims.product(weights.shape[1:])
-    return _exactly(b, lambda part: windows.conv(b, part, weights, None, window, groups), x, depth)
+    convolve = partial(windows.conv, b, weights=weights, bias=None, window=window, groups=groups)
+    return _exactly(b, convolve, x, x_zero, depth)
 
 
 @rule("MatMulInteger", "ConvInteger")
@@ -127,11 +140,10 @@ def integer_product(op: OnnxOp) -> Value:
 @rule("QLinearMatMul", "QLinearConv")
 def quantized_product(op: OnnxOp) -> Value:
     b, (x, x_scale, x_zero, weights, weights_scale, weights_zero, scale, zero) = op.b, op.inputs(8)
-    total = _integer_product(op, x, x_zero, weights, weights_zero)
+    total = b.cast(_integer_product(op, x, x_zero, weights, weights_zero), DType.FLOAT32)
     spatial = x.rank - 2 if op.op_type == "QLinearConv" else 0
     if bias := op.optional(8):
-        total = b.apply(Fn.ADD, total, _per_row(b, bias, spatial))
+        total = b.apply(Fn.ADD, total, _per_row(b, b.cast(bias, DType.FLOAT32), spatial))
     factor = b.apply(Fn.MUL, _per_row(b, x_scale, 1), _per_row(b, weights_scale, spatial))
-    factor = b.apply(Fn.DIV, factor, _per_row(b, scale, 1))
-    scaled = b.apply(Fn.MUL, b.cast(total, DType.FLOAT32), factor)
-    return _saturated(b, scaled, _per_row(b, zero, 1), zero.dtype)
+    scaled = b.apply(Fn.MUL, total, factor)
+    return codes.quantize(b, scaled, _per_row(b, scale, 1), _per_row(b, zero, 1), zero.dtype)

@@ -6,7 +6,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
-from lite.importers.lowering import patches, shapes, windows
+from lite.importers.lowering import codes, patches, shapes, windows
 from lite.importers.lowering.indexing import gather_elements
 from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.table import rule
@@ -78,10 +78,12 @@ def _whole_window(op: OnnxOp, pooled: Value) -> Window:
 def max_pool(op: OnnxOp) -> list[Value]:
     b, x, column_major = op.b, op.input(0), op.flag("storage_order")
     is_bytes = x.dtype in (DType.INT8, DType.UINT8)
+    if is_bytes and not op.wants(1):
+        return [codes.as_type(b, _pool(op, codes.unsigned(b, x), PoolKind.MAX), x.dtype)]
     floats = b.cast(x, DType.FLOAT32) if is_bytes else x
     pooled = _pool(op, floats, PoolKind.MAX)
     if not op.wants(1):
-        return [b.cast(pooled, x.dtype)]
+        return [pooled]
     window, places = _whole_window(op, pooled), shapes.positions(b, x.type.size)
     if column_major:
         places = b.reshape(places, (*x.shape[:2], *x.shape[:1:-1]))

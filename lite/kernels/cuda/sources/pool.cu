@@ -1,8 +1,8 @@
-// A thread computes one output.
+// A thread computes one output. Follows a generated `Item`, which is float or a code.
 
 struct PoolArgs {
-  float* y;
-  const float* x;
+  Item* y;
+  const Item* x;
   int count, counts_padding, pad_below, pad_right;
   Divisor channels;
   WindowAxis rows, columns;
@@ -32,12 +32,14 @@ INLINE int padded_taps(int first, const WindowAxis& axis, int pad_after) {
              (axis.input + pad_after - first + axis.dilation - 1) / axis.dilation);
 }
 
+INLINE Item as_item(float x) { return sizeof(Item) == 1 ? to_code(x) : x; }
+
 KERNEL(max_pool, PoolArgs) {
   const int index = thread_index();
   if (index >= args.count) return;
   float best = -infinity();
   visit_window(args, index, [&](float value) { best = larger(best, value); });
-  args.y[index] = best;
+  args.y[index] = as_item(best);
 }
 
 KERNEL(average_pool, PoolArgs) {
@@ -50,5 +52,5 @@ KERNEL(average_pool, PoolArgs) {
     count = padded_taps(corner.top, args.rows, args.pad_below) *
             padded_taps(corner.left, args.columns, args.pad_right);
   }
-  args.y[index] = sum / count;
+  args.y[index] = as_item(sum / count);
 }

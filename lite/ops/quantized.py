@@ -1,0 +1,205 @@
+"""Products and convolutions on weights of 8 or 16 bits.
+
+A *code* is a uint8 that stands for (code - zero) * scale.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from lite.ir.conditions import require, require_equal
+from lite.ir.dims import Dim, ceil_div
+from lite.ir.op import op
+from lite.ir.types import Array, DType, Shape, TensorType
+from lite.ops import panels
+from lite.ops.elementwise import Step, with_epilogue
+from lite.ops.image import Window, split_channels, window_positions
+
+Operand = TypeVar("Operand")
+
+NO_WINDOW = Window((), (), (), (), ())
+# How many weights of one column lie side by side, as dot-product instructions want them.
+# A uint16 holds the bits of a bfloat16.
+RUNS = {DType.INT8: 4, DType.UINT16: 2, DType.FLOAT16: 1}
+# No int32 sum of this many products can overflow.
+MAX_INTEGER_DEPTH = 65_000
+
+
+class Arithmetic(IntEnum):
+    """What the weights are multiplied by."""
+
+    FLOAT32 = 0
+    BFLOAT16 = 1
+    INT8_DYNAMIC = 2
+    INT8 = 3
+
+
+_WEIGHT_TYPES = {
+    Arithmetic.FLOAT32: (DType.INT8, DType.FLOAT16),
+    Arithmetic.BFLOAT16: (DType.UINT16,),
+    Arithmetic.INT8_DYNAMIC: (DType.INT8,),
+    Arithmetic.INT8: (DType.INT8,),
+}
+
+
+@dataclass(frozen=True)
+class QuantizedConvParam:
+    """A convolution, or with a window of no axes a matrix product, on narrow weights.
+
+    Per group the weights are in panels, [N / 16][K / run][16][run]. With FLOAT32 the input is used
+    as it is, and with BFLOAT16 it is rounded. With INT8_DYNAMIC what each window reads becomes
+    codes that span its own range. With INT8 the input is codes already.
+
+    The sums are multiplied by `scales`, and gain the addend times its scales, if there is one.
+    The epilogue follows. A `dtype` of uint8 then rounds and saturates the result.
+    """
+
+    window: Window
+    channels: int
+    arithmetic: Arithmetic
+    groups: int = 1
+    has_addend: bool = False
+    dtype: DType = DType.FLOAT32
+    epilogue: tuple[Step, ...] = ()
+
+
+@dataclass(frozen=True)
+class QuantizedDepthwiseConvParam:
+    """As `quantized_conv` with INT8. A channel's weights go by kernel column.
+
+    Its K axis is [rows / 4][columns][4], with zeros for the rows that fill the last run.
+    """
+
+    window: Window
+    channels: int
+    has_addend: bool = False
+    dtype: DType = DType.FLOAT32
+    epilogue: tuple[Step, ...] = ()
+
+    @property
+    def arithmetic(self) -> Arithmetic:
+        return Arithmetic.INT8
+
+
+QuantizedParam = QuantizedConvParam | QuantizedDepthwiseConvParam
+
+
+@dataclass(frozen=True)
+class Operands(Generic[Operand]):
+    """An op's inputs, in order. Those that it does without are None.
+
+    `weight_sums` has each channel's, as int32. `zero` is the input's zero code, as a float32.
+    """
+
+    x: Operand
+    weights: Operand
+    scales: Operand
+    weight_sums: Operand | None = None
+    zero: Operand | None = None
+    addend: Operand | None = None
+    addend_scales: Operand | None = None
+    extras: tuple[Operand, ...] = ()
+
+    @classmethod
+    def of(cls, param: QuantizedParam, inputs: Sequence[Operand]) -> Operands[Operand]:
+        is_integer = param.arithmetic >= Arithmetic.INT8_DYNAMIC
+        wanted = (is_integer, param.arithmetic == Arithmetic.INT8, *[param.has_addend] * 2)
+        require(len(inputs) >= 3 + sum(wanted), "an operand is missing")
+        rest = iter(inputs[3:])
+        sums, zero, addend, addend_scales = (next(rest) if is_in else None for is_in in wanted)
+        return cls(inputs[0], inputs[1], inputs[2], sums, zero, addend, addend_scales, tuple(rest))
+
+    def in_order(self) -> list[Operand]:
+        optional = (self.weight_sums, self.zero, self.addend, self.addend_scales)
+        present = (each for each in optional if each is not None)
+        return [self.x, self.weights, self.scales, *present, *self.extras]
+
+
+class _Matrices(NamedTuple):
+    groups: int
+    depth: Dim
+    width: int
+
+
+def pack_runs(matrices: Array) -> Array:
+    """[..., K, N] to [..., panels, runs, 16, run]."""
+    run, whole = RUNS[DType.of(matrices.dtype)], panels.pack(matrices)
+    padded = np.pad(whole, [(0, 0)] * (whole.ndim - 2) + [(0, -whole.shape[-2] % run), (0, 0)])
+    split = padded.reshape(*whole.shape[:-2], padded.shape[-2] // run, run, panels.PANEL)
+    return np.ascontiguousarray(split.swapaxes(-1, -2))
+
+
+def unpack_runs(weights: Array, depth: int, width: int) -> Array:
+    *lead, runs, lanes, run = weights.shape
+    whole = weights.swapaxes(-1, -2).reshape(*lead, runs * run, lanes)
+    return panels.unpack(whole[..., :depth, :], width)
+
+
+def _kernel_rows(window: Window) -> tuple[int, int, int]:
+    """The kernel's rows, the runs of them, and its columns."""
+    rows, columns = (1, *window.kernel)[-2:]
+    return rows, -(-rows // 4), columns
+
+
+def pack_depthwise(taps: Array, window: Window) -> Array:
+    """The weights of a quantized depthwise convolution, from [taps, channels]."""
+    rows, runs, columns = _kernel_rows(window)
+    padded = np.pad(taps.reshape(rows, columns, -1), [(0, 4 * runs - rows), (0, 0), (0, 0)])
+    by_column = padded.reshape(runs, 4, columns, -1).swapaxes(1, 2)
+    return pack_runs(by_column.reshape(1, 4 * runs * columns, -1))
+
+
+def unpack_depthwise(weights: Array, window: Window, channels: int) -> Array:
+    rows, runs, columns = _kernel_rows(window)
+    by_column = unpack_runs(weights, 4 * runs * columns, channels).reshape(runs, columns, 4, -1)
+    return by_column.swapaxes(1, 2).reshape(4 * runs, columns, -1)[:rows].reshape(-1, channels)
+
+
+def _require_type(operand: TensorType | None, name: str, dtype: DType, *shapes: Shape) -> None:
+    fits = operand is None or (operand.dtype == dtype and operand.shape in shapes)
+    require(fits, f"{name} cannot be {operand}")
+
+
+def _result(param: QuantizedParam, given: Operands[TensorType], held: _Matrices) -> TensorType:
+    x, weights, channels = given.x, given.weights, (param.channels,)
+    wanted = DType.UINT8 if param.arithmetic == Arithmetic.INT8 else DType.FLOAT32
+    require(x.dtype == wanted, f"the input must be {wanted}, got {x.dtype}")
+    require(weights.dtype in _WEIGHT_TYPES[param.arithmetic], f"the weights cannot be {weights}")
+    run = RUNS[weights.dtype]
+    shape = (held.groups, ceil_div(held.width, panels.PANEL), ceil_div(held.depth, run))
+    _require_type(weights, "the weights", weights.dtype, (*shape, panels.PANEL, run))
+    _require_type(given.scales, "the scales", DType.FLOAT32, (), channels)
+    _require_type(given.weight_sums, "the weights' sums", DType.INT32, channels)
+    _require_type(given.zero, "the zero code", DType.FLOAT32, ())
+    _require_type(given.addend_scales, "the addend's scales", DType.FLOAT32, channels)
+    require(param.dtype in (DType.FLOAT32, DType.UINT8), f"the result cannot be {param.dtype}")
+    is_product = param.window == NO_WINDOW
+    lead = x.shape[:-1] if is_product else (x.shape[0], *window_positions(param.window, x))
+    sums = TensorType(DType.FLOAT32, (*lead, param.channels))
+    if addend := given.addend:
+        require(addend.dtype == DType.UINT8 and addend.rank == sums.rank, f"cannot add {addend}")
+        for size, whole in zip(addend.shape, sums.shape, strict=True):
+            require_equal(size, whole, "the addend's size differs from the result's")
+    return TensorType(param.dtype, with_epilogue(sums, param.epilogue, given.extras).shape)
+
+
+@op("quantized_conv", QuantizedConvParam)
+def quantized_conv(param: QuantizedConvParam, *inputs: TensorType) -> TensorType:
+    given = Operands.of(param, inputs)
+    require(given.x.rank >= 1, "cannot multiply a scalar by a matrix")
+    depth, width = split_channels(given.x, param.channels, param.groups)
+    return _result(param, given, _Matrices(param.groups, param.window.taps * depth, width))
+
+
+@op("quantized_depthwise_conv", QuantizedDepthwiseConvParam)
+def quantized_depthwise_conv(param: QuantizedDepthwiseConvParam, *inputs: TensorType) -> TensorType:
+    given = Operands.of(param, inputs)
+    window_positions(param.window, given.x)
+    require_equal(given.x.shape[-1], param.channels, "the input's channels do not fit the weights")
+    _, runs, columns = _kernel_rows(param.window)
+    return _result(param, given, _Matrices(1, 4 * runs * columns, param.channels))

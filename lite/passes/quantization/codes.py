@@ -1,0 +1,117 @@
+"""Keeps activations as codes from op to op, by moving each quantize step into what precedes it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from lite import ops
+from lite.ir.graph import Node, Value
+from lite.ir.types import Array, DType, fixed
+from lite.ops import Fn, PoolKind
+from lite.ops.builder import Builder
+from lite.ops.quantized import Operands, QuantizedParam
+from lite.passes.convolutions import is_padded
+from lite.passes.quantization.epilogues import Epilogue, floats
+from lite.passes.queries import arguments, same_tensor
+
+_REACH = 4
+
+
+def _quantizing(node: Node) -> tuple[Value, Array, Array] | None:
+    """x, scale and zero, for constants of which the scale may have an entry for each channel."""
+    match arguments(node, Fn.QUANTIZE):
+        case [x, scale, zero] if scale.data is not None and zero.data is not None:
+            fits = x.shape == node.output.shape and scale.shape in ((), x.shape[-1:])
+            if fits and zero.rank == 0 and np.all((scale.data > 1e-30) & (scale.data < 1e30)):
+                return x, scale.data, zero.data
+    return None
+
+
+def averages_codes(param: object) -> bool:
+    """Whether it is a pool whose result on codes stands for its result on their values."""
+    if not isinstance(param, ops.PoolParam) or param.kind == PoolKind.MAX:
+        return False
+    return param.kind == PoolKind.AVERAGE or not is_padded(param.window)
+
+
+def _picks_values(node: Node) -> bool:
+    is_max = isinstance(node.param, ops.PoolParam) and node.param.kind == PoolKind.MAX
+    return is_max or isinstance(node.param, ops.ConcatParam | ops.ReshapeParam)
+
+
+def _was_codes(value: Value, reach: int = _REACH) -> bool:
+    """Whether it could be made as codes at no cost."""
+    node = value.producer
+    if node is None or arguments(node, Fn.DEQUANTIZE):
+        return node is not None
+    if not value.is_private or isinstance(node.param, QuantizedParam):
+        return value.is_private
+    return reach > 0 and _picks_values(node) and any(_was_codes(x, reach - 1) for x in node.inputs)
+
+
+def _codes_behind(value: Value, node: Node) -> Value | None:
+    """The codes that `value` is dequantized from, if `node` quantizes with the same constants."""
+    found, own = arguments(value.producer, Fn.DEQUANTIZE), arguments(node, Fn.QUANTIZE)
+    return found[0] if found and all(map(same_tensor, found[1:], own[1:])) else None
+
+
+def cancel_round_trip(build: Builder, node: Node) -> Value | None:
+    found = _quantizing(node)
+    return found and _codes_behind(found[0], node)
+
+
+def average_codes(build: Builder, node: Node) -> Value | None:
+    found = _quantizing(node)
+    pool = found[0].producer if found else None
+    if pool is None or not averages_codes(pool.param):
+        return None
+    codes = _codes_behind(pool.inputs[0], node)
+    return codes and Builder(build.graph, pool.name).add(pool.param, codes)
+
+
+def quantize_earlier(build: Builder, node: Node) -> Value | None:
+    found = _quantizing(node)
+    source = found[0].producer if found else None
+    if not found or source is None or not _picks_values(source) or not _was_codes(found[0]):
+        return None
+    (x, scale, zero), parts = found, source.inputs
+    scales = [scale] * len(parts)
+    if scale.ndim and source.param == ops.ConcatParam(x.rank - 1):
+        if not all(isinstance(part.shape[-1], int) for part in parts):
+            return None
+        scales = np.split(scale, np.cumsum(fixed([part.shape[-1] for part in parts]))[:-1])
+    elif scale.ndim and parts[0].shape[-1:] != scale.shape:
+        return None
+    codes = (
+        build.apply(Fn.QUANTIZE, part, floats(own), floats(zero))
+        for part, own in zip(parts, scales, strict=True)
+    )
+    return Builder(build.graph, source.name).add(source.param, *codes)
+
+
+def quantize_in_epilogue(build: Builder, node: Node) -> Value | None:
+    found = _quantizing(node)
+    source = found[0].producer if found and found[0].is_private else None
+    if not found or source is None or not isinstance(source.param, QuantizedParam):
+        return None
+    param, (_, scale, zero) = source.param, found
+    given = Operands.of(param, source.inputs)
+    factor, epilogue = Epilogue.of(param.epilogue, given.extras).saturating(
+        1 / scale.astype(np.float64), zero.astype(np.float64)
+    )
+
+    def scaled(scales: Value) -> Value:
+        assert scales.data is not None
+        product = scales.data * factor
+        return floats(np.broadcast_to(product, param.channels) if product.ndim else product)
+
+    program, extras = epilogue.emit()
+    addend_scales = given.addend_scales and scaled(given.addend_scales)
+    given = replace(given, scales=scaled(given.scales), addend_scales=addend_scales, extras=extras)
+    param = replace(param, dtype=DType.UINT8, epilogue=program)
+    return Builder(build.graph, source.name).add(param, *given.in_order())
+
+
+RULES = (cancel_round_trip, average_codes, quantize_earlier, quantize_in_epilogue)

@@ -1,0 +1,98 @@
+"""Which form of a layer runs fastest, estimated in cycles of a core with no dot products.
+
+That is where integers gain least, so what pays there pays on the others. Nothing is timed, so that
+the same source gives the same file on every machine.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from lite import ops
+from lite.ir import dims
+from lite.ir.graph import Value
+from lite.passes.memory_plan import SymbolValues, typical_sizes
+from lite.passes.quantization.layers import Layer
+
+_FLOAT_RATE, _INTEGER_RATE = 15, 25  # Multiply-adds in a cycle.
+_BYTES_RATE = 12  # Of weights, which come from beyond the L2 cache.
+# For each element.
+_QUANTIZING, _CODING_ROWS, _STAGING, _RESCALING, _STORING = 0.35, 0.45, 0.08, 0.22, 0.1
+_OP = 600
+# With this many rows, widening the weights once is lost in the product.
+_MANY_ROWS = 160
+
+
+def _count(value: Value, sizes: SymbolValues) -> int:
+    return dims.lower(dims.substitute(value.type.size, sizes))
+
+
+def _rows(layer: Layer, sizes: SymbolValues) -> int:
+    return _count(layer.node.output, sizes) // int(layer.node.param.channels)
+
+
+def winograd_gain(layer: Layer, sizes: SymbolValues = typical_sizes) -> float:
+    """How many times faster than a direct product the float32 kernel is."""
+    window, (groups, _, inputs, outputs) = layer.window, layer.matrices.shape
+    kernel = tuple(size for size in window.kernel if size > 1)
+    best = {(3, 3): 4.0, (3,): 2.0, (5,): 2.5}.get(kernel, 1.0)
+    if groups > 1 or set(window.strides + window.dilations) != {1}:
+        return 1
+    # Tiles are transformed on their way in and out, and the weights once in each run.
+    tiles = max(_rows(layer, sizes) / 4 ** len(kernel), 1)
+    return max(best / (1 + 10 / inputs + 10 / outputs + 6 / tiles), 1)
+
+
+def widens_in_registers(layer: Layer, sizes: SymbolValues = typical_sizes) -> bool:
+    """Whether the narrow kernel beats widening the weights for the float32 one."""
+    if not layer.has_narrow_kernel or layer.is_depthwise:
+        return False
+    return _rows(layer, sizes) < _MANY_ROWS and winograd_gain(layer, sizes) < 1.5
+
+
+@dataclass(frozen=True)
+class Costs:
+    sizes: SymbolValues = typical_sizes
+
+    def multiply_adds(self, layer: Layer) -> int:
+        if not layer.has_narrow_kernel:
+            return 0
+        return _rows(layer, self.sizes) * layer.matrices.size
+
+    def _product(self, layer: Layer, rate: float, run: int, item_size: int) -> float:
+        groups, taps, inputs, outputs = map(int, layer.matrices.shape)
+        padded = groups * math.ceil(taps * inputs / run) * run * math.ceil(outputs / 8) * 8
+        return max(_rows(layer, self.sizes) * padded / rate, padded * item_size / _BYTES_RATE)
+
+    def in_float(self, layer: Layer) -> float:
+        made = _count(layer.node.output, self.sizes)
+        if layer.is_depthwise:
+            return made * (layer.window.taps / _FLOAT_RATE + 0.2)
+        rate = _FLOAT_RATE * winograd_gain(layer, self.sizes)
+        return self._product(layer, rate, 1, 4) + made * _STORING
+
+    def on_codes(self, layer: Layer) -> float:
+        made = _count(layer.node.output, self.sizes)
+        if layer.is_depthwise:
+            return made * (layer.window.taps / _FLOAT_RATE + 0.2)
+        staging = self._read(layer) * _STAGING * (2 if layer.window.taps > 1 else 1)
+        return self._product(layer, _INTEGER_RATE, 4, 1) + staging + made * _RESCALING
+
+    def dynamic(self, layer: Layer) -> float:
+        coding = self._read(layer) * _CODING_ROWS + 30 * _rows(layer, self.sizes)
+        return math.inf if layer.is_depthwise else self.on_codes(layer) + coding
+
+    def quantizing(self, value: Value) -> float:
+        return _OP + _count(value, self.sizes) * _QUANTIZING
+
+    def hides_widening(self, layer: Layer) -> bool:
+        """Whether int8 weights for the float32 kernel cost next to no time."""
+        if layer.is_lookup:
+            return True
+        uses = _count(layer.node.inputs[0], self.sizes) // layer.weights.shape[-2]
+        uses = _rows(layer, self.sizes) if layer.has_narrow_kernel else uses
+        return uses >= _MANY_ROWS and not isinstance(layer.node.param, ops.RecurrentParam)
+
+    def _read(self, layer: Layer) -> int:
+        return _rows(layer, self.sizes) * math.prod(layer.matrices.shape[:3])

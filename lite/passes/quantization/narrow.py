@@ -1,0 +1,93 @@
+"""Weights as 8 or 16 bits and a scale for each channel. `axes` are those that share a scale."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lite.ir.types import Array
+
+Axes = tuple[int, ...]
+
+# float16 keeps all its digits for the weights that matter, if a channel's largest is in here.
+_HALF_RANGE = (2.0**-8, 2.0**15)
+# What float32's roundings leave between a dequantized weight and its point of the grid.
+_GRID_TOLERANCE = 2.0**-21
+_GRID_PROBE = 24
+
+
+@dataclass(frozen=True)
+class Narrow:
+    """Stands for (values + offsets) * scales. Those two keep the rank, or are scalars."""
+
+    values: Array
+    scales: Array
+    offsets: Array | None = None
+
+
+def _peaks(weights: Array, axes: Axes) -> Array:
+    return np.asarray(np.abs(weights).max(axes, keepdims=True), np.float32)
+
+
+def to_int8(weights: Array, axes: Axes) -> Narrow:
+    scales = np.maximum(_peaks(weights, axes) / np.float32(127), np.finfo(np.float32).tiny)
+    return Narrow(np.rint(weights / scales).astype(np.int8), scales)
+
+
+def to_float16(weights: Array, axes: Axes) -> Narrow:
+    peaks = _peaks(weights, axes)
+    if np.all((peaks == 0) | ((peaks >= _HALF_RANGE[0]) & (peaks <= _HALF_RANGE[1]))):
+        return Narrow(weights.astype(np.float16), np.ones((), np.float32))
+    scales = np.ldexp(np.float32(1), np.maximum(np.frexp(peaks)[1] - 1, -126))
+    return Narrow((weights / scales).astype(np.float16), scales)
+
+
+def _on_grid(ratios: Array, levels: Array) -> Array:
+    points = ratios * levels
+    return np.asarray(
+        (np.abs(points - np.rint(points)) <= _GRID_TOLERANCE * np.abs(points)).all(-1)
+    )
+
+
+def _levels(rows: Array) -> Array | None:
+    """For each row, the fewest steps from zero to its peak that meet all its weights."""
+    ratios = rows / np.maximum(np.abs(rows).max(-1, keepdims=True).astype(np.float64), 1e-300)
+    levels, pending = np.zeros(len(rows)), np.arange(len(rows))
+    for count in np.arange(1.0, 256):
+        likely = pending[_on_grid(ratios[pending, :_GRID_PROBE], count)]
+        levels[likely[_on_grid(ratios[likely], count)]] = count
+        pending = pending[levels[pending] == 0]
+        if not len(pending):
+            return levels
+    return None
+
+
+def exact_int8(weights: Array, axes: Axes) -> Narrow | None:
+    """The integers that these weights were dequantized from, if there are such.
+
+    Finding them again leaves every other pass free to move, fold and scale the weights as floats.
+    """
+    last = tuple(range(-len(axes), 0))
+    moved = np.moveaxis(weights, axes, last)
+    # One channel rules out most float weights, at almost no cost.
+    first = moved[(0,) * (weights.ndim - len(axes))].reshape(1, -1)
+    if not np.isfinite(first).all() or not _could_be_on_grid(first):
+        return None
+    levels = _levels(moved.reshape(-1, first.size)) if np.isfinite(weights).all() else None
+    if levels is None:
+        return None
+    peaks = _peaks(weights, axes)
+    scales = np.where(peaks > 0, peaks / levels.reshape(peaks.shape), 1)
+    integers = np.rint(weights / scales)
+    low, high = integers.min(axes, keepdims=True), integers.max(axes, keepdims=True)
+    if (high - low).max() > 255 or scales.min() < np.finfo(np.float32).tiny:
+        return None
+    offsets = np.maximum(high - 127, 0) + np.minimum(low + 128, 0)
+    values, scales = (integers - offsets).astype(np.int8), scales.astype(np.float32)
+    return Narrow(values, scales, offsets.astype(np.float32) if offsets.any() else None)
+
+
+def _could_be_on_grid(row: Array) -> bool:
+    ratios = row[:, :_GRID_PROBE] / max(np.float64(np.abs(row).max()), 1e-300)
+    return bool(_on_grid(ratios.astype(np.float64), np.arange(1.0, 256)[:, None]).any())

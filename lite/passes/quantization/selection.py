@@ -1,0 +1,89 @@
+"""Chooses the form of each layer for a mode, by what it saves and how fast it would run."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from lite import ops
+from lite.ir.graph import Node, Value
+from lite.passes.quantization.costs import Costs, winograd_gain
+from lite.passes.quantization.layers import Layer
+from lite.passes.quantization.treatments import Treatment, origin_of
+
+# Integers must save this share of a layer's time, or they are not worth their error.
+_MARGIN = 0.03
+
+
+def _maker(value: Value) -> Node | None:
+    """The op in whose epilogue the value could become codes."""
+    while value.producer and isinstance(value.producer.param, ops.PoolParam | ops.ReshapeParam):
+        value = value.producer.inputs[0]
+    return value.producer
+
+
+def faster_on_codes(candidates: Sequence[Layer], costs: Costs) -> set[Layer]:
+    """Starts from all, and drops runs of layers while that saves time, quantize steps counted."""
+    gains = {x: (1 - _MARGIN) * costs.in_float(x) - costs.on_codes(x) for x in candidates}
+    chosen = {layer.node: layer for layer in candidates}
+
+    def quantizing(values: Collection[Value], dropped: Collection[Node]) -> float:
+        total = 0.0
+        for value in values:
+            stays = [
+                node in chosen and node not in dropped for node in (_maker(value), *value.users)
+            ]
+            if any(stays[1:]) and not all(stays):
+                total += costs.quantizing(value)
+        return total
+
+    def drop_if_slower(run: Sequence[Layer]) -> bool:
+        nodes = {layer.node for layer in run}
+        values = dict.fromkeys(
+            v for layer in run for v in (layer.node.inputs[0], layer.node.output)
+        )
+        if sum(gains[layer] for layer in run) > quantizing(values, ()) - quantizing(values, nodes):
+            return False
+        for node in nodes:
+            del chosen[node]
+        return True
+
+    count = -1
+    while count != len(chosen):
+        count = len(chosen)
+        for layer in candidates:
+            run: list[Layer] = []
+            node: Node | None = layer.node
+            while (
+                node in chosen and len(run) < 8 and not drop_if_slower(run := [*run, chosen[node]])
+            ):
+                node = _maker(node.inputs[0])
+    return set(chosen.values())
+
+
+def _uncalibrated(layer: Layer, mode: Treatment, costs: Costs) -> Treatment | None:
+    is_product = layer.has_narrow_kernel and not layer.is_depthwise
+    if mode in (Treatment.INT8, Treatment.INT8_DYNAMIC):
+        if is_product and costs.dynamic(layer) < (1 - _MARGIN) * costs.in_float(layer):
+            return Treatment.INT8_DYNAMIC
+        if not costs.hides_widening(layer):
+            return None
+        mode = Treatment.INT8_WEIGHTS
+    if not layer.is_worth_shrinking:
+        return None
+    if mode == Treatment.BF16 and (not is_product or winograd_gain(layer, costs.sizes) > 1.5):
+        return Treatment.FP16
+    return mode
+
+
+def choose_treatments(
+    layers: Sequence[Layer], mode: Treatment, costs: Costs, calibrated: Collection[Value]
+) -> dict[Layer, Treatment]:
+    """A layer that is left out stays as it is."""
+    candidates = [
+        layer
+        for layer in layers
+        if layer.has_narrow_kernel and origin_of(layer.node.inputs[0]) in calibrated
+    ]
+    on_codes = faster_on_codes(candidates, costs)
+    chosen = {x: Treatment.INT8 if x in on_codes else _uncalibrated(x, mode, costs) for x in layers}
+    return {layer: treatment for layer, treatment in chosen.items() if treatment}

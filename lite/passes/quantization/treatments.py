@@ -1,0 +1,138 @@
+"""Rebuilds a graph with each layer in the form chosen for it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+
+import numpy as np
+
+from lite import ops
+from lite.ir.graph import Graph, Node, Value
+from lite.ir.types import Array
+from lite.ops import Arithmetic, Fn
+from lite.ops.builder import Builder
+from lite.passes.memory_plan import SymbolValues
+from lite.passes.quantization.codes import averages_codes
+from lite.passes.quantization.costs import widens_in_registers
+from lite.passes.quantization.epilogues import floats
+from lite.passes.quantization.layers import DEPTH_AXES, Codes, Layer
+from lite.passes.quantization.narrow import Narrow, to_float16, to_int8
+from lite.passes.quantization.ranges import Coding, Observed
+from lite.passes.quantization.trials import rebuilt
+
+
+class Treatment(str, Enum):
+    """The modes of `--quantize`, which are also the forms that one layer can take."""
+
+    FP16 = "fp16"
+    BF16 = "bf16"
+    INT8_WEIGHTS = "int8-weights"
+    INT8_DYNAMIC = "int8-dynamic"
+    INT8 = "int8"
+
+
+def origin_of(value: Value) -> Value:
+    """The value whose coding it shares: an average of codes needs no new one."""
+    while value.producer and averages_codes(value.producer.param):
+        value = value.producer.inputs[0]
+    return value
+
+
+def residual_of(layer: Layer) -> Value | None:
+    """The tensor that is added to the layer's biased sums, before any activation."""
+    added = layer.epilogue(layer.node.inputs).split_bias()[1].first_addend()
+    return added if added and added.producer and added.type == layer.node.output.type else None
+
+
+def is_made_as_codes(value: Value, on_codes: Mapping[Node, Layer]) -> bool:
+    """Whether layers on codes both make it and are all that read it."""
+    source = value
+    while source.producer and isinstance(source.producer.param, ops.PoolParam):
+        source = source.producer.inputs[0]
+    if source.producer not in on_codes or value.is_output:
+        return False
+    return (source is value or source.is_private) and all(
+        user in on_codes and (value not in user.inputs[1:] or residual_of(on_codes[user]) is value)
+        for user in value.users
+    )
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    """What all the trials on one graph share."""
+
+    graph: Graph
+    sizes: SymbolValues
+    observed: Mapping[Value, Observed]
+    codings: Mapping[Value, Coding]
+    _rounded: dict[Layer, tuple[Narrow, Array]] = field(default_factory=dict)
+
+    def apply(self, treatments: Mapping[Layer, Treatment], kept: Collection[Layer] = ()) -> Graph:
+        layers = {layer.node: layer for layer in treatments if layer not in kept}
+        on_codes = {n: layer for n, layer in layers.items() if treatments[layer] == Treatment.INT8}
+
+        def substitute(build: Builder, node: Node, inputs: list[Value]) -> list[Value] | None:
+            if node in on_codes:
+                return [self._on_codes(build, layers[node], inputs, on_codes)]
+            layer = layers.get(node)
+            return self._on_floats(build, layer, inputs, treatments[layer]) if layer else None
+
+        return rebuilt(self.graph, substitute)
+
+    def _on_floats(
+        self, build: Builder, layer: Layer, inputs: list[Value], treatment: Treatment
+    ) -> list[Value]:
+        if treatment == Treatment.BF16:
+            return [layer.on_floats(build, inputs, layer.as_bfloat16(), Arithmetic.BFLOAT16)]
+        narrowed = to_float16 if treatment == Treatment.FP16 else to_int8
+        is_dynamic = treatment == Treatment.INT8_DYNAMIC
+        if not is_dynamic and not widens_in_registers(layer, self.sizes):
+            return layer.widening_first(build, inputs, narrowed(layer.weights, layer.axes)).outputs
+        arithmetic = Arithmetic.INT8_DYNAMIC if is_dynamic else Arithmetic.FLOAT32
+        return [layer.on_floats(build, inputs, narrowed(layer.matrices, DEPTH_AXES), arithmetic)]
+
+    def _on_codes(
+        self, build: Builder, layer: Layer, inputs: list[Value], on_codes: Mapping[Node, Layer]
+    ) -> Value:
+        if layer not in self._rounded:
+            self._rounded[layer] = self._round(layer)
+        narrow, correction = self._rounded[layer]
+        bias, epilogue = layer.epilogue(inputs).split_bias()
+        residual, addend = residual_of(layer), None
+        if (
+            residual
+            and origin_of(residual) in self.codings
+            and is_made_as_codes(residual, on_codes)
+        ):
+            coding = self.codings[origin_of(residual)]
+            copy = inputs[layer.node.inputs.index(residual)]
+            addend = self._codes(build, residual, copy).values, coding.scales
+            bias, epilogue = bias - coding.zero * coding.scales, epilogue.without_first()
+        x = self._codes(build, layer.node.inputs[0], inputs[0])
+        return layer.on_codes(build, x, narrow, epilogue.with_bias(bias + correction), addend)
+
+    def _codes(self, build: Builder, value: Value, copy: Value) -> Codes:
+        if origin_of(value) is not value:
+            assert value.producer and copy.producer
+            inner = self._codes(build, value.producer.inputs[0], copy.producer.inputs[0])
+            pool = Builder(build.graph, value.producer.name).add(value.producer.param, inner.values)
+            return Codes(pool, inner.zero)
+        coding = self.codings[value]
+        zero = floats(coding.zero)
+        return Codes(build.apply(Fn.QUANTIZE, copy, floats(coding.scales), zero), zero)
+
+    def _round(self, layer: Layer) -> tuple[Narrow, Array]:
+        """The weights for codes, and the bias that undoes their rounding on the mean input."""
+        x = origin_of(layer.node.inputs[0])
+        groups, _, inputs, _ = layer.matrices.shape
+
+        def per_input(values: Array) -> Array:
+            return np.broadcast_to(values, groups * inputs).reshape(groups, 1, inputs, 1)
+
+        scales = per_input(self.codings[x].scales)
+        exact = layer.matrices * scales
+        narrow = to_int8(exact, DEPTH_AXES)
+        lost = (exact - narrow.values * narrow.scales) * (per_input(self.observed[x].mean) / scales)
+        return narrow, lost.sum(DEPTH_AXES).reshape(-1)

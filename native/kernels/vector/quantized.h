@@ -1,0 +1,76 @@
+// The arguments of the loops on codes and narrow weights.
+#pragma once
+
+#include "kernels/vector/api.h"
+
+namespace lite {
+
+// The types of a product's two sides.
+enum class Factors { kCodesByInt8, kFloatsByInt8, kFloatsByHalves, kBfloats };
+
+// c = a b, as int32 for codes and else as floats. `b` is in panels of `runs` runs each, and the
+// rows of `a` are staged and as long. Whole vectors of `c` are written.
+struct NarrowProduct {
+  int64_t rows, columns, runs;
+  const char *a, *b;
+  bool prefetch_b;
+  uint32_t* c;
+  int64_t c_stride;
+};
+
+// How this CPU multiplies some kind of factors.
+struct Multiplier {
+  void (*multiply)(const NarrowProduct&);
+  // Puts codes or floats in the form that `multiply` reads, and may write a vector too many. Null
+  // if they need no change.
+  void (*stage)(const void* in, int64_t count, char* out);
+  int staged_size;      // Of one element.
+  uint32_t code_shift;  // What staging subtracts from each code.
+};
+
+struct RowCoding {
+  float scale;
+  uint32_t zero;
+};
+
+// out = finish((sums - zero * weight_sums) * scales + addend * addend_scales). The addend and the
+// residuals are laid out like the output.
+struct Rescale {
+  const int32_t* weight_sums;  // Null if the sums are floats.
+  uint32_t zero;
+  const RowCoding* codings;  // If not null, each row's own zero is added, and its scale applies.
+  Channelwise scales;
+  const uint8_t* addend;
+  const float* addend_scales;
+  Finish finish;
+  bool makes_codes;
+  void* out;
+  int64_t stride;
+};
+
+// Whole vectors are read, and whole groups of `kSumRows` rows.
+constexpr int kSumRows = 8;
+struct SumBlock {
+  const uint32_t* data;
+  int64_t stride, rows, columns;
+};
+
+// One output row of a depthwise convolution of codes.
+struct DepthwiseCodes {
+  const uint8_t* const* rows;  // One for each kernel row.
+  int64_t row_count, width, channels;
+  int64_t taps, stride, dilation, pad;  // Along the row.
+  const char* weights;
+  int64_t out_width;
+  char* scratch;  // Of 128 bytes for each column that `kSumRows` pixels read.
+  Rescale rescale;
+};
+
+// `bytes` from each of `rows` places.
+struct ByteCopy {
+  const char* from;
+  char* to;
+  int64_t from_stride, to_stride, rows, bytes;
+};
+
+}  // namespace lite

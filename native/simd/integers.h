@@ -1,0 +1,174 @@
+// Vectors of 32-bit words, and the narrow numbers that they are loaded from and stored to.
+#pragma once
+
+#include "simd/simd.h"
+
+namespace lite::LITE_ISA {
+
+// Unsigned, so that sums wrap.
+using Words = uint32_t __attribute__((vector_size(sizeof(Vec))));
+using Shorts = int16_t __attribute__((vector_size(sizeof(Vec))));
+using Bytes = uint8_t __attribute__((vector_size(sizeof(Vec))));
+
+template <class T>
+LITE_INLINE T read(const void* from) {
+  T x;
+  __builtin_memcpy(&x, from, sizeof x);
+  return x;
+}
+template <class T>
+LITE_INLINE void write(void* to, T x) {
+  __builtin_memcpy(to, &x, sizeof x);
+}
+
+LITE_INLINE Words splat_word(uint32_t x) { return Words{} + x; }
+LITE_INLINE Vec to_floats(Words x) { return __builtin_convertvector(Bits(x), Vec); }
+
+// Each set gives:
+// - `widen`: a byte to each lane, and `widen_halves`: a float16 to each.
+// - `nearest`: the nearest integer, with ties to even, for sizes below 2^22.
+// - `store_codes`: each lane's nearest integer from 0 to 255, as a byte. A NaN gives 0.
+// - `add_pairs`: to each sum the two products of its lane's shorts, each of which fits in a short.
+// - `add_quads` and `add_bfloats`, if LITE_DOT_PRODUCTS is defined. The CPU may lack them, and
+//   as assembly they need no compiler flag that would let them spread to other code.
+#if defined(LITE_ISA_avx512)
+
+// The unmasked forms make GCC 12 warn about its own header.
+constexpr __mmask16 kAll = 0xffff;
+
+LITE_INLINE Words widen(const uint8_t* from, Whole) {
+  return Words(_mm512_maskz_cvtepu8_epi32(kAll, read<__m128i>(from)));
+}
+LITE_INLINE Words widen(const uint8_t* from, Part part) {
+  return Words(_mm512_maskz_cvtepu8_epi32(kAll, _mm_maskz_loadu_epi8(part.mask, from)));
+}
+LITE_INLINE Vec widen_halves(const void* from) {
+  return _mm512_maskz_cvtph_ps(kAll, read<__m256i>(from));
+}
+LITE_INLINE Words nearest(Vec x) { return Words(_mm512_maskz_cvtps_epi32(kAll, x)); }
+LITE_INLINE __m128i to_codes(Vec x) {
+  return _mm512_maskz_cvtusepi32_epi8(kAll, __m512i(nearest(_mm512_maskz_max_ps(kAll, x, Vec{}))));
+}
+LITE_INLINE void store_codes(uint8_t* to, Vec x, Whole) { write(to, to_codes(x)); }
+LITE_INLINE void store_codes(uint8_t* to, Vec x, Part part) {
+  _mm_mask_storeu_epi8(to, part.mask, to_codes(x));
+}
+LITE_INLINE Words add_pairs(Words sums, Words a, Words b) {
+  return sums + Words(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+}
+
+#define LITE_DOT_PRODUCTS
+// What `add_quads` needs subtracted from each code. Its weights are signed.
+constexpr uint32_t kQuadCodeShift = 0;
+LITE_INLINE Words add_quads(Words sums, Words codes, Words weights) {
+  asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(codes), "v"(weights));
+  return sums;
+}
+LITE_INLINE Words add_bfloats(Words sums, Words a, Words b) {
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+  return sums;
+}
+
+#else
+
+#if defined(LITE_ISA_avx2)
+
+LITE_INLINE Words widen(const uint8_t* from, Whole) {
+  return Words(_mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(from))));
+}
+LITE_INLINE Vec widen_halves(const void* from) { return _mm256_cvtph_ps(read<__m128i>(from)); }
+LITE_INLINE Words nearest(Vec x) { return Words(_mm256_cvtps_epi32(x)); }
+LITE_INLINE void store_codes(uint8_t* to, Vec x, Whole) {
+  __m256i words = __m256i(nearest(at_most(x, splat(255))));
+  __m128i shorts =
+      _mm_packs_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
+  _mm_storel_epi64(reinterpret_cast<__m128i*>(to), _mm_packus_epi16(shorts, shorts));
+}
+// Not vpmaddubsw, whose sums of two bytes' products saturate.
+LITE_INLINE Words add_pairs(Words sums, Words a, Words b) {
+  return sums + Words(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+}
+
+#elif defined(LITE_ISA_neon)
+
+LITE_INLINE Words widen(const uint8_t* from, Whole) {
+  uint8x8_t bytes = vreinterpret_u8_u32(vdup_n_u32(read<uint32_t>(from)));
+  return Words(vmovl_u16(vget_low_u16(vmovl_u8(bytes))));
+}
+LITE_INLINE Vec widen_halves(const void* from) { return vcvt_f32_f16(read<float16x4_t>(from)); }
+LITE_INLINE Words nearest(Vec x) { return Words(vcvtnq_s32_f32(x)); }
+LITE_INLINE void store_codes(uint8_t* to, Vec x, Whole) {
+  uint16x4_t shorts = vqmovun_s32(vcvtnq_s32_f32(x));
+  write(to, vget_lane_u32(vreinterpret_u32_u8(vqmovn_u16(vcombine_u16(shorts, shorts))), 0));
+}
+LITE_INLINE Words add_pairs(Words sums, Words a, Words b) {
+  return Words(vpadalq_s16(int32x4_t(sums), vmulq_s16(int16x8_t(a), int16x8_t(b))));
+}
+
+#define LITE_DOT_PRODUCTS
+constexpr uint32_t kQuadCodeShift = 128;
+LITE_INLINE Words add_quads(Words sums, Words codes, Words weights) {
+  asm(".arch armv8.2-a+dotprod\n sdot %0.4s, %1.16b, %2.16b"
+      : "+w"(sums)
+      : "w"(codes), "w"(weights));
+  return sums;
+}
+LITE_INLINE Words add_bfloats(Words sums, Words a, Words b) {
+  asm(".arch armv8.2-a+bf16\n bfdot %0.4s, %1.8h, %2.8h" : "+w"(sums) : "w"(a), "w"(b));
+  return sums;
+}
+
+#else
+
+LITE_INLINE Words widen(const uint8_t* from, Whole) {
+  return Words{from[0], from[1], from[2], from[3]};
+}
+LITE_INLINE Vec widen_halves(const void* from) {
+  constexpr uint32_t kRebias = (127 - 15) << 23;
+  using Halves = uint16_t __attribute__((vector_size(sizeof(Vec) / 2)));
+  const Words half = __builtin_convertvector(read<Halves>(from), Words), size = half & 0x7fff;
+  Words wide = (size << 13) + (size >= 0x7c00 ? splat_word(2 * kRebias) : splat_word(kRebias));
+  wide = size < 0x400 ? Words(to_floats(size) * 0x1p-24f) : wide;
+  return Vec(wide | (half & 0x8000) << 16);
+}
+LITE_INLINE Words nearest(Vec x) {
+  const Vec rounder = splat(12582912.f);
+  keep_in_register(x);
+  return Words(x + rounder) - Words(rounder);
+}
+LITE_INLINE void store_codes(uint8_t* to, Vec x, Whole) {
+  const Words codes = nearest(at_most(x > 0 ? x : Vec{}, splat(255)));
+  LITE_UNROLL for (int lane = 0; lane < kLanes; ++lane) to[lane] = uint8_t(codes[lane]);
+}
+LITE_INLINE Words add_pairs(Words sums, Words a, Words b) {
+  const Words products = Words(Shorts(a) * Shorts(b));
+  return sums + Words(Bits(products << 16) >> 16) + Words(Bits(products) >> 16);
+}
+
+#endif
+
+[[gnu::noinline]] inline Words widen_few(const uint8_t* from, int count) {
+  Words lanes = {};
+  for (int lane = 0; lane < count; ++lane) lanes[lane] = from[lane];
+  return lanes;
+}
+[[gnu::noinline]] inline void store_few_codes(uint8_t* to, Vec x, int count) {
+  uint8_t codes[kLanes];
+  store_codes(codes, x, Whole{});
+  __builtin_memcpy(to, codes, count);
+}
+LITE_INLINE Words widen(const uint8_t* from, Part part) {
+  return part.count == kLanes ? widen(from, Whole{}) : widen_few(from, part.count);
+}
+LITE_INLINE void store_codes(uint8_t* to, Vec x, Part part) {
+  part.count == kLanes ? store_codes(to, x, Whole{}) : store_few_codes(to, x, part.count);
+}
+
+#endif
+
+// Of a word's four signed bytes, 0 and 2 or else 1 and 3, as shorts.
+LITE_INLINE Words signed_pair(Words quad, int part) {
+  return Words(Shorts(part ? quad : quad << 8) >> 8);
+}
+
+}  // namespace lite::LITE_ISA

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from tests.quantization.models import Maker, cnn, convert, error_on, images
+from tests.support.onnx_models import onnxruntime_session
+
+MODEL, SAMPLES = cnn(rough=True), images(6)
+
+
+def kept(report):
+    return [layer.name for layer in report.layers if layer.reason == "accuracy"]
+
+
+def true_error(predictor):
+    session = onnxruntime_session(MODEL)
+    return error_on(SAMPLES, predictor, lambda feed: session.run(None, feed)[0])
+
+
+@pytest.mark.parametrize("mode", ["int8", "int8-dynamic", "int8-weights", "bf16"])
+def test_the_sensitive_layer_alone_is_kept_and_the_report_is_true(mode, tmp_path):
+    options = {"quantize": mode, "calibration": SAMPLES}
+    predictor, unguarded = convert(MODEL, tmp_path, max_error=np.inf, **options)
+    assert kept(unguarded.quantization) == []
+    assert true_error(predictor) > 0.1
+
+    predictor, summary = convert(MODEL, tmp_path, **options)
+    report = summary.quantization
+    assert kept(report) == ["rough"]
+    (error,) = report.errors.values()
+    assert error == pytest.approx(true_error(predictor), rel=0.05)
+    assert error <= report.max_error
+
+
+def test_a_tighter_limit_keeps_more_layers_down_to_all(tmp_path):
+    counts = []
+    for limit in (0.05, 0.002, 0):
+        _, summary = convert(MODEL, tmp_path, quantize="int8", calibration=SAMPLES, max_error=limit)
+        assert max(summary.quantization.errors.values()) <= limit
+        counts.append(len(kept(summary.quantization)))
+    assert counts[0] < counts[1] < counts[2]
+    assert {layer.form for layer in summary.quantization.layers} == {"float32"}
+
+
+def test_every_output_is_held_to_the_limit_whatever_it_holds(tmp_path):
+    m = Maker()
+    scores = m.dense("x", 256, 64, name="scores")
+    masked = m.op("Add", m.dense("x", 256, 64), m.constant([-np.inf] + [0.0] * 63), name="masked")
+    found = m.op("NonZero", m.op("Relu", scores), name="found")
+    model = m.model({"x": [500, 256]}, m.op("ArgMax", scores, axis=1, name="best"), masked, found)
+    samples = [{"x": m.rng.normal(size=(500, 256)).astype("f")}]
+    options = {"quantize": "int8-dynamic", "calibration": samples}
+    errors = convert(model, tmp_path, max_error=1, **options)[1].quantization.errors
+    assert 0 < errors["best"] < 0.1 and 0 < errors["masked"] < 0.02 and errors["found"] > 0.5
+    report = convert(model, tmp_path, **options)[1].quantization
+    assert kept(report) == ["scores"]
+    assert report.errors["best"] == report.errors["found"] == 0
+
+
+def test_without_samples_no_error_is_claimed(tmp_path):
+    assert convert(MODEL, tmp_path, quantize="fp16")[1].quantization.errors is None
