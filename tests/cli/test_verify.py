@@ -135,6 +135,14 @@ def test_a_faulty_import_rule_shows_against_the_onnx_evaluator(verify, monkeypat
     assert cause(verify("--against", "onnx")) == ("import", "relu")
 
 
+@pytest.mark.parametrize("op_type", ["Softmax", "LogSoftmax", "Hardmax"])
+def test_old_ops_that_the_onnx_evaluator_misreads(tmp_path, op_type):
+    nodes = [node("BatchNormalization", "x s s s s", "n", momentum=0.5), node(op_type, "n")]
+    source = save(make_model(nodes, {"x": [2, 3, 4]}, "y", {"s": [1.0, 2.0, 3.0]}, 11), tmp_path)
+    lite.optimize(source, model := tmp_path / "model.lite")
+    assert main(["verify", str(source), str(model), "--against", "onnx"]) == 0
+
+
 def test_a_model_from_another_source_is_refused(verify):
     other = make_model([node("Relu", "x", "z")], {"x": ["batch", 4, 6, 6]}, "z")
     assert "the model's outputs are ['z']" in verify(converted=other)["error"]
