@@ -23,7 +23,8 @@ Generator = np.random.Generator
 _EXPORTER = ("torch==2.13.0", "transformers==4.49.0", "onnx", "onnxscript")
 
 
-def _export(name: str, path: Path) -> None:
+def run_exporter(script: Path, *arguments: str | Path) -> None:
+    """Runs a script that needs torch."""
     folder = CACHE / "exporter"
     python, installed = folder / "bin" / "python", folder / "_".join(_EXPORTER)
     if not installed.exists():
@@ -31,8 +32,11 @@ def _export(name: str, path: Path) -> None:
         pip = [sys.executable, "-m", "pip", "--python", python]
         subprocess.run([*pip, "install", "-q", "--no-compile", *_EXPORTER], check=True)
         installed.touch()
-    script = Path(__file__).with_name("hub_export.py")
-    subprocess.run([python, "-W", "ignore", script, name, path], check=True, stdout=sys.stderr)
+    subprocess.run([python, "-W", "ignore", script, *arguments], check=True, stdout=sys.stderr)
+
+
+def _export(name: str, path: Path) -> None:
+    run_exporter(Path(__file__).with_name("hub_export.py"), name, path)
 
 
 def _floats(rng: Generator, *shape: int) -> NDArray[Any]:

@@ -10,7 +10,7 @@ from lite.errors import UnsupportedError
 from lite.format import schema
 from lite.format.schema import Opcode
 from lite.ir.conditions import Condition
-from lite.ir.dims import Atom, Dim, Expr, Symbol
+from lite.ir.dims import Dim, Expr, Symbol, atoms_of
 
 
 @dataclass
@@ -50,10 +50,13 @@ class ShapeProgram:
             if not -(2**63) <= dim < 2**63:
                 raise UnsupportedError("sizes beyond 64 bits")
             return self._allocate(dim, 0, int(dim))
+        for atom in atoms_of(dim, self._known):
+            arguments = [self.register_of(argument) for argument in atom.args]
+            self._known[atom] = self._fold(Opcode[atom.kind.upper()], arguments)
         terms = []
         for monomial, factor in dim.terms.items():
             scale = [self.register_of(factor)] if factor != 1 or not monomial else []
-            terms.append(self._fold(Opcode.MUL, [*map(self._atom, monomial), *scale]))
+            terms.append(self._fold(Opcode.MUL, [*(self._known[a] for a in monomial), *scale]))
         self._known[dim] = self._fold(Opcode.ADD, terms)
         return self._known[dim]
 
@@ -70,12 +73,6 @@ class ShapeProgram:
         self.registers.append(initial)
         self._stage_of_register.append(stage)
         return self._known[meaning]
-
-    def _atom(self, atom: Atom) -> int:
-        if atom not in self._known:
-            arguments = [self.register_of(argument) for argument in atom.args]
-            self._known[atom] = self._fold(Opcode[atom.kind.upper()], arguments)
-        return self._known[atom]
 
     def _fold(self, opcode: Opcode, operands: list[int]) -> int:
         def emit(left: int, right: int) -> int:

@@ -98,7 +98,7 @@ def settle_typical_sizes(graph: Graph) -> None:
             involving[symbol].append(condition)
     # Later symbols give way first, so that the leading batch size stays 1.
     for symbol in sorted(free, key=lambda symbol: -symbol.index):
-        failing = [condition for condition in involving[symbol] if not _holds(condition)]
+        failing = _failing(involving[symbol])
         if not failing:
             continue
         hints = [dims.typical(side) for side in (failing[0].left, failing[0].right)]
@@ -106,9 +106,19 @@ def settle_typical_sizes(graph: Graph) -> None:
         for size in (symbol.typical, *hints, *_OTHER_TYPICAL_SIZES):
             if 0 < size <= MAX_FREE_DIM:
                 symbol.typical = size
-                failures[size] = sum(not _holds(condition) for condition in involving[symbol])
+                failures[size] = len(_failing(involving[symbol]))
         symbol.typical = min(failures, key=failures.__getitem__)
 
 
-def _holds(condition: Condition) -> bool:
-    return condition.relation.holds(dims.typical(condition.left), dims.typical(condition.right))
+def _failing(conditions: Sequence[Condition]) -> list[Condition]:
+    """At the typical sizes."""
+    memo: dict[dims.Atom, Dim] = {}
+
+    def holds(condition: Condition) -> bool:
+        left, right = (
+            dims.lower(dims.substitute(side, lambda symbol: symbol.typical, memo))
+            for side in (condition.left, condition.right)
+        )
+        return condition.relation.holds(left, right)
+
+    return [condition for condition in conditions if not holds(condition)]

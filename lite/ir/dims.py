@@ -8,11 +8,14 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import cached_property
 
 MAX_FREE_DIM = 10**9
 _INT64_LIMIT = 2**63
+# A larger polynomial is sealed in an atom, so that arithmetic on sizes takes bounded time.
+_MAX_TERMS, _MAX_DEGREE = 64, 16
+_MAX_TEXT = 200
 
 
 def _digest(text: str) -> str:
@@ -26,6 +29,7 @@ class Atom:
         self.kind, self.args, self.low, self.high = kind, args, low, high
         self.key = "~" + _digest(f"{kind}{[sort_key(arg) for arg in args]}")
         self.symbols: frozenset[Symbol] = symbols_of(args)
+        self._text = f"{kind}({', '.join(map(str, args))})"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Atom) and self.key == other.key
@@ -34,7 +38,7 @@ class Atom:
         return hash(self.key)
 
     def __repr__(self) -> str:
-        return f"{self.kind}({', '.join(map(str, self.args))})"
+        return self._text if len(self._text) <= _MAX_TEXT else f"{self.kind}(...)"
 
 
 class Symbol(Atom):
@@ -253,25 +257,43 @@ _FUNCTIONS: dict[str, Callable[..., Dim]] = {
 }
 
 
-def substitute(dim: Dim, replacement: Callable[[Symbol], Dim]) -> Dim:
+def atoms_of(dim: Dim, known: Container[object] = ()) -> list[Atom]:
+    """Each after those in its arguments, leaving out the `known`. They may nest very deep."""
+
+    def factors(parts: Iterable[Dim]) -> list[Atom]:
+        atoms = (atom for part in parts for monomial in _terms(part) for atom in monomial)
+        return [atom for atom in atoms if atom not in found and atom not in known]
+
+    found: dict[Atom, None] = {}
+    pending = factors([dim])[::-1]
+    while pending:
+        if missing := factors(pending[-1].args):
+            pending += reversed(missing)
+        else:
+            found[pending.pop()] = None
+    return list(found)
+
+
+def substitute(
+    dim: Dim, replacement: Callable[[Symbol], Dim], memo: dict[Atom, Dim] | None = None
+) -> Dim:
+    """Calls with the same `replacement` may share a `memo`."""
     if not isinstance(dim, Expr):
         return int(dim)
-    done: dict[Atom, Dim] = {}
-
-    def factors(monomial: Monomial) -> Iterator[Dim]:
-        for atom in monomial:
-            if isinstance(atom, Symbol):
-                done[atom] = replacement(atom)
-            elif atom not in done:
-                done[atom] = _FUNCTIONS[atom.kind](*map(visit, atom.args))
-            yield done[atom]
+    done = {} if memo is None else memo
 
     def visit(part: Dim) -> Dim:
-        total: Dim = 0
-        for monomial, factor in _terms(part).items():
-            total = total + product(factors(monomial)) * factor
-        return total
+        terms = _terms(part).items()
+        return sum(product(done[atom] for atom in monomial) * factor for monomial, factor in terms)
 
+    for atom in atoms_of(dim, done):
+        if isinstance(atom, Symbol):
+            done[atom] = replacement(atom)
+        else:
+            result = _FUNCTIONS[atom.kind](*map(visit, atom.args))
+            done[atom] = (
+                min(max(result, -_INT64_LIMIT), _INT64_LIMIT) if isinstance(result, int) else result
+            )
     return visit(dim)
 
 
@@ -300,7 +322,12 @@ def _polynomial(terms: Mapping[Monomial, int], bounds: tuple[int, int] | None = 
         low, high = low + span[0], high + span[1]
     if bounds:
         low, high = max(low, bounds[0]), min(high, bounds[1])
-    return Expr(terms, low, high)
+    result = Expr(terms, low, high)
+    if len(terms) <= _MAX_TERMS and max(map(len, terms)) <= _MAX_DEGREE:
+        return result
+    # The shape program refuses a number beyond 64 bits.
+    low, high = (min(max(bound, -_INT64_LIMIT), _INT64_LIMIT) for bound in (low, high))
+    return Expr({(Atom("max", (result, result), low, high),): 1}, low, high)
 
 
 def _from_atom(atom: Atom) -> Dim:

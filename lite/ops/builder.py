@@ -22,6 +22,7 @@ from lite.ops.reductions import ReduceKind, ReduceParam
 _TYPICAL_DATA_SIZE = 16
 # Rewriting an op's input takes time in proportion to how many it has.
 _MAX_PARTS = 256
+_MAX_READ_SIZES = 4096
 
 # Which output, and which of its axes.
 OutputAxis = tuple[int, int]
@@ -105,6 +106,8 @@ class Builder:
     def read_dims(self, x: Value) -> list[Dim]:
         """A symbol for each element of an integer tensor, bound when the model runs."""
         (count,) = fixed([x.type.size])
+        if count > _MAX_READ_SIZES:
+            raise UnsupportedError(f"over {_MAX_READ_SIZES} sizes in a tensor computed at run time")
         node = self.graph.add(ReadDimsParam(), [self.cast(x, DType.INT64)], self.name)
         node.binds = tuple(
             self.graph.new_symbol(typical=_TYPICAL_DATA_SIZE, signed=True) for _ in range(count)

@@ -13,6 +13,8 @@ from lite.passes.static_values import MAX_SYMBOLIC_ELEMENTS, StaticValues
 
 # A result with more elements than this, and than its inputs have, is cheaper to make than to store.
 _SMALL = 4096
+# Nor may it outgrow its largest input past this, or a few joins would fill the memory.
+_LARGE = 1 << 26
 
 
 def fold_constants(build: Builder, node: Node) -> Value | None:
@@ -22,7 +24,8 @@ def fold_constants(build: Builder, node: Node) -> Value | None:
     size = node.output.type.size
     if not isinstance(size, int) or symbolic_dims(node.param):
         return None
-    if size > max(_SMALL, sum(array.size for array in arrays)) and node.op.name != "assign_value":
+    sizes = [array.size for array in arrays]
+    if size > max(_SMALL, min(sum(sizes), _LARGE), *sizes) and node.op.name != "assign_value":
         return None
     try:
         (data,) = evaluate(node.param, *arrays)

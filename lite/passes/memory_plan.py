@@ -65,7 +65,8 @@ def arenas(graph: Graph, plan: MemoryPlan) -> list[list[Buffer]]:
 
 def buffer_sizes(buffers: Sequence[Buffer], values: SymbolValues) -> tuple[int, ...]:
     symbolic = [buffer.owner.type.nbytes for buffer in buffers]
-    sizes = {size: dims.lower(dims.substitute(size, values)) for size in set(symbolic)}
+    memo: dict[dims.Atom, dims.Dim] = {}
+    sizes = {size: dims.lower(dims.substitute(size, values, memo)) for size in set(symbolic)}
     return tuple(aligned(max(sizes[size], 0)) for size in symbolic)
 
 

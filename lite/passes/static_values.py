@@ -26,6 +26,8 @@ from lite.ops import Fn, ReduceKind, Step
 MAX_GENERATED_ELEMENTS = 1 << 24
 MAX_SYMBOLIC_ELEMENTS = 256
 _MAX_GROWTH = 16
+# All results together may hold this many, and a few times as many as the constants that were read.
+_MAX_TOTAL_ELEMENTS = 1 << 27
 # A size times a dyadic number of so few bits is exact in float32.
 _MAX_EXACT_FACTOR = 256
 
@@ -43,6 +45,7 @@ class StaticValues:
 
     def __init__(self) -> None:
         self._contents: dict[Value, Array | None] = {}
+        self._elements_left = _MAX_TOTAL_ELEMENTS
 
     def get(self, value: Value) -> Array | None:
         """The contents of `value`, or None if only a run can tell.
@@ -70,16 +73,26 @@ class StaticValues:
                 pending.pop()
             elif node is None:
                 known[value] = value.data
+                self._elements_left += 0 if value.data is None else _MAX_GROWTH * value.data.size
             elif not _is_computable(node):
                 known[value] = None
             elif any(known.get(operand, ()) is None for operand in node.inputs):
                 known.update(dict.fromkeys(node.outputs))
             elif missing := [operand for operand in node.inputs if operand not in known]:
                 pending.append(missing[0])
+            elif not self._affords(node):
+                known.update(dict.fromkeys(node.outputs))
             else:
                 results = _compute(node, [known[operand] for operand in node.inputs])
                 known.update(itertools.zip_longest(node.outputs, results or ()))
         return known[target]
+
+    def _affords(self, node: Node) -> bool:
+        made = sum(fixed(value.type.size for value in node.outputs))
+        if made > max(self._elements_left, MAX_SYMBOLIC_ELEMENTS):
+            return False
+        self._elements_left -= made
+        return True
 
 
 def _is_computable(node: Node) -> bool:

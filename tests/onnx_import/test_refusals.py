@@ -10,9 +10,18 @@ from onnx import TensorProto, helper
 import lite
 from lite.cli.main import main
 from lite.errors import UnsupportedError
+from lite.passes import folding, static_values
 from tests.properties.campaign import random_model
-from tests.support.conversion import assert_gives, converted, predictors, randoms
-from tests.support.onnx_models import make_graph, make_model, node, save
+from tests.support.conversion import (
+    assert_gives,
+    assert_like_onnxruntime,
+    assert_same,
+    converted,
+    op_types,
+    predictors,
+    randoms,
+)
+from tests.support.onnx_models import make_graph, make_model, node, run_onnxruntime, save
 
 
 def test_all_unsupported_ops_are_listed_at_once(tmp_path, capsys):
@@ -171,6 +180,59 @@ def test_the_limit_on_a_sparse_tensors_size():
     model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [2**35]))
     with pytest.raises(UnsupportedError, match="elements"):
         converted(model)
+
+
+def repeated(first, step, count, constants):
+    """`step` lists the ops of one round, where `v` is the last round's result and `t` its own."""
+    nodes = [node(first[0], first[1], "v0")]
+    for i in range(count):
+        names = {"v": f"v{i}", "t": f"t{i}"}
+        for (op_type, inputs, attributes), result in zip(step, (f"t{i}", f"v{i + 1}"), strict=True):
+            nodes.append(node(op_type, [names.get(x, x) for x in inputs], result, **attributes))
+    return make_model(nodes, {"x": ["n"]}, f"v{count}", constants)
+
+
+def test_constants_that_double_are_folded_only_so_far(monkeypatch):
+    monkeypatch.setattr(folding, "_LARGE", 1 << 14)
+    step = [("Neg", "v", {}), ("Concat", "tv", {"axis": 0})]
+    assert len(converted(repeated(("Neg", "c"), step, 24, {"c": [1.0]}))) < 1 << 20
+
+
+def test_the_limit_on_all_computed_constants_together(monkeypatch):
+    monkeypatch.setattr(static_values, "_MAX_TOTAL_ELEMENTS", 1 << 16)
+    step = [("Sin", "v", {}), ("Cos", "t", {})]
+    for count, kernel in ((2, "dense"), (20, "matmul")):
+        model = repeated(("ConstantOfShape", "s"), step, count, {"s": [80, 80]})
+        model.graph.node.append(node("MatMul", f"x v{count}", "product"))
+        model.graph.output[0].name = "product"
+        assert kernel in op_types(model)
+        assert_like_onnxruntime(model, {"x": randoms(80)})
+
+
+def test_arithmetic_on_sizes_that_grows_without_bound():
+    step = [("Sub", "vc", {}), ("Mul", "tt", {})]
+    model = repeated(("Shape", "x"), step, 14, {"c": [1]})
+    assert_like_onnxruntime(model, {"x": randoms(1)}, {"x": randoms(2)})
+
+
+def test_sizes_that_nest_very_deep():
+    step = [("Slice", "vab", {}), ("Concat", "tc", {"axis": 0})]
+    model = repeated(("Neg", "x"), step, 150, {"a": [2], "b": [-1], "c": [1.0, 2.0]})
+    predictor = lite.load(converted(model))
+    for feeds in ({"x": randoms(1)}, {"x": randoms(200)}):
+        assert_same(predictor.run(feeds), run_onnxruntime(model, feeds).values())
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "message"),
+    [
+        (node("Reshape", "x s"), {"x": ["n"], "s": (np.int64, [10**7])}, "over 4096 sizes"),
+        (node("Det", "x"), {"x": [5000, 5000]}, "over 256 wide"),
+    ],
+)
+def test_ops_that_would_be_spelled_out_at_great_length(op, inputs, message):
+    with pytest.raises(UnsupportedError, match=message):
+        converted(make_model([op], inputs))
 
 
 def test_damaged_files_convert_or_are_refused(tmp_path):

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from onnx import AttributeProto, FunctionProto, ModelProto, TypeProto, defs, helper
+from onnx.checker import ValidationError
+from onnx.shape_inference import InferenceError
 
 from lite.errors import LiteError, UnsupportedError
 from lite.importers.onnx.source import Body, Parser, SourceNode, canonical_domain, opset_versions
@@ -68,7 +70,10 @@ class Functions:
                 call.attribute.append(attribute)
                 call.attribute[-1].name = name
             types = [_type_proto(value).SerializeToString() for value in inputs]
-            built = schema.get_context_dependent_function(call.SerializeToString(), types)
+            try:
+                built = schema.get_context_dependent_function(call.SerializeToString(), types)
+            except (InferenceError, ValidationError, RuntimeError) as error:
+                raise LiteError(str(error)) from error
             function.ParseFromString(built)
         if not function.node:
             return None

@@ -12,6 +12,8 @@ from lite.ir.graph import Value
 from lite.ir.types import fixed
 from lite.ops import Fn, ReduceKind
 
+_MAX_DETERMINANT = 256
+
 
 @rule("MatMul")
 def matmul(op: OnnxOp) -> Value:
@@ -48,6 +50,8 @@ def determinant(op: OnnxOp) -> Value:
     require(x.rank >= 2, f"the input must hold matrices, got {x.type}")
     (height, width), count = fixed(x.shape[-2:]), dims.product(x.shape[:-2])
     require(height == width, f"the matrices must be square, got {x.type}")
+    if width > _MAX_DETERMINANT:
+        raise UnsupportedError(f"matrices over {_MAX_DETERMINANT} wide")
     rest = b.reshape(x, (count, width, width))
     result = b.expand(b.scalar(1, x.dtype), (count, 1, 1))
     for size in range(width, 0, -1):
