@@ -6,7 +6,7 @@ OUTER_PATH := $(PATH)
 export PATH := $(BIN):$(PATH)
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-cuda gpu-check gpu-kit build lint check-install bench race hub clean
+.PHONY: demo test test-cuda gpu-check gpu-kit build lint check-install bench quantization race hub clean
 .PHONY: check-cpus fuzz-lite asan ubsan tsan sanitize
 .PHONY: random-graphs scaling
 .PHONY: fuzz-paddle paddle-recordings paddle-toolkits
@@ -84,6 +84,9 @@ paddle-toolkits: build $(VENV)/.test
 
 bench: build $(VENV)/.test
 	$(BIN)/python -m pytest benchmarks --benchmark-only
+
+quantization: build $(VENV)/.test
+	$(BIN)/python -m benchmarks.quantization $(QUANTIZATION_FLAGS)
 
 race: build $(VENV)/.peers
 	$(BIN)/python -m benchmarks.race $(RACE_FLAGS)

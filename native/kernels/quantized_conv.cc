@@ -6,12 +6,13 @@
 #include "kernels/isa.h"
 #include "kernels/line_kernel.h"
 #include "kernels/patches.h"
-#include "kernels/quantized_output.h"
+#include "kernels/quantized_winograd.h"
 
 namespace lite {
 namespace {
 
-constexpr int64_t kTileRows = 24, kPieceRows = 72, kStrip = 4 * kPanel, kTasksPerThread = 4;
+constexpr int64_t kTileRows = 24, kPieceRows = QuantizedWinograd::kMaxRows, kStrip = 4 * kPanel,
+                  kTasksPerThread = 4;
 // Rows that go through several steps of staging take them together, this many bytes at a time.
 constexpr int64_t kChunkBytes = 16 << 10;
 // Weights that stay in the L2 cache meet few rows at a time. Others are read once for many.
@@ -23,6 +24,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   static constexpr size_t kInputs = 3;
 
   std::string name() const override {
+    if (uses_winograd_) return join("int8_winograd/", vector().name);
     const bool is_integer = param_.arithmetic >= Arithmetic::kInt8Dynamic;
     const char* kind = is_integer ? "int8" : is_bfloat() ? "bf16" : "widening";
     return join(kind, uses_dot_products() ? "_dot/" : "_gemm/", vector().name);
@@ -42,19 +44,33 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     plan_blocks();
     const size_t output_bytes = output_.plan(
         {param_.arithmetic, param_.has_addend, param_.epilogue, kPieceRows}, operands, context());
-    return plan_scratch(output_bytes);
+    uses_winograd_ = param_.arithmetic == Arithmetic::kInt8 && param_.groups == 1 &&
+                     winograd_.plan(g_, multiplier_.winograd, output_bytes, pool());
+    return uses_winograd_ ? winograd_.scratch_bytes() : plan_scratch(output_bytes);
   }
+
+  int64_t grain() const override { return uses_winograd_ ? 2 : 1; }
 
   Reading reading(size_t input) const override {
     return input == 0 && is_product() ? Reading::kAligned : WindowKernel::reading(input);
   }
 
   void run_lines(const Operands& operands, char* scratch, Span lines, bool) override {
+    output_.bind(operands);
+    if (uses_winograd_) {
+      winograd_.run(operands, scratch, lines, output_, context());
+    } else {
+      run_directly(operands, scratch, lines);
+    }
+    output_.check();
+  }
+
+ private:
+  void run_directly(const Operands& operands, char* scratch, Span lines) {
     const Span rows{lines.begin * g_.x.out, lines.end * g_.x.out};
     const int64_t height = round_up(ceil_div(rows.size(), ceil_div(rows.size(), height_)), 6);
     const int64_t down = ceil_div(rows.size(), height);
     const double cycles = (cycles_ + output_.cycles()) * share(lines);
-    output_.bind(operands);
     for (int thread = 0; thread < pool().threads(); ++thread) at(scratch, thread).held->block = -1;
     pool().for_ranges(param_.groups * down * across_, cycles,
                       [&](int64_t begin, int64_t end, int thread) {
@@ -72,10 +88,8 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
                           multiply(operands.inputs[1]->raw(), group, area, own, thread);
                         }
                       });
-    output_.check();
   }
 
- private:
   // The block whose rows a thread has staged.
   struct Held {
     int64_t block;
@@ -162,11 +176,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
         height_ * int64_t(sizeof(RowCoding)),
         kPieceRows * kStrip * sizeof(uint32_t),
         int64_t(output_bytes)};
-    thread_bytes_ = 0;
-    for (size_t i = 0; i < std::size(sizes); ++i) {
-      offsets_[i] = thread_bytes_;
-      thread_bytes_ += round_up(sizes[i], kAlignment);
-    }
+    thread_bytes_ = lay_out(sizes, offsets_);
     return pool().threads() * thread_bytes_;
   }
 
@@ -241,11 +251,12 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   int64_t outputs_ = 0, depth_ = 0;  // Of one group.
   int64_t runs_ = 0, padded_depth_ = 0, column_bytes_ = 0, item_size_ = 0;
   int64_t height_ = 0, width_ = 0, across_ = 0, chunk_ = 0;
-  bool gathers_ = false, streams_ = false;
+  bool gathers_ = false, streams_ = false, uses_winograd_ = false;
   double cycles_ = 0;
   size_t offsets_[7] = {}, thread_bytes_ = 0;
   Multiplier multiplier_{};
   Patches patches_;
+  QuantizedWinograd winograd_;
   QuantizedOutput output_;
 };
 

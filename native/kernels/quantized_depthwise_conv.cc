@@ -23,7 +23,8 @@ class QuantizedDepthwiseConv
     uses_dot_products_ = has_dot_products(vector(), DotProducts::kInt8);
     const size_t output_bytes = output_.plan(
         {Arithmetic::kInt8, param_.has_addend, param_.epilogue, g_.x.out}, operands, context());
-    const int64_t reach = checked_product(kSumRows, g_.x.stride) + g_.x.taps * g_.x.dilation;
+    const int64_t reach =
+        checked_product(kDepthwisePixels, g_.x.stride) + g_.x.taps * g_.x.dilation;
     padding_bytes_ = round_up(g_.x.in * g_.inputs, kAlignment);
     table_bytes_ = round_up(g_.y.taps * sizeof(uint8_t*), kAlignment);
     word_bytes_ = checked_product(reach, 128);

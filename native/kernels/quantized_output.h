@@ -46,6 +46,14 @@ class QuantizedOutput {
   Rescale rescale_{};
 };
 
+// Puts buffers of these sizes one after another, and returns the bytes of them all.
+template <size_t kCount>
+size_t lay_out(const int64_t (&sizes)[kCount], size_t (&offsets)[kCount]) {
+  size_t total = 0;
+  for (size_t i = 0; i < kCount; ++i) offsets[i] = total, total += round_up(sizes[i], kAlignment);
+  return total;
+}
+
 // Checks that `weights` are `groups` matrices in panels, and returns a column's runs.
 int64_t expect_runs(const Tensor& weights, int64_t groups, int64_t depth, int64_t columns);
 

@@ -29,8 +29,13 @@ LITE_INLINE Vec to_floats(Words x) { return __builtin_convertvector(Bits(x), Vec
 // - `nearest`: the nearest integer, with ties to even, for sizes below 2^22.
 // - `store_codes`: each lane's nearest integer from 0 to 255, as a byte. A NaN gives 0.
 // - `add_pairs`: to each sum the two products of its lane's shorts, each of which fits in a short.
+//   If LITE_WIDE_PAIRS is defined, they need not.
 // - `add_quads` and `add_bfloats`, if LITE_DOT_PRODUCTS is defined. The CPU may lack them, and
 //   as assembly they need no compiler flag that would let them spread to other code.
+#if defined(LITE_ISA_avx512) || defined(LITE_ISA_avx2)
+#define LITE_WIDE_PAIRS
+#endif
+
 #if defined(LITE_ISA_avx512)
 
 // The unmasked forms make GCC 12 warn about its own header.

@@ -44,6 +44,12 @@ def winograd_gain(layer: Layer, sizes: SymbolValues = typical_sizes) -> float:
     return max(best / (1 + 10 / inputs + 10 / outputs + 6 / tiles), 1)
 
 
+def _has_integer_winograd(layer: Layer) -> bool:
+    window, (groups, _, inputs, _) = layer.window, layer.matrices.shape
+    is_plain = (window.kernel, window.strides, window.dilations) == ((3, 3), (1, 1), (1, 1))
+    return is_plain and groups == 1 and inputs >= 16 and inputs % 4 == 0
+
+
 def widens_in_registers(layer: Layer, sizes: SymbolValues = typical_sizes) -> bool:
     """Whether the narrow kernel beats widening the weights for the float32 one."""
     if not layer.has_narrow_kernel or layer.is_depthwise:
@@ -76,6 +82,10 @@ class Costs:
         made = _count(layer.node.output, self.sizes)
         if layer.is_depthwise:
             return made * (layer.window.taps / _FLOAT_RATE + 0.2)
+        if _has_integer_winograd(layer):
+            tiles = _rows(layer, self.sizes) / 4
+            gain = 2.25 / (1 + 8 / layer.matrices.shape[2] + 4 / max(tiles, 1))
+            return self._product(layer, _INTEGER_RATE * max(gain, 1), 4, 1) + made * _RESCALING
         staging = self._read(layer) * _STAGING * (2 if layer.window.taps > 1 else 1)
         return self._product(layer, _INTEGER_RATE, 4, 1) + staging + made * _RESCALING
 

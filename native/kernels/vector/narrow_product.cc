@@ -2,6 +2,7 @@
 //
 // A method says how: a run of weights is loaded as one word for each column, and has `kParts`. Each
 // part meets one word of a staged row.
+#include "kernels/vector/code_winograd.h"
 #include "kernels/vector/functions.h"
 #include "kernels/vector/quantized.h"
 #include "simd/integers.h"
@@ -23,6 +24,12 @@ struct FloatSums {
 struct CodePairs : WholeWords {
   static constexpr int kParts = 2;
   static LITE_INLINE Words part(Words run, int index) { return signed_pair(run, index); }
+  static LITE_INLINE Words add(Words sums, Words a, Words b) { return add_pairs(sums, a, b); }
+};
+
+struct ShortPairs : WholeWords {
+  static constexpr int kParts = 1;
+  static LITE_INLINE Words part(Words run, int) { return run; }
   static LITE_INLINE Words add(Words sums, Words a, Words b) { return add_pairs(sums, a, b); }
 };
 
@@ -210,6 +217,11 @@ Multiplier multiplier(Factors factors, [[maybe_unused]] bool has_dot_products) {
   if (has_dot_products && factors == Factors::kBfloats) {
     return {multiply<Dot<add_bfloats>>, stage_bfloats, 2, 0};
   }
+#endif
+#ifdef LITE_WIDE_PAIRS
+  static constexpr CodeWinograd kWinograd{winograd_codes, winograd_code_weights,
+                                          multiply<ShortPairs>, winograd_code_sums, 2 * kLanes};
+  if (factors == Factors::kCodesByInt8) return {multiply<CodePairs>, stage_pairs, 2, 0, &kWinograd};
 #endif
   if (factors == Factors::kCodesByInt8) return {multiply<CodePairs>, stage_pairs, 2, 0};
   if (factors == Factors::kBfloats) return {multiply<WidenedBfloats>, stage_rounded, 4, 0};

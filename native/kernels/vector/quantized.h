@@ -18,14 +18,29 @@ struct NarrowProduct {
   int64_t c_stride;
 };
 
+// Winograd's F(2x2, 3x3) on codes. Its points are pairs of shorts, so its sums are exact.
+struct CodeWinograd {
+  static constexpr int kPoints = 16;
+  // Of `runs` runs of a tile's 16 pixels. Points lie `stride` bytes apart, here and below.
+  void (*input)(const uint8_t* const* pixels, int64_t runs, char* points, int64_t stride);
+  // Of one panel, which has `runs` runs for each tap.
+  void (*weights)(const char* panel, int64_t runs, char* points, int64_t stride);
+  void (*multiply)(const NarrowProduct&);
+  // From `tiles` rows of `columns` sums to two lines of pixels, one after the other.
+  void (*output)(const char* points, int64_t stride, int64_t tiles, int64_t columns,
+                 uint32_t* lines);
+  int64_t strip;  // The columns to take at a time.
+};
+
 // How this CPU multiplies some kind of factors.
 struct Multiplier {
   void (*multiply)(const NarrowProduct&);
   // Puts codes or floats in the form that `multiply` reads, and may write a vector too many. Null
   // if they need no change.
   void (*stage)(const void* in, int64_t count, char* out);
-  int staged_size;      // Of one element.
-  uint32_t code_shift;  // What staging subtracts from each code.
+  int staged_size;                         // Of one element.
+  uint32_t code_shift;                     // What staging subtracts from each code.
+  const CodeWinograd* winograd = nullptr;  // If that is faster than `multiply`.
 };
 
 struct RowCoding {
@@ -48,21 +63,21 @@ struct Rescale {
   int64_t stride;
 };
 
-// Whole vectors are read, and whole groups of `kSumRows` rows.
-constexpr int kSumRows = 8;
+// Whole vectors are read.
 struct SumBlock {
   const uint32_t* data;
   int64_t stride, rows, columns;
 };
 
 // One output row of a depthwise convolution of codes.
+constexpr int kDepthwisePixels = 8;
 struct DepthwiseCodes {
   const uint8_t* const* rows;  // One for each kernel row.
   int64_t row_count, width, channels;
   int64_t taps, stride, dilation, pad;  // Along the row.
   const char* weights;
   int64_t out_width;
-  char* scratch;  // Of 128 bytes for each column that `kSumRows` pixels read.
+  char* scratch;  // Of 128 bytes for each column that `kDepthwisePixels` read.
   Rescale rescale;
 };
 

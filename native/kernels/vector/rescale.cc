@@ -1,40 +1,119 @@
+// Turns raw sums into results, a vector of channels and `kSumRows` rows at a time.
 #include "kernels/vector/rescale.h"
 
+#include "kernels/vector/finish.h"
 #include "kernels/vector/functions.h"
 
 namespace lite::LITE_ISA {
 namespace {
 
+constexpr int kSumRows = 8;
+
+// Whether a multiply-add is all that lies between integer sums and codes.
+LITE_INLINE bool is_plain(const Rescale& job) {
+  const Finish& f = job.finish;
+  return job.weight_sums && job.makes_codes && !job.codings && !job.addend && !f.residual_before &&
+         f.activation == Activation::kNone && !f.scale.data && !f.shift.data && !f.residual_after;
+}
+
+// Holds what one vector of channels needs.
 template <class Last>
-LITE_INLINE void rescale_column(const Rescale& job, const SumBlock& block, int64_t column,
-                                Last lanes) {
-  const Rescaler<Last> rescaler(job, column, lanes);
-  const uint32_t* from = block.data + column;
+class Rescaler {
+ public:
+  LITE_INLINE Rescaler(const Rescale& job, int64_t column, Last lanes)
+      : job_(job), region_{column, 0, job.stride, 0, lanes} {
+    scale_ = region_.read(job.scales, 0, 1);
+    bias_ = region_.read(job.finish.bias, 0, 0);
+    auto sums = reinterpret_cast<const float*>(job.weight_sums);
+    weight_sums_ = sums ? Words(load(sums + column, lanes)) : Words{};
+    offset_ = weight_sums_ * job.zero;
+  }
+
+  LITE_INLINE void store_plain(Words sums, uint8_t* to) const {
+    store_codes(to, fma(to_floats(sums - offset_), scale_, bias_), region_.last);
+  }
+
+  // For the first `rows` of them, which start at `row`.
+  LITE_INLINE void store(const Words (&sums)[kSumRows], int64_t row, int rows) const {
+    const Rescale& job = job_;
+    Region<1, Last> region = region_;
+    region.offset = row * region.stride + region.column, region.rows = rows;
+    auto each = [&](const auto& body) __attribute__((always_inline)) {
+      LITE_UNROLL for (int r = 0; r < kSumRows; ++r) {
+        if (r < rows) body(r, region.offset + r * region.stride);
+      }
+    };
+    Vec x[kSumRows][1];
+    LITE_UNROLL for (int r = 0; r < kSumRows; ++r) x[r][0] = Vec(sums[r] - offset_);
+    if (const RowCoding* codings = job.codings) {
+      each([&](int r, int64_t) __attribute__((always_inline)) {
+        const RowCoding& own = codings[row + r];
+        x[r][0] = to_floats(Words(x[r][0]) - weight_sums_ * own.zero) * own.scale;
+      });
+    } else if (job.weight_sums) {
+      LITE_UNROLL for (int r = 0; r < kSumRows; ++r) x[r][0] = to_floats(Words(x[r][0]));
+    }
+    LITE_UNROLL for (int r = 0; r < kSumRows; ++r) x[r][0] = fma(x[r][0], scale_, bias_);
+    if (const uint8_t* addend = job.addend) {
+      const Vec scale = load(job.addend_scales + region.column, region.last);
+      each([&](int r, int64_t at) __attribute__((always_inline)) {
+        x[r][0] = fma(to_floats(widen(addend + at, region.last)), scale, x[r][0]);
+      });
+    }
+    finish_in_registers(x, job.finish, region);
+    void* out = job.out;
+    if (job.makes_codes) {
+      each([&](int r, int64_t at) __attribute__((always_inline)) {
+        store_codes(static_cast<uint8_t*>(out) + at, x[r][0], region.last);
+      });
+    } else {
+      each([&](int r, int64_t at) __attribute__((always_inline)) {
+        region.write(static_cast<float*>(out) + at, 0, x[r][0]);
+      });
+    }
+  }
+
+ private:
+  const Rescale& job_;
+  Region<1, Last> region_;
+  Vec scale_, bias_;
+  Words weight_sums_, offset_;
+};
+
+template <class Last>
+LITE_INLINE void rescale_lanes(const Rescale& job, SumColumn sums, Last lanes) {
+  const Rescaler<Last> rescaler(job, sums.column, lanes);
   if (is_plain(job)) {
-    uint8_t* out = static_cast<uint8_t*>(job.out) + column;
-    _Pragma("GCC unroll 4") for (int64_t row = 0; row < block.rows; ++row) {
-      rescaler.store_plain(read<Words>(from + row * block.stride), out + row * job.stride);
+    const int64_t stride = job.stride;
+    uint8_t* out = static_cast<uint8_t*>(job.out) + sums.row * stride + sums.column;
+    for (; sums.rows > 0; --sums.rows, sums.data += sums.stride, out += stride) {
+      rescaler.store_plain(read<Words>(sums.data), out);
     }
     return;
   }
-  for (int64_t row = 0; row < block.rows; row += kSumRows) {
-    const int rows = int(smaller(kSumRows, block.rows - row));
-    Words sums[kSumRows];
-    LITE_UNROLL for (int r = 0; r < kSumRows; ++r) {
-      sums[r] = r < rows ? read<Words>(from + (row + r) * block.stride) : Words{};
+  for (int64_t done = 0; done < sums.rows; done += kSumRows) {
+    const int rows = int(smaller(kSumRows, sums.rows - done));
+    Words group[kSumRows];
+    LITE_UNROLL for (int r = 0; r < kSumRows; ++r, advance(sums.data, sums.stride)) {
+      group[r] = r < rows ? read<Words>(sums.data) : Words{};
     }
-    rescaler.store(sums, row, rows);
+    rescaler.store(group, sums.row + done, rows);
   }
 }
 
 }  // namespace
 
-void rescale(const Rescale& shared_job, const SumBlock& shared_block) {
-  // Copies, which no store can change.
-  const Rescale job = shared_job;
-  const SumBlock block = shared_block;
+[[gnu::noinline]] void rescale_column(const Rescale& job, const SumColumn& sums, Whole lanes) {
+  rescale_lanes(job, sums, lanes);
+}
+
+[[gnu::noinline]] void rescale_column(const Rescale& job, const SumColumn& sums, Part lanes) {
+  rescale_lanes(job, sums, lanes);
+}
+
+void rescale(const Rescale& job, const SumBlock& block) {
   for_vectors(block.columns, [&](int64_t column, auto lanes) __attribute__((always_inline)) {
-    rescale_column(job, block, column, lanes);
+    rescale_column(job, {block.data + column, block.stride, 0, block.rows, column}, lanes);
   });
 }
 

@@ -1,0 +1,55 @@
+"""The integer kernels at the edges of their ranges, against NumPy's integers."""
+
+import numpy as np
+import pytest
+
+import lite
+from lite import _native, ops
+from lite.ops.quantized import NO_WINDOW, pack_runs
+from tests.passes.graphs import window
+from tests.support.op_cases import Case, cases, floats
+from tests.support.single_op import assert_matches, compile_case, expected_of, run_case
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.fixture(params=_native.available_isas())
+def isa(request, monkeypatch):
+    monkeypatch.setenv("LITE_ISA", request.param)
+    return request.param
+
+
+@pytest.mark.parametrize("dot_products", ["0", "1"])
+@pytest.mark.parametrize("channels", [1824, 1828], ids=["winograd's limit", "past it"])
+def test_extreme_sums_are_exact(channels, dot_products, isa, monkeypatch):
+    monkeypatch.setenv("LITE_DOT_PRODUCTS", dot_products)
+    x = np.full((1, 8, 10, channels), 255, np.uint8)
+    x[:, :, 6:] = RNG.choice(np.uint8([0, 255]), x[:, :, 6:].shape)
+    weights = RNG.choice(np.int8([-128, 127]), (3, 3, channels, 5))
+    weights[..., 0], weights[..., 1] = -128, 127
+    patches = np.lib.stride_tricks.sliding_window_view(x, (3, 3), (1, 2))
+    expected = np.einsum("nyxcij,ijco->nyxo", patches.astype(int), weights.astype(int))
+    matrix = weights.reshape(1, -1, 5)
+    operands = [x, pack_runs(matrix), np.float32(1), matrix[0].sum(0, np.int32), np.float32(0)]
+    case = Case(ops.QuantizedConvParam(window(3), 5, ops.Arithmetic.INT8), operands, (1, 2, 3, 4))
+    predictor = lite.load(compile_case(case))
+    np.testing.assert_array_equal(predictor.run({"x0": x})["y"], expected.astype("f"))
+    if dot_products == "0" and isa.startswith("avx"):
+        assert ("winograd" in predictor.placement()[0].kernel) == (channels == 1824)
+
+
+@pytest.mark.parametrize("op_name", ["quantized_conv", "quantized_depthwise_conv"])
+def test_kernels_for_cpus_without_dot_products(op_name, monkeypatch):
+    monkeypatch.setenv("LITE_DOT_PRODUCTS", "0")
+    for case in cases(op_name, 30):
+        assert_matches(run_case(case), expected_of(case), case)
+
+
+def test_a_row_that_is_not_finite_gives_nan_and_spoils_no_other(isa):
+    x = floats(RNG, 6, 37)
+    x[1, 36], x[2, 0], x[3, 9], x[4] = np.nan, np.inf, -np.inf, 0
+    weights = RNG.integers(-127, 128, (1, 37, 20), np.int8)
+    operands = [x, pack_runs(weights), np.float32(0.01), weights[0].sum(0, np.int32)]
+    y = run_case(Case(ops.QuantizedConvParam(NO_WINDOW, 20, ops.Arithmetic.INT8_DYNAMIC), operands))
+    assert np.isnan(y[1:4]).all()
+    np.testing.assert_allclose(y[[0, 4, 5]], x[[0, 4, 5]] @ weights[0] / 100, atol=0.15)
