@@ -25,6 +25,13 @@ import sys, lite, numpy as np
 assert lite.__file__.startswith(sys.prefix), lite.__file__
 assert np.load("y.npz")["y"].tolist() == [[0, 2]]
 """
+C_APP = """
+#include <lite.h>
+int main(void) {
+  lite_predictor* predictor;
+  return lite_load_file("m.lite", &predictor) || lite_input_count(predictor) != 1;
+}
+"""
 
 
 def run(*command: str | Path, cwd: Path) -> None:
@@ -40,6 +47,8 @@ def try_install(source: str | Path, folder: Path) -> None:
     run(lite, "opt", "m.onnx", "-o", "m.lite", cwd=folder)
     run(lite, "run", "m.lite", "--input", "x=x.npy", "-o", "y.npz", cwd=folder)
     run(python, "-c", CHECK_RESULT, cwd=folder)
+    (folder / "app.c").write_text(C_APP)
+    run("sh", "-c", "cc app.c $(bin/lite --cflags --libs) -o app && ./app", cwd=folder)
 
 
 def main() -> None:
@@ -51,7 +60,7 @@ def main() -> None:
         url = f"git+{(work / 'clone').as_uri()}"
         for kind, source in [("wheel", str(wheel)), ("sdist", str(sdist)), ("git", url)]:
             try_install(source, work / kind)
-            print(f"{kind}: installed, converted a model and ran it", flush=True)
+            print(f"{kind}: installed, converted a model, ran it and loaded it from C", flush=True)
 
 
 if __name__ == "__main__":

@@ -9,9 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tools.tailor import ROOT, build_library
+from tools.native_build import ROOT, build_library
 
-COPIED = ["lite", "tests", "tools", "benchmarks", "examples"]
+COPIED = ["lite", "tests", "tools", "benchmarks", "examples", "docs"]
 NATIVE_TESTS = ["tests/kernels", "tests/runtime", "tests/passes", "tests/capi/test_api.py"]
 RUNTIMES = {"address": "libasan.so", "thread": "libtsan.so"}
 OPTIONS = {
@@ -36,6 +36,7 @@ def build_tree(sanitizers: str) -> Path:
     shutil.copy(ROOT / "pyproject.toml", tree)
     options = [
         *("-GNinja", "-DCMAKE_BUILD_TYPE=None", f"-DLITE_SANITIZE={sanitizers}"),
+        "-DCMAKE_CXX_FLAGS=-Og",  # It compiles about as fast as -O0, and runs far faster.
         *("-DLITE_PYTHON=ON", f"-DPython_EXECUTABLE={sys.executable}"),
         f"-Dpybind11_DIR={output_of(sys.executable, '-m', 'pybind11', '--cmakedir')}",
     ]

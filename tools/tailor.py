@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -17,8 +15,7 @@ from lite.format import schema
 from lite.format.codec import decode
 from lite.format.header import FIELDS, HEADER_SIZE
 from lite.ir.types import DType
-
-ROOT = Path(__file__).resolve().parents[1]
+from tools.native_build import build_library
 
 
 def _kernels_within(record: object) -> Iterator[str]:
@@ -50,22 +47,6 @@ def needed_kernels(path: Path) -> set[str]:
     return kernels
 
 
-def build_library(folder: Path, prefix: Path, options: Sequence[str], strip: bool = True) -> Path:
-    """Configures in `folder` and installs under `prefix`. Returns the shared library."""
-    # Compiling many files as one takes a fraction of the time.
-    options = ["-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=24", *options]
-    commands: list[list[str | Path]] = [
-        ["-S", ROOT, "-B", folder, "-DCMAKE_INSTALL_LIBDIR:PATH=lib", *options],
-        ["--build", folder, "--parallel", str(len(os.sched_getaffinity(0)))],
-        ["--install", folder, "--prefix", prefix, *(["--strip"] if strip else [])],
-    ]
-    for arguments in commands:
-        done = subprocess.run(["cmake", *arguments], capture_output=True, text=True)
-        if done.returncode:
-            raise lite.LiteError(f"the build failed:\n{done.stdout}{done.stderr}")
-    return prefix / "lib" / "liblite.so"
-
-
 def tailor(args: argparse.Namespace) -> None:
     kernels = sorted(set().union(*map(needed_kernels, args.models))) or ["none"]
     options = [f"-DLITE_KERNELS={','.join(kernels)}", f"-DLITE_ISAS={args.isas}"]
@@ -74,7 +55,8 @@ def tailor(args: argparse.Namespace) -> None:
         options.append(f"-DCMAKE_TOOLCHAIN_FILE={args.toolchain.resolve()}")
     print(f"kernels: {', '.join(kernels)}", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
-        library = build_library(args.build_dir or Path(scratch), args.output.resolve(), options)
+        build_library(args.build_dir or Path(scratch), args.output.resolve(), options)
+    library = args.output / "lib" / "liblite.so"
     print(f"{library}: {library.stat().st_size:,} bytes")
 
 

@@ -15,7 +15,7 @@ from tests.capi.programs import (
 )
 from tests.capi.samples import Sample, all_samples
 from tests.support.tools import ROOT, require_tool
-from tools.tailor import build_library
+from tools.native_build import build_library
 
 CASE_COUNTS = {"elementwise": 120, "conv": 30, "dense": 30, "depthwise_conv": 30}
 

@@ -3,14 +3,16 @@
 import argparse
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import time
 
+from lite import _native
 from tests.capi.programs import HERE, SANITIZED_BY, compile_program, options_for
 from tests.capi.samples import all_samples
 from tests.support.tools import ROOT
-from tools.tailor import build_library
+from tools.sanitize import build_tree
 
 MAX_SEED_BYTES = 20_000
 BATCH = 10_000
@@ -24,9 +26,9 @@ def limit_memory():
     resource.setrlimit(resource.RLIMIT_AS, (128 << 20, 128 << 20))
 
 
-def fuzz(program, seed, count, last, samples, is_sanitized=bool(SANITIZED_BY)):
+def fuzz(program, seed, count, last, samples, isa="", is_sanitized=bool(SANITIZED_BY)):
     settings = {"ASAN_OPTIONS": ASAN_OPTIONS, "UBSAN_OPTIONS": "print_stacktrace=1"}
-    options = {"env": os.environ | settings}
+    options = {"env": os.environ | settings | {"LITE_ISA": isa}}
     options["preexec_fn"] = None if is_sanitized else limit_memory
     files = [each.path for each in samples if each.path.stat().st_size <= MAX_SEED_BYTES]
     command = [program, str(seed), str(count), last, *files]
@@ -41,15 +43,15 @@ def main():
 
     folder = ROOT / "build" / "fuzz"
     (folder / "seeds").mkdir(parents=True, exist_ok=True)
-    # The sanitizers cannot see into the other sets' masked loads and stores.
-    options = [f"-DLITE_SANITIZE={SANITIZERS}", "-DLITE_ISAS=scalar", "-DCMAKE_BUILD_TYPE=None"]
-    build_library(folder / "objects", folder, [*options, "-DCMAKE_CXX_FLAGS=-O1"], strip=False)
-    options = [f"-fsanitize={SANITIZERS}", *options_for(folder)]
+    shutil.copytree(build_tree(SANITIZERS) / "lite/lib", folder / "lib", dirs_exist_ok=True)
+    options = [f"-fsanitize={SANITIZERS}", f"-I{ROOT}/native/include", *options_for(folder)]
     program = compile_program(HERE / "fuzz.cc", folder, options)
     samples = all_samples(folder / "seeds", graphs=40, steps=6, cases_of=lambda op: 16)
     # Few files have control flow or fused ops, so those are picked more often.
     samples += 4 * [each for each in samples if not each.case and "graph" not in each.path.name]
     last = folder / "last.lite"
+    # Mostly scalar, since the sanitizers cannot see into the other sets' masked loads and stores.
+    isas = ["scalar", "scalar", *_native.available_isas()]
 
     def processor_minutes():
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) / 60
@@ -57,12 +59,13 @@ def main():
     seed, faults, counts = args.seed, 0, [0, 0, 0]
     end, spent_before = time.monotonic() + 60 * args.minutes, processor_minutes()
     while time.monotonic() < end:
-        done = fuzz(program, seed, BATCH, last, samples, is_sanitized=True)
+        isa = isas[seed % len(isas)]
+        done = fuzz(program, seed, BATCH, last, samples, isa, is_sanitized=True)
         if done.returncode:
             faults += 1
             kept = last.replace(folder / f"fault-{seed}.lite")
             kept.with_suffix(".txt").write_text(f"exit status {done.returncode}\n{done.stderr}")
-            print(f"fault: replay it with {program} {kept}", flush=True)
+            print(f"fault: replay it with LITE_ISA={isa} {program} {kept}", flush=True)
         else:
             counts = [a + int(b) for a, b in zip(counts, done.stdout.split(), strict=True)]
         seed += 1

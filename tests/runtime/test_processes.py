@@ -115,6 +115,19 @@ started.wait()
     assert (done.returncode, done.stderr) == (0, "")
 
 
+def test_the_run_command_imports_neither_onnx_nor_the_converter(path):
+    np.save(path.with_name("x.npy"), images()["x"])
+    script = """
+import sys
+from lite.cli.main import main
+main(["run", sys.argv[1], "--input", f"x={sys.argv[2]}"])
+print(*sys.modules)
+"""
+    words = set(run_python(script, path, path.with_name("x.npy")).stdout.split())
+    assert {"scores", "lite.runtime.predictor"} <= words
+    assert not words & {"onnx", "lite.convert", "lite.importers", "lite.passes"}
+
+
 def test_loading_and_running_imports_only_the_runtime(path):
     script = """
 import sys, numpy as np, lite
