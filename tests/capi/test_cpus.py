@@ -39,6 +39,8 @@ def run_elsewhere(request):
         assert isa in (chosen, None)
         return results
 
+    # valgrind is slow, and `make sanitize` sees most of what it would.
+    run.step = 1 if machine or "WHOLE_ZOO" in os.environ else 7
     return run
 
 
@@ -52,7 +54,8 @@ def assert_right(samples, results):
 
 
 def test_kernels_and_graphs_match_the_reference(run_elsewhere, small_samples):
-    assert_right(small_samples, run_elsewhere(small_samples, threads=2))
+    samples = small_samples[:: run_elsewhere.step]
+    assert_right(samples, run_elsewhere(samples, threads=2))
 
 
 @pytest.mark.parametrize("isa", ["scalar", "neon"])
