@@ -17,9 +17,22 @@ from lite.format.header import FIELDS, HEADER_SIZE
 from lite.ir.types import DType
 from tools.native_build import build_library
 
+# A model that lacks one of these still runs, on the general loops.
+FAST_PATHS = {"winograd", "wide_depthwise"}
+
+
+def _fast_paths(record: object) -> Iterator[str]:
+    if isinstance(record, ops.ConvParam):
+        window = record.window
+        if record.groups == 1 and set(window.strides) == {1} and max(window.kernel) in (3, 5):
+            yield "winograd"
+    elif isinstance(record, ops.DepthwiseConvParam) and record.window.kernel[-1] in (5, 7):
+        yield "wide_depthwise"
+
 
 def _kernels_within(record: object) -> Iterator[str]:
     """The kernels that a param calls on, besides its op's own."""
+    yield from _fast_paths(record)
     if isinstance(record, ops.Link):
         yield record.type
         yield from _kernels_within(record.param)

@@ -2,10 +2,13 @@
 #include <utility>
 
 #include "kernels/blocking.h"
+#include "kernels/tailoring.h"
 #include "kernels/winograd_conv.h"
 
 namespace lite {
 namespace {
+
+constexpr bool kHasWinograd = is_built(LITE_BUILT_KERNELS, "winograd");
 
 // Fills the pointers for a block of output pixels. A segment is one tap or, when there are few
 // channels, a whole kernel row, which lies in one piece unless it reaches into the padding.
@@ -97,7 +100,7 @@ class Conv : public HostKernel<Conv, ConvParam, WindowKernel> {
     depth_ = checked_product(checked_product(g.y.taps, g.x.taps), inputs_);
     expect_panels(*operands.inputs[1], groups, depth_, outputs_);
     epilogue_.plan(param_.epilogue, operands, kInputs, vector());
-    uses_winograd_ = groups == 1 && winograd_.plan(g, pool());
+    uses_winograd_ = kHasWinograd && groups == 1 && winograd_.plan(g, pool());
     if (uses_winograd_) return winograd_.scratch_bytes();
     blocking_.plan(groups, g.batch * g.y.out * g.x.out, outputs_, depth_, epilogue_.cycles(),
                    pool());
@@ -112,7 +115,7 @@ class Conv : public HostKernel<Conv, ConvParam, WindowKernel> {
 
   void run_lines(const Operands& operands, char* scratch, Span lines, bool resumes) override {
     epilogue_.bind(operands);
-    if (uses_winograd_) {
+    if (kHasWinograd && uses_winograd_) {
       winograd_.run(
           {operands.inputs[0]->floats(), operands.inputs[1]->floats(),
            operands.outputs[0]->floats(), reinterpret_cast<float*>(scratch), epilogue_, context()},

@@ -20,7 +20,7 @@ from tests.capi.programs import (
     output_of,
     package_options,
 )
-from tests.capi.samples import op_samples
+from tests.capi.samples import fused_samples, op_samples
 from tests.support.onnx_models import relative_error
 from tests.support.tools import ROOT, require_tool
 from tools import tailor
@@ -114,8 +114,14 @@ def test_library_tailored_to_mobilenet(zoo_sample, tmp_path):
     _, (((logits,),),) = jobs.run(command, [mobilenet], threads=2)
     assert relative_error(logits, mobilenet.expected[0][0]) < 1e-4
 
+    slow = next(fused_samples("winograd", tmp_path))
+    assert tailor.needed_kernels(slow.path) - tailor.needed_kernels(mobilenet.path) == {"winograd"}
+    _, (((direct,), _),) = jobs.run(command, [slow])
+    assert relative_error(direct, slow.expected[0][0]) < 1e-4
+
     other = zoo_sample("silero_vad")
     missing = tailor.needed_kernels(other.path) - tailor.needed_kernels(mobilenet.path)
+    missing -= tailor.FAST_PATHS
     refusal = jobs.start(command, [other]).stderr.decode()
     assert refusal.startswith("status 3:")
     assert f"no kernel for: {', '.join(sorted(missing))}. Tailor it" in refusal

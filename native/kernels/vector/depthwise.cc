@@ -1,5 +1,6 @@
 // Depthwise convolution, a vector of channels and several output pixels at a time. Each input
 // pixel is loaded once a kernel row, and meets that row's weights in registers.
+#include "kernels/tailoring.h"
 #include "kernels/vector/finish.h"
 #include "kernels/vector/functions.h"
 
@@ -7,6 +8,7 @@ namespace lite::LITE_ISA {
 namespace {
 
 constexpr int kPixels = 8;
+constexpr bool kHasWideRows = is_built(LITE_BUILT_KERNELS, "wide_depthwise");
 
 LITE_INLINE const float* weights_of(const DepthwiseRow& d, int64_t channel) {
   return d.weights + uint64_t(channel) / kPanel * d.panel_stride + uint64_t(channel) % kPanel;
@@ -97,6 +99,8 @@ void depthwise(const DepthwiseRow& d) {
   if (d.dilation == 1) {
     if (d.taps == 3 && d.stride == 1) return unrolled_row<3, 1>(d);
     if (d.taps == 3 && d.stride == 2) return unrolled_row<3, 2>(d);
+  }
+  if (kHasWideRows && d.dilation == 1) {
     if (d.taps == 5 && d.stride == 1) return unrolled_row<5, 1>(d);
     if (d.taps == 5 && d.stride == 2) return unrolled_row<5, 2>(d);
     if (d.taps == 7 && d.stride == 1) return unrolled_row<7, 1>(d);
