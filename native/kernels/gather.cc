@@ -32,8 +32,8 @@ class Gather : public HostKernel<Gather, GatherParam> {
       char* to = operands.outputs[0]->raw() + begin * bytes;
       for (int64_t at = begin, i = begin % count_; at < end; ++at, to += bytes) {
         const char* from = table + rows[i] * bytes;
-        bytes == sizeof(float) ? std::memcpy(to, from, sizeof(float))
-                               : std::memcpy(to, from, bytes);
+        bytes == sizeof(float) ? std::memmove(to, from, sizeof(float))
+                               : std::memmove(to, from, bytes);
         if (++i == count_) i = 0, table += size_ * bytes;
       }
     });

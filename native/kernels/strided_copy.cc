@@ -35,7 +35,7 @@ void StridedCopy::copy_plane(const char* from, char* to, Axis rows, Axis columns
       const T* in = reinterpret_cast<const T*>(from) + row * rows.from;
       T* out = reinterpret_cast<T*>(to) + row * rows.to;
       if (columns.from == 1 && columns.to == 1) {
-        std::memcpy(out, in, columns.size * sizeof(T));
+        std::memmove(out, in, columns.size * sizeof(T));
       } else if (columns.from == 0 && columns.to == 1) {
         std::fill_n(out, columns.size, *in);
       } else {
