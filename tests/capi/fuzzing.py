@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -35,6 +36,10 @@ def fuzz(program, seed, count, last, samples, isa="", is_sanitized=bool(SANITIZE
     return subprocess.run(command, capture_output=True, text=True, errors="replace", **options)
 
 
+def report_of(done):
+    return re.sub(r".*AddressSanitizer failed to allocate.*\n", "", done.stderr)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=20)
@@ -64,7 +69,7 @@ def main():
         if done.returncode:
             faults += 1
             kept = last.replace(folder / f"fault-{seed}.lite")
-            kept.with_suffix(".txt").write_text(f"exit status {done.returncode}\n{done.stderr}")
+            kept.with_suffix(".txt").write_text(f"exit status {done.returncode}\n{report_of(done)}")
             print(f"fault: replay it with LITE_ISA={isa} {program} {kept}", flush=True)
         else:
             counts = [a + int(b) for a, b in zip(counts, done.stdout.split(), strict=True)]

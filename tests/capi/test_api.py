@@ -109,5 +109,6 @@ def test_no_zoo_model_allocates_on_a_second_run(assert_repeats_allocate_nothing,
 def test_mutated_files_are_refused_or_run(tmp_path, link_options, small_samples):
     program = compile_program(HERE / "fuzz.cc", tmp_path, link_options)
     done = fuzzing.fuzz(program, 0, 10_000, tmp_path / "last.lite", small_samples)
-    assert done.returncode == 0, f"replay it with {program} {tmp_path}/last.lite\n{done.stderr}"
+    report = fuzzing.report_of(done)
+    assert done.returncode == 0, f"replay it with {program} {tmp_path}/last.lite\n{report}"
     assert min(map(int, done.stdout.split())) > 500, "too few copies reach some outcome"
