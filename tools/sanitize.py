@@ -12,7 +12,12 @@ from pathlib import Path
 from tools.native_build import ROOT, build_library
 
 COPIED = ["lite", "tests", "tools", "benchmarks", "examples", "docs"]
-NATIVE_TESTS = ["tests/kernels", "tests/runtime", "tests/passes", "tests/capi/test_api.py"]
+NATIVE_TESTS = [
+    *("tests/kernels", "tests/runtime", "tests/capi/test_api.py"),
+    *("tests/passes/test_chains.py", "tests/passes/test_attention.py"),
+]
+# These are slow, and reach no native code that the others miss.
+LEFT_OUT = "within_its_bound or test_plugins or dask or test_docs"
 RUNTIMES = {"address": "libasan.so", "thread": "libtsan.so"}
 OPTIONS = {
     # Python does not free everything at exit. The C tests look for leaks, with valgrind.
@@ -61,7 +66,13 @@ def main() -> None:
     tree = build_tree(args.sanitizers)
     # A report goes straight to the terminal, since the process ends with it.
     command = [sys.executable, "-m", "pytest", "--capture=sys", "-m", "not zoo and not footprint"]
-    command += ["-o", f"testpaths={' '.join(NATIVE_TESTS)}", *args.pytest]
+    command += [
+        "-k",
+        f"not ({LEFT_OUT})",
+        "-o",
+        f"testpaths={' '.join(NATIVE_TESTS)}",
+        *args.pytest,
+    ]
     settings = environment(args.sanitizers) | {"PYTHONPATH": str(tree)}
     sys.exit(subprocess.run(command, cwd=tree, env=settings).returncode)
 

@@ -1,3 +1,6 @@
+import math
+import os
+
 import numpy as np
 import pytest
 
@@ -8,6 +11,7 @@ from tests.support.single_op import assert_matches, compile_case, expected_of, r
 
 ISAS = _native.available_isas()
 CASE_COUNTS = {"elementwise": 500, "conv": 120, "assign_value": 30, "dims_value": 5, "range": 5}
+SHARE = 0.1 if "LITE_SANITIZE" in os.environ else 1  # A sanitized kernel is very slow.
 
 
 def test_host_has_every_op():
@@ -16,7 +20,7 @@ def test_host_has_every_op():
 
 @pytest.mark.parametrize("op_name", _native.host_op_types())
 def test_kernel_matches_reference_whatever_the_threads(op_name, monkeypatch):
-    for case in cases(op_name, CASE_COUNTS.get(op_name, 80)):
+    for case in cases(op_name, math.ceil(SHARE * CASE_COUNTS.get(op_name, 80))):
         model, expected = compile_case(case), expected_of(case)
         for isa in ISAS:
             monkeypatch.setenv("LITE_ISA", isa)
