@@ -11,7 +11,7 @@ constexpr int64_t kPoints = CodeWinograd::kPoints;
 // Four times a sum over this many channels still fits in an int32.
 constexpr int64_t kMinInputs = 16, kMaxInputs = 1824;
 // Each block transforms the weights again, and its inputs should stay in the L2 cache.
-constexpr int64_t kMinBlock = 54, kMaxBlock = 108, kBlockBytes = 256 << 10;
+constexpr int64_t kMinBlock = 54, kMaxBlock = 108, kTileBlockBytes = 256 << 10;
 
 // An odd number of cache lines, so that the points fall in different sets.
 int64_t spread(int64_t bytes) { return round_up(bytes, 128) + 64; }
@@ -31,7 +31,7 @@ bool QuantizedWinograd::plan(const Geometry& geometry, const CodeWinograd* loops
 
   const int64_t tile_bytes = 2 * g_.inputs;
   block_tiles_ =
-      std::min(tiles, std::clamp(kBlockBytes / kPoints / tile_bytes, kMinBlock, kMaxBlock));
+      std::min(tiles, std::clamp(kTileBlockBytes / kPoints / tile_bytes, kMinBlock, kMaxBlock));
   input_stride_ = spread(block_tiles_ * tile_bytes);
   weight_stride_ = spread(loops->strip * tile_bytes);
   sum_stride_ = spread(block_tiles_ * loops->strip * 4);
