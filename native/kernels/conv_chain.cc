@@ -97,6 +97,10 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
   }
 
   void run(const Operands& operands, char* scratch) override {
+    // Before any thread starts, since every band's schedule reads the first band's operands.
+    for (size_t index = 0; index < band_count_; ++index) {
+      for (size_t link = 0; link < models_.size(); ++link) connect(bands()[index], link, operands);
+    }
     auto run_bands = [&](int64_t begin, int64_t end, int) {
       for (int64_t index = begin; index < end; ++index) {
         try {
@@ -221,7 +225,6 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
   void run_band(Band& band, const Operands& operands, char* scratch) const {
     for (size_t link = 0; link < models_.size(); ++link) {
       Stage& stage = band.stages[link];
-      connect(band, link, operands);
       stage.scratch = std::exchange(scratch, scratch + stage.scratch_bytes);
       stage.result.data = stage.window = std::exchange(scratch, scratch + window_bytes_[link]);
       stage.first_line = 0, stage.has_run = false;
