@@ -24,6 +24,7 @@ OPTIONS = {
     "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
     "UBSAN_OPTIONS": "print_stacktrace=1",
     "TSAN_OPTIONS": "halt_on_error=1:die_after_fork=0:allocator_may_return_null=1",
+    "OPENBLAS_NUM_THREADS": "1",  # TSan cannot see how NumPy's own threads wait for each other.
 }
 
 
