@@ -26,6 +26,7 @@ add_compile_options(-ffunction-sections -fdata-sections)
 if(LITE_SMALL)
   # Code that can throw keeps the tables that it needs.
   add_compile_options(-fno-asynchronous-unwind-tables -fno-unwind-tables)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-ipa-cp-clone>)
 endif()
 if(LITE_WERROR)
   add_compile_options(-Werror)

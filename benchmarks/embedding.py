@@ -101,11 +101,11 @@ def memory(folder: Path) -> Iterator[str]:
     yield f"silero_vad, 100,000 runs: {gained / MB:+.2f} MB"
 
     path, rng = converted("ppocr_cls", folder), np.random.default_rng(0)
-    classifier, pixels = lite.load(path, threads=1), zoo.image(1, 3, 72, 232)(rng)["x"]
+    classifier, pixels = lite.load(path, threads=1), zoo.image(1, 3, 88, 232)(rng)["x"]
     sizes = [(40, 200), *(divmod(each, 200) for each in rng.choice(8000, 1999, replace=False))]
 
     def crop(turn: int) -> None:
-        classifier.run({"x": pixels[:, :, : 32 + sizes[turn][0], : 32 + sizes[turn][1]]})
+        classifier.run({"x": pixels[:, :, : 48 + sizes[turn][0], : 32 + sizes[turn][1]]})
 
     yield f"ppocr_cls, 2,000 shapes, the largest first: {growth(crop, 2000) / MB:+.2f} MB"
     gained = growth(lambda _: lite.load(path).run({"x": pixels}), 1000)

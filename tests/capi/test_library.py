@@ -121,7 +121,7 @@ def test_library_tailored_to_mobilenet(zoo_sample, tmp_path):
 
     other = zoo_sample("silero_vad")
     missing = tailor.needed_kernels(other.path) - tailor.needed_kernels(mobilenet.path)
-    missing -= tailor.FAST_PATHS
+    missing -= {*tailor.FAST_PATHS, "typed_steps"}  # Here that is part of the absent elementwise.
     refusal = jobs.start(command, [other]).stderr.decode()
     assert refusal.startswith("status 3:")
     assert f"no kernel for: {', '.join(sorted(missing))}. Tailor it" in refusal
