@@ -67,13 +67,10 @@ def main() -> None:
     tree = build_tree(args.sanitizers)
     # A report goes straight to the terminal, since the process ends with it.
     command = [sys.executable, "-m", "pytest", "--capture=sys", "-m", "not zoo and not footprint"]
-    command += [
-        "-k",
-        f"not ({LEFT_OUT})",
-        "-o",
-        f"testpaths={' '.join(NATIVE_TESTS)}",
-        *args.pytest,
-    ]
+    # TSan ends a forked child that starts a thread, and cannot limit what a mutated file allocates.
+    left_out = f"{LEFT_OUT} or fork or mutated" if "thread" in args.sanitizers else LEFT_OUT
+    command += ["-k", f"not ({left_out})", "-o", f"testpaths={' '.join(NATIVE_TESTS)}"]
+    command += args.pytest
     settings = environment(args.sanitizers) | {"PYTHONPATH": str(tree)}
     sys.exit(subprocess.run(command, cwd=tree, env=settings).returncode)
 

@@ -27,10 +27,10 @@ def limit_memory():
     resource.setrlimit(resource.RLIMIT_AS, (128 << 20, 128 << 20))
 
 
-def fuzz(program, seed, count, last, samples, isa="", is_sanitized=bool(SANITIZED_BY)):
+def fuzz(program, seed, count, last, samples, isa="", has_asan="address" in SANITIZED_BY):
     settings = {"ASAN_OPTIONS": ASAN_OPTIONS, "UBSAN_OPTIONS": "print_stacktrace=1"}
     options = {"env": os.environ | settings | {"LITE_ISA": isa}}
-    options["preexec_fn"] = None if is_sanitized else limit_memory
+    options["preexec_fn"] = None if has_asan else limit_memory
     files = [each.path for each in samples if each.path.stat().st_size <= MAX_SEED_BYTES]
     command = [program, str(seed), str(count), last, *files]
     return subprocess.run(command, capture_output=True, text=True, errors="replace", **options)
@@ -65,7 +65,7 @@ def main():
     end, spent_before = time.monotonic() + 60 * args.minutes, processor_minutes()
     while time.monotonic() < end:
         isa = isas[seed % len(isas)]
-        done = fuzz(program, seed, BATCH, last, samples, isa, is_sanitized=True)
+        done = fuzz(program, seed, BATCH, last, samples, isa, has_asan=True)
         if done.returncode:
             faults += 1
             kept = last.replace(folder / f"fault-{seed}.lite")

@@ -9,7 +9,7 @@ from tests.support.tools import ROOT, require_tool
 
 HERE = Path(__file__).parent
 TOOLCHAIN = ROOT / "cmake" / "aarch64-linux-gnu.cmake"
-SANITIZED_BY = os.environ.get("LITE_SANITIZE")  # Those of the library in the package.
+SANITIZED_BY = os.environ.get("LITE_SANITIZE", "")  # Those of the library in the package.
 STRICT = ["-O1", "-Wall", "-Wextra", "-pedantic", "-Werror"]
 
 
