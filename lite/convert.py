@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from lite.errors import LiteError
@@ -15,6 +17,8 @@ from lite.passes.pipeline import CHAINING, FUSING, run_passes, run_phases
 from lite.passes.quantization import modes
 from lite.passes.quantization.samples import Calibration, read_samples
 from lite.passes.targets import require_kernels
+
+_NEVER = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,19 @@ class Summary:
     quantization: modes.QuantizationReport | None = None
 
 
+@contextmanager
+def _no_full_collections() -> Iterator[None]:
+    """Each would walk the whole graph, which takes a sixth of a large one's conversion."""
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, _NEVER)
+    try:
+        yield
+    finally:
+        if old != _NEVER:  # Else another thread is converting, and will restore it.
+            gc.set_threshold(young, middle, old)
+
+
+@_no_full_collections()
 def optimize(
     source: str | os.PathLike[str],
     output: str | os.PathLike[str],
