@@ -12,6 +12,7 @@ import numpy as np
 from lite.cli import arrays, options
 from lite.errors import LiteError, unknown_name
 from lite.ir.types import Array
+from lite.runtime.lod import levels_of
 from lite.wording import shape_text
 
 if TYPE_CHECKING:
@@ -60,6 +61,13 @@ def gather(
         for spec in predictor.inputs
         if spec.name not in given
     }
+    for name, array in (given | made_up).items():
+        end = len(array) if array.ndim else 0
+        for level in reversed(levels_of(name, {each: each for each in predictor.input_names})):
+            if level in made_up:
+                # Sequences of about equal length.
+                made_up[level] = np.linspace(0, end, len(made_up[level])).astype(np.int64)
+            end = (given | made_up)[level].size - 1
     return given | made_up, list(made_up)
 
 

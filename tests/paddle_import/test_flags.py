@@ -106,3 +106,24 @@ def test_print_supported_ops(opt):
     ops = json.loads(text)["ops"]
     assert (status, ops["matmul_v2"]) == (0, ["matmul"])
     assert {"yolo_box", "while", "conditional_block", "crf_decoding"} <= set(ops)
+
+
+def test_made_up_inputs_have_valid_offsets(opt):
+    shutil.copytree(recorded("ops/sequence_pool_of_two_levels/1.8.5"), "pool")
+    opt("pool -o pool.lite")
+    assert main(["verify", "pool", "pool.lite", "--input-shape", "x0@lod1=6"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "mode"),
+    [
+        ("--quant_model=true --quant_type=QUANT_INT8", "int8-weights"),
+        ("--quant_model=true", "fp16"),
+        ("--enable_fp16=true", "fp16"),
+    ],
+)
+def test_quantizing_flags_pick_a_mode(opt, tmp_path, flags, mode):
+    for line in (f"{flags} -o a.lite", f"--quantize {mode} -o b.lite", "-o c.lite"):
+        assert opt(f"--model_dir=w2v {line}")[0] == 0
+    flagged, named, plain = ((tmp_path / f"{name}.lite").read_bytes() for name in "abc")
+    assert flagged == named != plain

@@ -62,6 +62,9 @@ def _recorders(kind: str) -> dict[str, Callable[[Path], None]]:
     if paddle.__version__ in ("2.6.2", "3.3.1"):
         found.update({f"nets/{name}": partial(_net, name) for name in _STORED_NETS})
     if major == "2":
+        from tools.paddle_oracle import slim
+
+        found.update({f"ops/{name}": recorder for name, recorder in slim.RECORDERS.items()})
         found.update({f"trained/{name}": partial(_ocr, name) for name in _OCR_SIZES})
     return found
 

@@ -70,9 +70,23 @@ def _seg(name: str, backbone: str = "", **options: Any) -> Net:
     )
 
 
+def _multiclass_nms(boxes: Any, scores: Any, **options: Any) -> tuple[Any, Any, None]:
+    names = "score_threshold nms_top_k keep_top_k nms_threshold normalized nms_eta"
+    settings = *map(options.get, names.split()), options.get("background_label", -1)
+    found, _, counts = paddle._C_ops.multiclass_nms3(boxes, scores, None, *settings)
+    return found, counts, None
+
+
 def _det(architecture: str, size: int = 320, **config: Any) -> Net:
     from ppdet.core.workspace import create, merge_config
+    from ppdet.modeling import ops
 
+    # PaddleDetection 2.6 dates from before scalars, and from before PIR.
+    if paddle.__version__.startswith("2."):
+        paddle.set_flags({"FLAGS_set_to_1d": True})
+    else:
+        ops.multiclass_nms = _multiclass_nms
+        ops.matrix_nms, ops.prior_box = paddle.vision.ops.matrix_nms, paddle.vision.ops.prior_box
     merge_config({"num_classes": 4, "norm_type": "bn", "eval_size": [size, size], **config})
     net = create(architecture)
     for layer in net.sublayers():
@@ -81,7 +95,7 @@ def _det(architecture: str, size: int = 320, **config: Any) -> Net:
     net.fuse_norm = False
     specs, feed = _image("image", 1 if "RCNN" in architecture else 2, 3, size, size)
     count = len(feed["image"])
-    if architecture not in ("PPYOLOE", "PicoDet", "FCOS"):
+    if architecture not in ("PPYOLOE", "PicoDet"):
         feed["im_shape"] = np.full((count, 2), size, np.float32)
     feed["scale_factor"] = np.full((count, 2), 0.5, np.float32)
     specs += [InputSpec([-1, 2], "float32", name) for name in list(feed)[1:]]
@@ -248,24 +262,6 @@ NETS: dict[str, Callable[[], Net]] = {
         MaskHead={"head": "MaskFeat", "roi_extractor": _ROI_EXTRACTOR, "mask_assigner": None},
         MaskFeat={"num_convs": 1, "out_channel": 16},
         **_RCNN,
-    ),
-    "det_fcos": partial(
-        _det,
-        "FCOS",
-        FCOS={"backbone": "ResNet", "neck": "FPN", "fcos_head": "FCOSHead"},
-        ResNet={"depth": 18, "return_idx": [1, 2, 3]},
-        FPN={
-            "out_channel": 32,
-            "spatial_scales": [1 / 8, 1 / 16, 1 / 32],
-            "extra_stage": 2,
-            "has_extra_convs": True,
-            "use_c5": False,
-        },
-        FCOSHead={
-            "fcos_feat": {"name": "FCOSFeat", "feat_in": 32, "feat_out": 32, "norm_type": "gn"},
-            "fcos_loss": None,
-            "nms": _NMS,
-        },
     ),
     "det_dino": partial(
         _det,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from lite.errors import LiteError, UnsupportedError
@@ -15,12 +16,13 @@ from lite.importers.paddle.scope import Scope, Unavailable
 from lite.importers.paddle.source import Program, dtype_of, walk
 from lite.importers.paddle.walker import Walker
 from lite.importers.problems import listing
+from lite.ir import dims
 from lite.ir.conditions import collecting
 from lite.ir.graph import Graph, Value, constant
-from lite.ir.types import MAX_RANK, DType, TensorType
-from lite.runtime.lod import offsets_name
+from lite.ir.types import MAX_RANK, DType
+from lite.runtime.lod import is_offsets_name, levels_of, offsets_name
 
-_TYPICAL_OFFSET_COUNT = 2
+_TYPICAL_OFFSET_COUNT, _TYPICAL_ROWS = 2, 128
 
 
 def import_paddle(source: str | os.PathLike[str], input_shapes: InputShapes) -> Graph:
@@ -45,34 +47,43 @@ def import_paddle(source: str | os.PathLike[str], input_shapes: InputShapes) -> 
 def _add_inputs(program: Program, input_shapes: InputShapes, scope: Scope) -> None:
     declared = []
     for name, each in program.inputs.items():
+        if is_offsets_name(name):
+            raise LiteError(f"input {name!r}: names that end so are kept for offsets")
         try:
             dtype = dtype_of(each.element)
         except UnsupportedError as error:
             raise UnsupportedError(f"input {name!r}: {error} are not supported") from None
         shape = tuple(size if size >= 0 else "" for size in each.shape)
         declared.append(DeclaredInput(name, dtype, shape))
+    if any(op.type in NEEDS_LOD for op in walk(program.ops)):
+        declared += _offset_inputs(program)
     add_inputs(scope.graph, declared, input_shapes)
-    reads_lod = any(op.type in NEEDS_LOD for op in walk(program.ops))
-    for x in list(scope.graph.inputs):
-        scope[x.name] = x
-        levels = program.inputs[x.name].lod_levels
-        if reads_lod and levels > 0:
-            scope.lods[x] = _add_offsets(scope, x, levels)
+    inputs = {x.name: x for x in scope.graph.inputs}
+    for name in program.inputs:
+        scope[name] = inputs[name]
+        if lod := levels_of(name, inputs):
+            _attach_offsets(scope, inputs[name], lod)
 
 
-def _add_offsets(scope: Scope, x: Value, levels: int) -> tuple[Value, ...]:
-    if levels > MAX_RANK or x.rank == 0:
-        raise LiteError(f"input {x.name!r}: {x.type} cannot have a LoD of {levels} levels")
-    graph, lod = scope.graph, []
-    for level in range(levels):
-        count = graph.new_symbol(typical=_TYPICAL_OFFSET_COUNT).dim
-        lod.append(graph.add_input(offsets_name(x.name, level), TensorType(DType.INT64, (count,))))
+def _offset_inputs(program: Program) -> Iterator[DeclaredInput]:
+    for name, each in program.inputs.items():
+        if each.lod_levels > (MAX_RANK if each.shape else 0):
+            raise LiteError(f"input {name!r}: {each} cannot have {each.lod_levels} levels of LoD")
+        for level in range(each.lod_levels):
+            yield DeclaredInput(offsets_name(name, level), DType.INT64, ("",))
+
+
+def _attach_offsets(scope: Scope, x: Value, lod: Sequence[Value]) -> None:
+    scope.lods[x] = tuple(lod)
+    for rows in dims.symbols_of(x.shape[:1]):
+        rows.typical = _TYPICAL_ROWS
     ends = [*(offsets.type.size - 1 for offsets in lod[1:]), x.shape[0]]
     for offsets, end in zip(lod, ends, strict=True):
+        for count in dims.symbols_of(offsets.shape):
+            count.typical = _TYPICAL_OFFSET_COUNT
         scope.b.name = offsets.name
-        with collecting(graph.conditions, offsets.name):
+        with collecting(scope.graph.conditions, offsets.name):
             require_offsets(scope.b, offsets, end)
-    return tuple(lod)
 
 
 def _add_outputs(program: Program, scope: Scope) -> None:

@@ -98,16 +98,28 @@ class _Records:
         array = np.frombuffer(self._take(math.prod(found.shape) * stored.itemsize), stored)
         if found.element == "bfloat16":
             array = (array.astype(np.uint32) << 16).view(np.float32)
-        return (
-            array.view(np.uint8) != 0 if found.element == "bool" else array.astype(dtype)
-        ).reshape(found.shape)
+        array = array.view(np.uint8) != 0 if found.element == "bool" else array.astype(dtype)
+        array = array.reshape(found.shape)
+        return self._scaled(array, declared) if _is_in_steps(found, declared) else array
+
+    def _scaled(self, counts: Array, declared: Declaration) -> Array:
+        if counts.ndim == 0 or len(declared.steps) not in (1, counts.shape[declared.step_axis]):
+            raise self._foreign(f"{self._name!r} does not fit its {len(declared.steps)} scales")
+        shape = [1] * counts.ndim
+        shape[declared.step_axis] = -1
+        with np.errstate(all="ignore"):
+            return counts.astype(np.float32) * np.array(declared.steps, np.float32).reshape(shape)
+
+
+def _is_in_steps(found: Declaration, declared: Declaration) -> bool:
+    return bool(declared.steps) and found.element in ("int8", "int16")
 
 
 def _fits(found: Declaration, declared: Declaration) -> bool:
     # Either side may spell a scalar as [1].
     shape, wanted = found.shape or (1,), declared.shape or (1,)
     return (
-        found.element == declared.element
+        (found.element == declared.element or _is_in_steps(found, declared))
         and len(shape) == len(wanted)
         and all(size in (actual, -1) for actual, size in zip(shape, wanted, strict=True))
     )

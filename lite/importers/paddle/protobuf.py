@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -99,6 +100,7 @@ class _Reader:
             # What it says of its block's reads and writes is incomplete, so they are worked out.
             op.inputs.pop("X" if op.type == "while" else "Input", None)
             op.outputs = {}
+        self._note_steps(op)
         if op.type == "write_to_array":
             op.inputs["Array"] = op.writes
         op.name = next(
@@ -106,6 +108,19 @@ class _Reader:
         )
         op.kind = op.type
         return op
+
+    def _note_steps(self, op: SourceOp) -> None:
+        """PaddleSlim's weight quantizer leaves them on the op that reads the weight."""
+        parameters = self._program.parameters
+        for name in op.reads:
+            steps = op.attributes.get(f"{name}_quant_scale")
+            if op.type == "dequantize_linear" and op.inputs.get("X") == [name]:
+                steps = [1.0]  # It is declared as float32 all the same, and the op scales it.
+            if name in parameters and isinstance(steps, list) and steps:
+                if not all(isinstance(step, float) for step in steps):
+                    raise LiteError(f"the scales of {name!r} are not numbers")
+                axis = 0 if "conv" in op.type else -1
+                parameters[name] = replace(parameters[name], steps=tuple(steps), step_axis=axis)
 
 
 def _by_column(ops: list[SourceOp], slot: str) -> list[str]:

@@ -79,6 +79,9 @@ class Declaration:
     element: str
     shape: tuple[int, ...]
     lod_levels: int = 0
+    # A weight that has these may be stored as integers, which count steps of these sizes.
+    steps: tuple[float, ...] = ()
+    step_axis: int = 0
 
     def __str__(self) -> str:
         return f"{self.element}{list(self.shape)}"
