@@ -71,7 +71,8 @@ def _fields(message):
 
 def damage_protobuf(rng, content):
     program = ProgramMessage.FromString(content)
-    fields = list(_fields(program))
+    if not (fields := list(_fields(program))):
+        return content
     message, field, value, is_list = rng.choice(fields)
     if field.message_type and not is_list:
         message.ClearField(field.name)
@@ -103,7 +104,8 @@ def _places(tree):
 
 def damage_json(rng, content):
     document = json.loads(content)
-    places = list(_places(document))
+    if not (places := list(_places(document))):
+        return content
     numbers = [(tree, key) for tree, key in places if isinstance(tree[key], int | float)]
     tree, key = rng.choice(rng.choice([places, numbers or places]))
     twin, _ = rng.choice([place for place in places if place[1] == key])

@@ -8,6 +8,7 @@ import pytest
 
 import lite
 from lite import LiteError
+from lite.importers.paddle.schema import ProgramMessage
 from tests.paddle_import.recordings import (
     MODELS,
     NAIVE_BUFFER,
@@ -106,6 +107,13 @@ def test_a_graph_that_an_editor_has_saved(tmp_path):
     assert_matches(*load(folder).run(feed).values(), expected)
 
 
+def test_a_size_must_be_a_number(tmp_path):
+    folder = shutil.copytree(MODELS / "pir" / "lstm", tmp_path / "model")
+    graph = folder / "model.json"
+    graph.write_text(graph.read_text().replace("[-1,", "[true,"))
+    assert_refused(graph, "is not a shape")
+
+
 def test_a_parameter_cannot_lie_outside_the_folder(tmp_path):
     folder = shutil.copytree(WORD2VEC, tmp_path / "model")
     graph = folder / "__model__"
@@ -132,6 +140,14 @@ def test_other_files_are_told_what_they_are(tmp_path, name, content, message):
     (folder / name).write_bytes(content)
     assert_refused(folder / name, message)
     assert_refused(folder, message)
+
+
+def test_a_graph_that_paddle_lite_has_optimized(tmp_path):
+    folder = shutil.copytree(WORD2VEC, tmp_path / "model")
+    program = ProgramMessage.FromString((folder / "__model__").read_bytes())
+    program.blocks[0].ops[0].attributes.add(name=b"__@kernel_type_attr@__", type=2, string=b"feed")
+    (folder / "__model__").write_bytes(program.SerializeToString())
+    assert_refused(folder, "Paddle-Lite has optimized it")
 
 
 def test_a_folder_must_hold_one_model(tmp_path):

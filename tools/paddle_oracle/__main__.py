@@ -22,8 +22,12 @@ from tools.paddle_oracle import record
 _FAMILIES = {"1": ["fluid"], "2": ["api", "flow", "raw"], "3": ["api", "flow", "pir"]}
 _STORED_NETS = ("mobilenet_v3", "resnet18")
 _OCR_SIZES = {"ppocr_cls": (48, 192), "ppocr_det": (96, 160), "ppocr_rec": (48, 32)}
-# What Paddle itself cannot export or run.
-_BROKEN = {"2.6.2": ["list_of_rows"], "3.0.0": ["nested_loops"]}
+# What Paddle itself cannot export or run, or the toolkit cannot on that Paddle.
+_BROKEN = {
+    "2.6.2": ["list_of_rows"],
+    "3.0.0": ["nested_loops"],
+    "3.3.1": ["det_dino", "det_faster_rcnn", "det_mask_rcnn"],
+}
 
 
 def _case(family: str, function: Any, operands: Any, folder: Path) -> None:

@@ -41,6 +41,19 @@ def _array_loop(x: Any) -> Any:
     return layers.tensor_array_to_tensor(array, 1)[0], layers.array_length(array)
 
 
+def _uneven_list(x: Any, count: Any) -> Any:
+    layers = fluid.layers
+    step, first = (layers.fill_constant([1], "int64", 0) for _ in range(2))
+    array, goes_on = layers.create_array("float32"), layers.less_than(step, count)
+    with layers.While(goes_on).block():
+        rows = layers.slice(x, [0], [0], layers.cast(step + 1, "int32"))
+        layers.array_write(rows, layers.array_length(array), array)
+        layers.less_than(layers.increment(step), count, cond=goes_on)
+    joined = layers.tensor_array_to_tensor(array, 0)[0]
+    return joined, layers.array_read(array, first + 1), layers.array_length(array)
+
+
+case("uneven_list", _uneven_list, floats("m", 2), given([4], [2], "int64"))
 case("old_loop", _array_loop, MATRIX)
 case(
     "old_cond",
@@ -329,4 +342,27 @@ case(
     ],
     floats("n", 1, 2, "m"),
     floats("n", 1, 17, 23),
+)
+case(
+    "old_integer_division",
+    lambda x, y: [op(f"elementwise_{kind}", X=x, Y=y) for kind in ("floordiv", "mod", "div")],
+    ints("n", 6, low=-9, high=9),
+    given([2, -2, 3, -3, 1, 5], dtype="int64"),
+)
+case("old_mod", lambda x, y: op("elementwise_mod", X=x * 5, Y=y), MATRIX, floats(6))
+case(
+    "old_strided_slice",
+    lambda x: [
+        op(
+            "strided_slice",
+            Input=x,
+            axes=[2],
+            starts=[start],
+            ends=[end],
+            strides=[step],
+            infer_flags=[1],
+        )
+        for start, end, step in ((1, 100, 2), (4, 1, -2), (4, -1, -1), (-1, -4, -1))
+    ],
+    IMAGE,
 )

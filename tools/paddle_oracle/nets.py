@@ -176,7 +176,7 @@ NETS: dict[str, Callable[[], Net]] = {
         _det,
         "YOLOv3",
         YOLOv3={"backbone": "ResNet", "neck": "PPYOLOFPN", **_YOLO},
-        ResNet={"depth": 18, "variant": "d", "return_idx": [1, 2, 3], "dcn_v2_stages": [3]},
+        ResNet={"depth": 18, "variant": "d", "return_idx": [1, 2, 3]},
         PPYOLOFPN={"coord_conv": True, "spp": True},
         YOLOv3Head={**_YOLO_HEAD, "iou_aware": True},
         BBoxPostProcess={

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from lite.errors import ShapeError, UnsupportedError
 from lite.importers.lowering import loops
 from lite.importers.lowering.builder import zeros
-from lite.importers.paddle.scope import UNEVEN_ARRAY, Scope, TensorArray, Unavailable
+from lite.importers.paddle.scope import UNEVEN_ARRAY, Contents, Scope, TensorArray, Unavailable
 from lite.importers.paddle.source import SourceOp
 from lite.ir import dims
 from lite.ir.conditions import collecting, require_equal
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
 _MAX_UNROLLED_ROUNDS = 256
 # What `to_static` stores in a variable that Python has not assigned yet.
 _UNDEFINED = float(np.float32(1.77113e27))
+
+
+class _FormChanged(Exception):
+    """A round has made a list uneven, so its loop must carry it so from the start."""
 
 
 def _condition(op: SourceOp, scope: Scope) -> Value:
@@ -45,18 +50,25 @@ def _is_blank(scope: Scope, name: str) -> bool:
     return known is not None and known.item() == _UNDEFINED
 
 
-def _packed(scope: Scope, name: str) -> Value:
-    contents = scope[name]
-    return contents if isinstance(contents, Value) else contents.as_stack(scope.b)
+def _is_uneven(contents: Contents) -> bool:
+    return isinstance(contents, TensorArray) and contents.offsets is not None
 
 
-def _unpack(scope: Scope, names: Sequence[str], values: Sequence[Value], arrays: set[str]) -> None:
-    for name, value in zip(names, values, strict=True):
-        scope[name] = TensorArray(stacked=value) if name in arrays else value
+def _parts(scope: Scope, contents: Contents, like: Contents) -> list[Value]:
+    """The tensors that hand a variable on. A list takes the form that `like` has."""
+    if isinstance(contents, Value):
+        return [contents]
+    return [*contents.as_rows(scope.b)] if _is_uneven(like) else [contents.as_stack(scope.b)]
 
 
-def _arrays(scope: Scope, names: Sequence[str]) -> set[str]:
-    return {name for name in names if isinstance(scope[name], TensorArray)}
+def _unpack(scope: Scope, forms: Mapping[str, Contents], parts: Iterable[Value]) -> None:
+    rest = iter(parts)
+    for name, like in forms.items():
+        first = next(rest)
+        if isinstance(like, TensorArray):
+            scope[name] = TensorArray((), first, like.offsets and next(rest))
+        else:
+            scope[name] = first
 
 
 def if_(op: SourceOp, scope: Scope, walker: Walker) -> None:
@@ -67,20 +79,24 @@ def if_(op: SourceOp, scope: Scope, walker: Walker) -> None:
     then, otherwise = scope.branch(), scope.branch()
     walker.run(then_ops, then)
     walker.run(else_ops, otherwise)
+    forms: dict[str, Contents] = {}
     for name in op.writes:
         for branch, other in ((then, otherwise), (otherwise, then)):
             if _is_blank(branch, name):
-                _unpack(branch, [name], [_placeholder(branch, other, name)], _arrays(other, [name]))
-        pair = [_packed(branch, name) for branch in (then, otherwise)]
-        for branch, value in zip((then, otherwise), pair, strict=True):
+                branch[name] = _placeholder(branch, other, name)
+        forms[name] = like = max(then[name], otherwise[name], key=_is_uneven)
+        for pair in zip(
+            *(_parts(each, each[name], like) for each in (then, otherwise)), strict=True
+        ):
             # Paddle lets one branch give a scalar and the other a vector of one.
             is_boxed = {each.shape for each in pair} == {(), (1,)}
-            branch.graph.add_output(name, branch.b.reshape(value, [1]) if is_boxed else value)
+            for branch, value in zip((then, otherwise), pair, strict=True):
+                branch.graph.add_output(name, branch.b.reshape(value, [1]) if is_boxed else value)
     captured = [*then.captured | otherwise.captured]
     for branch in (then, otherwise):
         branch.graph.inputs = [branch.capture(outer) for outer in captured]
     results = scope.b.branch(_condition(op, scope), captured, then.graph, otherwise.graph)
-    _unpack(scope, op.writes, results, _arrays(then, op.writes))
+    _unpack(scope, forms, results)
 
 
 def while_(op: SourceOp, scope: Scope, walker: Walker) -> None:
@@ -117,37 +133,44 @@ def _loop(op: SourceOp, scope: Scope, walker: Walker) -> None:
         # One round on the side tells what these will hold.
         start = scope.branch()
         walker.run(body, start)
-    initial = [
-        _placeholder(scope, start, name) if name in blank else _packed(scope, name)
-        for name in names
-    ]
-    arrays = _arrays(start, names)
+    forms = {n: _placeholder(scope, start, n) if n in blank else scope[n] for n in names}
 
     def trace(graph: Graph, carried: list[Value]) -> dict[Value, Value]:
         inner = scope.branch(graph)
-        _unpack(inner, names, carried, arrays)
+        _unpack(inner, forms, carried)
         walker.run(body, inner)
+        for name, old in forms.items():
+            if isinstance(old, TensorArray) and _is_uneven(inner[name]) and not old.offsets:
+                forms[name] = TensorArray((), *old.as_rows(scope.b))
+                raise _FormChanged
         with collecting(graph.conditions, op.name):
             graph.add_output(op.name, _condition(op, inner))
-            for name, old in zip(names, carried, strict=True):
-                new = _packed(inner, name)
+            results = [(n, x) for n in names for x in _parts(inner, inner[n], forms[n])]
+            for (name, new), old in zip(results, carried, strict=True):
                 is_scalar = {old.shape, new.shape} == {(), (1,)}
                 graph.add_output(name, inner.b.reshape(new, old.shape) if is_scalar else new)
         return inner.captured
 
-    _unpack(scope, names, loops.loop(scope.b, _condition(op, scope), initial, trace), arrays)
+    while True:
+        initial = [part for each in forms.values() for part in _parts(scope, each, each)]
+        with suppress(_FormChanged):
+            return _unpack(scope, forms, loops.loop(scope.b, _condition(op, scope), initial, trace))
 
 
-def _placeholder(scope: Scope, assigned: Scope, name: str) -> Value:
+def _placeholder(scope: Scope, assigned: Scope, name: str) -> Contents:
     """An empty list, or zeros, for a blank variable that has a value in the scope `assigned`."""
-    like = _packed(assigned, name)
+    b, contents = scope.b, assigned[name]
+    like = _parts(assigned, contents, contents)[0]
     inner = {symbol for node in assigned.graph.nodes for symbol in node.binds}
     shape = [0 if inner & dims.symbols_of([size]) else size for size in like.shape]
-    if isinstance(assigned[name], TensorArray):
-        if tuple(shape[1:]) != like.shape[1:]:
-            raise UnsupportedError(UNEVEN_ARRAY)
-        shape[0] = 0
-    return zeros(scope.b, shape, like.dtype)
+    if isinstance(contents, Value):
+        return zeros(b, shape, like.dtype)
+    is_even = not contents.offsets and tuple(shape[1:2]) == like.shape[1:2]
+    known = 1 if is_even or contents.offsets else 2
+    if tuple(shape[known:]) != like.shape[known:]:
+        raise UnsupportedError(UNEVEN_ARRAY)
+    empty = zeros(b, [0, *shape[known:]], like.dtype)
+    return TensorArray((), empty, None if is_even else b.vector([0]))
 
 
 CONTROL = {"if": if_, "while": while_}

@@ -37,7 +37,7 @@ class PaddleOp:
 
     def __init__(self, source: SourceOp, scope: Scope, program: Program) -> None:
         self.type, self.b = source.type, scope.b
-        self.is_pir, self.major_version = program.is_pir, program.major_version
+        self.is_pir, self.version = program.is_pir, program.version
         self._source, self._scope = source, scope
         self._read: set[str] = set()
 

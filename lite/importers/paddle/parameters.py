@@ -116,10 +116,10 @@ def _is_in_steps(found: Declaration, declared: Declaration) -> bool:
 
 
 def _fits(found: Declaration, declared: Declaration) -> bool:
-    # Either side may spell a scalar as [1].
-    shape, wanted = found.shape or (1,), declared.shape or (1,)
-    return (
-        (found.element == declared.element or _is_in_steps(found, declared))
-        and len(shape) == len(wanted)
-        and all(size in (actual, -1) for actual, size in zip(shape, wanted, strict=True))
-    )
+    if found.element != declared.element and not _is_in_steps(found, declared):
+        return False
+    if -1 not in declared.shape:
+        # Exporters are careless about axes of 1.
+        return [n for n in found.shape if n != 1] == [n for n in declared.shape if n != 1]
+    pairs = zip(found.shape, declared.shape, strict=False)
+    return len(found.shape) == len(declared.shape) and all(b in (a, -1) for a, b in pairs)

@@ -54,7 +54,7 @@ def read_pir(content: bytes) -> Program:
 
 class _Reader:
     def __init__(self) -> None:
-        self._program = Program(major_version=3, is_pir=True)
+        self._program = Program(version=(3, 0), is_pir=True)
         # A value's variable, or for a vector its elements'. Value 0 is an omitted operand.
         self._variables: dict[int, list[str]] = {0: []}
         self._fetches: dict[int, tuple[str, str]] = {}
@@ -162,7 +162,7 @@ def _name(text: Json) -> str:
 
 def _declaration(value: Json) -> Declaration:
     element, shape = value["TT"]["D"][:2]
-    if not all(isinstance(size, int) for size in shape):
+    if not all(type(size) is int for size in shape):
         raise ValueError(f"{shape} is not a shape")
     tag = element["#"].removeprefix("0.t_")
     return Declaration(_ELEMENTS.get(tag, tag), tuple(shape))

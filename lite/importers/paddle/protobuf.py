@@ -23,6 +23,7 @@ from lite.importers.paddle.source import (
 _DENSE_TENSOR, _TENSOR_ARRAY = 7, 13
 # Training updates these in place. Inference leaves them as they are.
 _TRAINING_OUTPUTS = {"MeanOut", "VarianceOut", "DropoutState"}
+_PICKED_KERNEL = "__@kernel_type_attr@__"
 
 
 def read_protobuf(content: bytes) -> Program:
@@ -32,7 +33,7 @@ def read_protobuf(content: bytes) -> Program:
         message = ProgramMessage()
     if not message.blocks:
         raise LiteError("it is cut off or damaged, or is not a Paddle graph")
-    return _Reader(message.blocks, message.version.number // 1_000_000).read()
+    return _Reader(message.blocks, divmod(message.version.number // 1000, 1000)).read()
 
 
 def declaration(tensor: Any, lod_levels: int = 0) -> Declaration:
@@ -40,10 +41,10 @@ def declaration(tensor: Any, lod_levels: int = 0) -> Declaration:
 
 
 class _Reader:
-    def __init__(self, blocks: Iterable[Any], major_version: int) -> None:
+    def __init__(self, blocks: Iterable[Any], version: tuple[int, int]) -> None:
         self._unread_blocks = dict(enumerate(blocks))
         self._declarations: dict[str, Declaration] = {}
-        self._program = Program(major_version)
+        self._program = Program(version)
 
     def read(self) -> Program:
         program, ops = self._program, self._block(0, {}, 0)
@@ -100,6 +101,11 @@ class _Reader:
             # What it says of its block's reads and writes is incomplete, so they are worked out.
             op.inputs.pop("X" if op.type == "while" else "Input", None)
             op.outputs = {}
+        if _PICKED_KERNEL in op.attributes:
+            raise LiteError(
+                "Paddle-Lite has optimized it, into ops that only Paddle-Lite knows;"
+                " convert the Paddle model that it was made from"
+            )
         self._note_steps(op)
         if op.type == "write_to_array":
             op.inputs["Array"] = op.writes

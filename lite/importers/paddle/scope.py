@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 
 from lite.errors import LiteError, UnsupportedError
 from lite.importers.lowering import shapes
 from lite.importers.lowering.builder import SourceBuilder
+from lite.importers.lowering.terms import Term
 from lite.ir.graph import Graph, Value
 from lite.passes.static_values import StaticValues
 
@@ -17,20 +19,38 @@ class Unavailable(Exception):
 
 @dataclass(frozen=True)
 class TensorArray:
-    """A list of tensors. If only a run can tell its length, they are `stacked` along axis 0."""
+    """A list of tensors. If only a run can tell its length, they are `stacked` along axis 0.
+
+    If their first sizes differ too, `stacked` has their rows instead, and `offsets` their bounds.
+    """
 
     items: tuple[Value, ...] = ()
     stacked: Value | None = None
+    offsets: Value | None = None
+
+    def as_rows(self, b: SourceBuilder) -> tuple[Value, Value]:
+        if self.stacked and self.offsets:
+            return self.stacked, self.offsets
+        if self.stacked and self.stacked.rank > 1:
+            count, rows, *rest = self.stacked.shape
+            offsets = Term(b, shapes.positions(b, count + 1)) * rows
+            return b.reshape(self.stacked, (count * rows, *rest)), offsets.value
+        if not self.items or not all(item.rank for item in self.items):
+            raise UnsupportedError(UNEVEN_ARRAY)
+        ends = itertools.accumulate(item.shape[0] for item in self.items)
+        return b.concat(self.items, 0), b.vector([0, *ends])
 
     def as_stack(self, b: SourceBuilder) -> Value:
-        if self.stacked:
+        if self.stacked and not self.offsets:
             return self.stacked
         if len({item.type for item in self.items}) != 1:
             raise UnsupportedError(UNEVEN_ARRAY)
         return shapes.stack(b, self.items, 0)
 
 
-UNEVEN_ARRAY = "a list of tensors whose length and sizes both vary; try --input-shape"
+UNEVEN_ARRAY = (
+    "a list of tensors whose length varies, and their sizes past the first; try --input-shape"
+)
 
 Contents = Value | TensorArray
 
@@ -78,8 +98,8 @@ class Scope:
     def _inherit(self, outer: Contents) -> Contents:
         if isinstance(outer, Value):
             return self._local(outer)
-        stacked = outer.stacked and self._local(outer.stacked)
-        return TensorArray(tuple(map(self._local, outer.items)), stacked)
+        parts = (part and self._local(part) for part in (outer.stacked, outer.offsets))
+        return TensorArray(tuple(map(self._local, outer.items)), *parts)
 
     def _local(self, outer: Value) -> Value:
         contents = self.b.statics.get(outer)

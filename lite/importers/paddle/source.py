@@ -89,8 +89,8 @@ class Declaration:
 
 @dataclass
 class Program:
-    # Of the Paddle that wrote it.
-    major_version: int
+    # The major and minor version of the Paddle that wrote it.
+    version: tuple[int, int]
     ops: list[SourceOp] = field(default_factory=list)
     inputs: dict[str, Declaration] = field(default_factory=dict)
     parameters: dict[str, Declaration] = field(default_factory=dict)

@@ -51,6 +51,8 @@ _BINARY: dict[str, Callable[[Term, Term], Term]] = {
     "bitwise_or": _by_type(Fn.OR, Fn.BIT_OR),
     "bitwise_xor": lambda x, y: _differs(x, y) if x.value.dtype == DType.BOOL else x(Fn.BIT_XOR, y),
 }
+# Until these versions, Paddle rounded a quotient of integers toward zero.
+_TRUNCATING = {"elementwise_mod": (Fn.FMOD, (2, 0)), "elementwise_floordiv": (Fn.DIV, (2, 6))}
 
 
 def _aligned(op: PaddleOp, x: Value, rank: int, axis: int) -> Value:
@@ -70,7 +72,12 @@ def binary(op: PaddleOp) -> Term:
     if op.type.startswith("logical"):
         pair = [op.b.cast(each, DType.BOOL) for each in pair]
     rank = max(each.rank for each in pair)
-    return _BINARY[op.type](*(op.term(_aligned(op, each, rank, axis)) for each in pair))
+    x, y = (op.term(_aligned(op, each, rank, axis)) for each in pair)
+    if op.type in _TRUNCATING and not x.value.dtype.is_float:
+        fn, changed_in = _TRUNCATING[op.type]
+        if op.version < changed_in:
+            return x(fn, y)
+    return _BINARY[op.type](x, y)
 
 
 @rule("bitwise_not")

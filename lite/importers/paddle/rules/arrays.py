@@ -23,6 +23,8 @@ def _array(op: PaddleOp, slot: str = "X") -> TensorArray:
 
 
 def _length(array: TensorArray) -> Dim:
+    if array.offsets:
+        return array.offsets.type.size - 1
     return array.stacked.shape[0] if array.stacked else len(array.items)
 
 
@@ -31,6 +33,11 @@ def item(op: PaddleOp, array: TensorArray, index: Dim) -> Value:
         count = len(array.items)
         require(-count <= index < count, f"index {index} is out of range for a list of {count}")
         return array.items[index]
+    if array.offsets:
+        b, (rows, offsets) = op.b, array.as_rows(op.b)
+        bounds = (b.narrow(offsets, 0, first, _length(array)) for first in (0, 1))
+        ((start,), (end,)) = (b.dims(gather(b, each, b.vector([index]))) for each in bounds)
+        return shapes.strided_slice(b, rows, [(0, start, end, 1)])
     return gather(op.b, array.as_stack(op.b), op.b.scalar(index, DType.INT64))
 
 
@@ -59,9 +66,13 @@ def write_to_array(op: PaddleOp) -> TensorArray:
     require_equal(index, _length(array), "this list can only be added to at its end")
     if not array.stacked:
         return TensorArray((*array.items, x))
-    if array.stacked.shape[1:] != x.shape:
+    if not array.offsets and array.stacked.shape[1:] == x.shape:
+        return TensorArray(stacked=b.concat([array.stacked, shapes.unsqueeze(b, x, [0])], 0))
+    rows, offsets = array.as_rows(b)
+    if rows.rank != x.rank or rows.shape[1:] != x.shape[1:]:
         raise UnsupportedError(UNEVEN_ARRAY)
-    return TensorArray(stacked=b.concat([array.stacked, shapes.unsqueeze(b, x, [0])], 0))
+    rows = b.concat([rows, x], 0)
+    return TensorArray((), rows, b.concat([offsets, b.vector(rows.shape[:1])], 0))
 
 
 @rule("tensor_array_to_tensor")
@@ -73,6 +84,8 @@ def joined(op: PaddleOp, array: TensorArray, axis: int, stacks: bool) -> Value:
     b = op.b
     if array.items and not stacks:
         return b.concat(array.items, axis_of(axis, array.items[0].rank))
+    if array.stacked and array.offsets and not stacks and axis_of(axis, array.stacked.rank) == 0:
+        return array.stacked
     stack = array.as_stack(b)
     count, *shape = stack.shape
     axis = axis_of(axis, len(shape) + stacks)

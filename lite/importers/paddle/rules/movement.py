@@ -125,7 +125,7 @@ def slice_ranges(
             require_at_most(0, start, "an index is out of range")
             require_at_most(start + 1, x.shape[axis], "an index is out of range")
             start, end, step = dims.as_size(start), dims.as_size(start) + 1, 1
-        elif op.major_version < 3 and dims.upper(step) < 0:
+        elif op.version < (3, 0) and dims.upper(step) < 0:
             # Here -1 means "down to the start", and a slice with any other end stops short of it.
             if end == -1:
                 end = -MAX_FREE_DIM
