@@ -32,12 +32,15 @@ CPU_SECONDS, MEMORY_BYTES = 20, 6 << 30
 
 @cache
 def originals():
-    models = []
+    """For each reader, the models that it reads."""
+    models = {"protobuf": [], "pir": [], "parameters": []}
     for name in recordings("ops"):
         files = find_files(recorded(name))
         stored = sorted(path for path in recorded(name).iterdir() if path != files.graph)
         weights = b"".join(path.read_bytes() for path in stored if path.suffix != ".npz")
-        models.append((name, files.graph.read_bytes(), weights))
+        model = name, files.graph.read_bytes(), weights
+        models["pir" if files.graph.suffix == ".json" else "protobuf"].append(model)
+        models["parameters"] += [model] if weights else []
     return models
 
 
@@ -126,10 +129,10 @@ def damage_json(rng, content):
 def attempt(seed):
     """The part that was damaged, and how far the model got."""
     rng = random.Random(seed)
-    name, graph, weights = rng.choice(originals())
-    part = "pir" if graph.startswith(b"{") else "protobuf"
-    if weights and rng.random() < 0.4:
-        part, weights = "parameters", damage_bytes(rng, weights)
+    (part,) = rng.choices(list(originals()), [2, 2, 1])
+    name, graph, weights = rng.choice(originals()[part])
+    if part == "parameters":
+        weights = damage_bytes(rng, weights)
     elif rng.random() < 0.15:
         graph = damage_bytes(rng, graph)
     else:

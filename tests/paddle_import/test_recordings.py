@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
+import lite
 from benchmarks import paddle_zoo
 from lite.errors import LiteError, UnsupportedError
 from lite.importers.paddle.files import find_files, read_program
@@ -63,6 +64,19 @@ def test_offsets_are_checked_in_each_run():
     for offsets in ([1, 8], [0, 7], [0, 9], [0, 5, 3, 8]):
         with pytest.raises(LiteError, match="offsets must ascend from 0"):
             predictor.run({"x0": x, "x0@lod0": np.array(offsets)})
+
+
+def test_a_sequence_must_fit_its_padded_length():
+    predictor = load(recorded("ops/sequence_pad/1.8.5"))
+    with pytest.raises(LiteError, match="longer than padded_length"):
+        predictor.run({"x0": lite.LodTensor(np.ones((8, 4), np.float32), [[0, 1, 8]])})
+
+
+def test_a_loop_that_has_no_results_until_it_runs_must_run():
+    folder = recorded("ops/table_decoder/2.6.2")
+    feed, _ = runs_of(folder)[0]
+    with pytest.raises(LiteError, match="no shapes unless it runs"):
+        load(folder).run(feed | {"x1": np.array([-1])})
 
 
 def test_every_rule_has_a_recording():

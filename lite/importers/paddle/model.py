@@ -11,7 +11,7 @@ from lite.importers.inputs import DeclaredInput, InputShapes, add_inputs
 from lite.importers.paddle.files import find_files, read_program
 from lite.importers.paddle.liveness import prune
 from lite.importers.paddle.parameters import read_parameters
-from lite.importers.paddle.rules.sequences import NEEDS_LOD, require_offsets
+from lite.importers.paddle.rules.sequences import NEEDS_LOD, checked_offsets
 from lite.importers.paddle.scope import Scope, Unavailable
 from lite.importers.paddle.source import Program, dtype_of, walk
 from lite.importers.paddle.walker import Walker
@@ -74,7 +74,7 @@ def _offset_inputs(program: Program) -> Iterator[DeclaredInput]:
 
 
 def _attach_offsets(scope: Scope, x: Value, lod: Sequence[Value]) -> None:
-    scope.lods[x] = tuple(lod)
+    scope.lods[x] = ()
     for rows in dims.symbols_of(x.shape[:1]):
         rows.typical = _TYPICAL_ROWS
     ends = [*(offsets.type.size - 1 for offsets in lod[1:]), x.shape[0]]
@@ -83,7 +83,7 @@ def _attach_offsets(scope: Scope, x: Value, lod: Sequence[Value]) -> None:
             count.typical = _TYPICAL_OFFSET_COUNT
         scope.b.name = offsets.name
         with collecting(scope.graph.conditions, offsets.name):
-            require_offsets(scope.b, offsets, end)
+            scope.lods[x] += (checked_offsets(scope.b, offsets, end),)
 
 
 def _add_outputs(program: Program, scope: Scope) -> None:

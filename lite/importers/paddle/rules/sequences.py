@@ -9,12 +9,13 @@ import numpy as np
 from lite.errors import UnsupportedError
 from lite.importers.lowering import indexing, products, selection, shapes
 from lite.importers.lowering.builder import SourceBuilder, zeros
+from lite.importers.lowering.guards import guarded
 from lite.importers.lowering.indexing import gather
 from lite.importers.lowering.terms import Term
 from lite.importers.paddle.op import PaddleOp
 from lite.importers.paddle.table import rule
 from lite.ir import dims
-from lite.ir.conditions import require_at_most, require_equal
+from lite.ir.conditions import require_equal
 from lite.ir.dims import Dim
 from lite.ir.graph import Value, constant
 from lite.ir.types import DType
@@ -34,8 +35,8 @@ def _bounds(b: SourceBuilder, offsets: Value) -> tuple[Term, Term]:
     return Term(b, b.narrow(offsets, 0, 0, count)), Term(b, b.narrow(offsets, 0, 1, count))
 
 
-def require_offsets(b: SourceBuilder, offsets: Value, rows: Dim) -> None:
-    """Checks them when the model runs, since the lowerings would make something of any numbers."""
+def checked_offsets(b: SourceBuilder, offsets: Value, rows: Dim) -> Value:
+    """Checked when the model runs, since the lowerings would make something of any numbers."""
     before, after = (
         b.concat(parts, 0) for parts in ([b.vector([0]), offsets], [offsets, b.vector([rows])])
     )
@@ -43,7 +44,7 @@ def require_offsets(b: SourceBuilder, offsets: Value, rows: Dim) -> None:
     inner = b.apply(Fn.MAX, b.narrow(steps.value, 0, 1, count - 1), 0)
     faults = steps(Fn.EQUAL, shapes.pad_axis(b, inner, 0, 1, 1))(Fn.NOT)
     (found,) = b.dims(b.reduce(ReduceKind.MAX, b.cast(faults.value, DType.INT64), [0]))
-    require_equal(found, 0, "the offsets must ascend from 0 to the number of rows")
+    return guarded(b, offsets, found, "the offsets must ascend from 0 to the number of rows")
 
 
 def offsets_of(b: SourceBuilder, lengths: Value) -> Value:
@@ -62,9 +63,10 @@ def _owners(b: SourceBuilder, offsets: Value, rows: Dim) -> Value:
 def image_of_each_box(op: PaddleOp, boxes: Value) -> tuple[Value, Dim]:
     """And the number of images. The boxes' counts are in RoisNum, or else in their LoD."""
     counts = op.optional("RoisNum")
-    offsets = offsets_of(op.b, counts) if counts else op.offsets(boxes)
     if counts:
-        require_offsets(op.b, offsets, boxes.shape[0])
+        offsets = checked_offsets(op.b, offsets_of(op.b, counts), boxes.shape[0])
+    else:
+        offsets = op.offsets(boxes)
     return _owners(op.b, offsets, boxes.shape[0]), offsets.type.size - 1
 
 
@@ -184,7 +186,7 @@ def sequence_pad(op: PaddleOp) -> dict[str, Value]:
     lengths = (ends - starts).value
     needed = longest(b, lengths)
     steps = needed if size == -1 else size
-    require_at_most(needed, steps, "a sequence is longer than padded_length")
+    x = guarded(b, x, dims.maximum(needed - steps, 0), "a sequence is longer than padded_length")
     read = op.term(shapes.unsqueeze(b, starts.value, [1])) + shapes.positions(b, steps)
     read = (read < shapes.unsqueeze(b, ends.value, [1])).choose(read, b.scalar(-1, DType.INT64))
     filler = b.expand(op.input("PadValue"), (1, *x.shape[1:]))
@@ -202,9 +204,7 @@ def sequence_unpad(op: PaddleOp) -> Value:
     count, steps, *rest = x.shape
     kept = selection.true_positions(b, _mask(op, b.reshape(lengths, [count]), steps))
     rows = gather(b, b.reshape(x, (count * steps, *(rest or [1]))), kept)
-    offsets = offsets_of(b, lengths)
-    require_offsets(b, offsets, rows.shape[0])
-    return op.with_lod(rows, [offsets])
+    return op.with_lod(rows, [checked_offsets(b, offsets_of(b, lengths), rows.shape[0])])
 
 
 @rule("sequence_mask")
@@ -222,5 +222,5 @@ def lod_reset(op: PaddleOp) -> Value:
         return op.with_lod(x, op.lod(like))
     listed = like or constant(np.array(op.integers("target_lod"), np.int64))
     offsets = b.reshape(b.cast(listed, DType.INT64), [listed.type.size])
-    require_offsets(b, offsets, x.shape[0])
+    offsets = checked_offsets(b, offsets, x.shape[0])
     return op.with_lod(x, [*(op.lod(x) if op.flag("append") else ()), offsets])
