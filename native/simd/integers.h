@@ -10,15 +10,16 @@ using Words = uint32_t __attribute__((vector_size(sizeof(Vec))));
 using Shorts = int16_t __attribute__((vector_size(sizeof(Vec))));
 using Bytes = uint8_t __attribute__((vector_size(sizeof(Vec))));
 
+// Not memcpy, for which GCC on aarch64 moves vectors through the stack.
 template <class T>
 LITE_INLINE T read(const void* from) {
-  T x;
-  __builtin_memcpy(&x, from, sizeof x);
-  return x;
+  typedef T Unaligned __attribute__((aligned(1)));
+  return *static_cast<const Unaligned*>(from);
 }
 template <class T>
 LITE_INLINE void write(void* to, T x) {
-  __builtin_memcpy(to, &x, sizeof x);
+  typedef T Unaligned __attribute__((aligned(1)));
+  *static_cast<Unaligned*>(to) = x;
 }
 
 LITE_INLINE Words splat_word(uint32_t x) { return Words{} + x; }

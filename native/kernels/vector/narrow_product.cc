@@ -111,9 +111,8 @@ template <class Method, int kRows, int kVectors>
       }
     }
     uint32_t* c = strip.c + row * c_stride;
-    LITE_UNROLL for (int r = 0; r < kRows; ++r) {
-      LITE_UNROLL for (int v = 0; v < kVectors; ++v)
-          write(c + r * c_stride + v * kLanes, sums[r][v]);
+    LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(c, c_stride)) {
+      LITE_UNROLL for (int v = 0; v < kVectors; ++v) write(c + v * kLanes, sums[r][v]);
     }
   }
   strip.ahead = ahead;
