@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import cycle, islice
 from pydoc_data.topics import topics
 from typing import Any
 
@@ -80,7 +81,8 @@ def text_lines() -> Task:
     properties = onnx.load(zoo.MODELS["ppocr_rec"].path()).metadata_props
     alphabet = ["", *next(p.value for p in properties if p.key == "character").splitlines(), " "]
     rng = np.random.default_rng(0)
-    texts, feeds = zip(*(_line(rng, sentence) for sentence in _sentences()[:564]), strict=True)
+    sentences = [*_sentences()[:64], *islice(cycle(_sentences()[64:]), 500)]
+    texts, feeds = zip(*(_line(rng, sentence) for sentence in sentences), strict=True)
 
     def read(scores: NDArray[Any]) -> str:
         best = scores[0].argmax(-1)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.quantization.models import Maker, cnn, convert, error_on, images
+from tests.quantization.models import Maker, cnn, convert, encoder, error_on, images, sentences
 from tests.support.onnx_models import onnxruntime_session
 
 MODEL, SAMPLES = cnn(rough=True), images(6)
@@ -54,6 +54,41 @@ def test_every_output_is_held_to_the_limit_whatever_it_holds(tmp_path):
     report = convert(model, tmp_path, **options)[1].quantization
     assert kept(report) == ["scores"]
     assert report.errors["best"] == report.errors["found"] == 0
+
+
+def test_kept_layers_have_float16_weights_where_that_is_close_enough(tmp_path):
+    options = {"quantize": "int8-dynamic", "calibration": sentences(4), "max_error": 0.007}
+    report = convert(encoder(), tmp_path, **options)[1].quantization
+    assert {layer.form for layer in report.layers if layer.reason == "accuracy"} == {"fp16"}
+    assert max(report.errors.values()) <= 0.007
+
+
+def test_channels_that_the_samples_left_quiet_are_not_clipped(tmp_path):
+    m = Maker()
+    model = m.model({"x": [50, 256]}, m.dense("x", 256, 256))
+
+    def sample(loud):
+        x = m.rng.uniform(0, 0.05, (50, 256)).astype("f")
+        x[:, loud] *= 100
+        return {"x": x}
+
+    samples = [sample(slice(8 * n, 8 * n + 8)) for n in range(16)]
+    predictor, summary = convert(model, tmp_path, quantize="int8", calibration=samples)
+    assert summary.quantization.layers[0].form == "int8"
+    session = onnxruntime_session(model)
+    assert error_on([sample(slice(200, 208))], predictor, lambda x: session.run(None, x)[0]) < 0.03
+
+
+def test_steady_channels_of_unlike_sizes_get_scales_of_their_own(tmp_path):
+    m, sizes = Maker(), np.geomspace(0.02, 1, 256)
+    weights = m.constant(
+        (np.random.default_rng(1).normal(size=(256, 256)) / sizes[:, None]).astype("f")
+    )
+    model = m.model({"x": [50, 256]}, m.op("MatMul", "x", weights))
+    samples = [{"x": (m.rng.uniform(-1, 1, (50, 256)) * sizes).astype("f")} for _ in range(16)]
+    report = convert(model, tmp_path, quantize="int8", calibration=samples)[1].quantization
+    # One scale for all would give 0.07.
+    assert report.layers[0].form == "int8" and max(report.errors.values()) < 0.025
 
 
 def test_without_samples_no_error_is_claimed(tmp_path):

@@ -61,6 +61,9 @@ def widens_in_registers(layer: Layer, sizes: SymbolValues = typical_sizes) -> bo
 class Costs:
     sizes: SymbolValues = typical_sizes
 
+    def rows(self, layer: Layer) -> int:
+        return _rows(layer, self.sizes)
+
     def multiply_adds(self, layer: Layer) -> int:
         if not layer.has_narrow_kernel:
             return 0

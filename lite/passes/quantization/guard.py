@@ -80,38 +80,43 @@ def _cause(sample: Sample) -> str:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`kept` has the error that each of those layers causes alone."""
+    """`kept` has the error that each of those layers causes alone. They may have `halves`."""
 
     errors: Errors
     kept: dict[Layer, float]
+    halves: bool = False
 
 
 def keep_sensitive_layers(
     yardstick: Yardstick,
-    without: Callable[[Collection[Layer]], Graph],
+    without: Callable[[Collection[Layer], bool], Graph],
     savings: Mapping[Layer, float],
     max_error: float,
 ) -> Verdict:
-    """`without` quantizes all layers but some. Those that err most for their `savings` go first."""
+    """Keeps first the layers that err most for their `savings`.
+
+    `without` quantizes all layers but some, whose weights it makes float16 if told to.
+    """
 
     def worst(errors: Errors) -> float:
         return max(errors.values(), default=0)
 
-    errors = yardstick.errors(without(()), "Checking accuracy")
+    errors = yardstick.errors(without((), False), "Checking accuracy")
     if worst(errors) <= max_error:
         return Verdict(errors, {})
     alone = {
-        layer: worst(yardstick.errors(without(savings.keys() - {layer})))
+        layer: worst(yardstick.errors(without(savings.keys() - {layer}, False)))
         for layer in with_progress(list(savings), "Finding sensitive layers")
     }
     # The layers' errors are nearly independent, so their squares add up.
     ranked = sorted(savings, key=lambda layer: -(alone[layer] ** 2) / savings[layer])
+    halves = worst(yardstick.errors(without(ranked, True), "Trying float16")) < max_error / 10
 
     @cache
     def keeping(count: int) -> Errors:
-        return yardstick.errors(without(ranked[:count]), f"Keeping {count} layers in float")
+        return yardstick.errors(without(ranked[:count], halves), f"Keeping {count} layers in float")
 
     count = bisect.bisect(
         range(len(ranked)), False, lo=1, key=lambda count: worst(keeping(count)) <= max_error
     )
-    return Verdict(keeping(count), {layer: alone[layer] for layer in ranked[:count]})
+    return Verdict(keeping(count), {layer: alone[layer] for layer in ranked[:count]}, halves)

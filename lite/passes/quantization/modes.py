@@ -78,19 +78,27 @@ def quantize(
     treatments = choose_treatments(layers, mode, costs, observed)
     narrowing = Narrowing(graph, costs.sizes, observed, _codings(treatments, observed))
 
-    def without(kept: Collection[Layer]) -> Graph:
-        result = narrowing.apply(treatments, kept)
+    def without(kept: Collection[Layer], halves: bool) -> Graph:
+        result = narrowing.apply(_keeping(treatments, kept, halves))
         run_phases(result, CODING)
         return result
 
     verdict = Verdict({}, {})
     if yardstick:
         verdict = keep_sensitive_layers(yardstick, without, _savings(treatments, costs), max_error)
-    reports = tuple(_report(layer, mode, treatments.get(layer), verdict) for layer in layers)
+    final = _keeping(treatments, verdict.kept, verdict.halves)
+    reports = tuple(_report(layer, mode, final.get(layer), verdict) for layer in layers)
     errors = verdict.errors if yardstick else None
-    result = without(verdict.kept)
+    result = without(verdict.kept, verdict.halves)
     sizes = _weight_bytes(graph), _weight_bytes(result)
     return result, QuantizationReport(mode.value, *sizes, len(samples), max_error, errors, reports)
+
+
+def _keeping(
+    treatments: Mapping[Layer, Treatment], kept: Collection[Layer], halves: bool
+) -> dict[Layer, Treatment]:
+    others = {layer: own for layer, own in treatments.items() if layer not in kept}
+    return others | {layer: Treatment.FP16 for layer in kept if halves and layer.is_worth_shrinking}
 
 
 def _weight_bytes(graph: Graph) -> int:
@@ -135,12 +143,13 @@ def _report(
     layer: Layer, mode: Treatment, treatment: Treatment | None, verdict: Verdict
 ) -> LayerReport:
     name, op = layer.node.name, layer.node.op.name
+    form = treatment.value if treatment else "float32"
     if layer in verdict.kept:
-        return LayerReport(name, op, "float32", "accuracy", verdict.kept[layer])
+        return LayerReport(name, op, form, "accuracy", verdict.kept[layer])
     integers = (Treatment.INT8, Treatment.INT8_DYNAMIC)
     reason = None
     if mode in integers and treatment not in integers and not layer.is_lookup:
         reason = "speed" if layer.has_narrow_kernel else "no integer kernel"
     elif treatment is None:
         reason = "few weights"
-    return LayerReport(name, op, treatment.value if treatment else "float32", reason)
+    return LayerReport(name, op, form, reason)

@@ -16,9 +16,12 @@ from lite.passes.quantization.samples import Sample
 from lite.passes.quantization.trials import rebuilt, runner, with_progress
 
 # A channel's step is the widest channel's, times its own share of that to one of these powers.
-# Staying under 1 leaves a quiet channel room for inputs that the samples did not show.
 _EXPONENTS = (0, 0.25, 0.5, 0.75)
 _LEAST_SHARE = 1 / 256
+# A higher power must cut the noise by this factor to be worth the risk of clipping.
+_SLACK = 1.1
+# Channels whose usual span is this share of their widest get room enough from those powers.
+_STEADY = 1 / 3
 # With fewer channels than a vector has lanes, one scale for all is much faster to apply.
 _FEW_CHANNELS = 8
 
@@ -31,6 +34,7 @@ class Observed:
     high: Array
     mean: Array
     mean_square: Array
+    headroom: float
 
 
 @dataclass(frozen=True)
@@ -67,8 +71,22 @@ def observe(
         folds = np.array([each for each in seen if not (each[0] > each[1]).any()], np.float64)
         if folds.size and np.isfinite(folds).all():
             low, high = folds[:, 0].min(0, initial=0), folds[:, 1].max(0, initial=0)
-            observed[value] = Observed(low, high, *folds[:, 2:].mean(0))
+            mean, square = folds[:, 2:].mean(0)
+            observed[value] = Observed(
+                low, high, mean, square, _headroom(folds[:, 1] - folds[:, 0])
+            )
     return observed
+
+
+def _headroom(spans: Array) -> float:
+    """How many times wider than seen a channel may prove, from each sample's span in each channel.
+
+    Channels that vary much from sample to sample, as detectors of rare features do, will go further
+    still on other inputs. A few samples show too little of that.
+    """
+    widest = spans.max(0)
+    usual = np.median(spans, 0).sum() / widest.sum() if widest.any() else 0
+    return float((1 + 8 / len(spans)) * max(_STEADY / max(usual, 0.01), 1) ** 4)
 
 
 def _steps(seen: Observed, zero: int) -> Array:
@@ -77,32 +95,37 @@ def _steps(seen: Observed, zero: int) -> Array:
     return np.asarray(steps if steps.max() > 1e-20 else np.full_like(steps, 1 / 255))
 
 
-def _blended(steps: Array, exponent: float) -> Array:
+def _blended(seen: Observed, zero: int, exponent: float) -> Array:
+    steps = _steps(seen, zero)
     widest = steps.max()
-    return np.asarray(widest * np.maximum(steps / widest, _LEAST_SHARE) ** exponent)
+    return np.asarray(widest * np.clip(seen.headroom * steps / widest, _LEAST_SHARE, 1) ** exponent)
 
 
 def _noise(reader: Layer, seen: Observed, scales: Array) -> float:
-    """How much rounding the codes, and the weights that take in their scales, adds to the sums."""
+    """What rounding the codes and the weights adds to the sums, as a share of their variance."""
     groups, taps, inputs, _ = reader.matrices.shape
-    scales = scales.reshape(groups, inputs, 1)
-    from_codes = (np.square(reader.matrices).sum(1) * scales**2).sum()
-    steps = (np.abs(reader.matrices).max(1) * scales).max(1) / 127
-    code_squares = taps * (seen.mean_square.reshape(scales.shape) / scales**2).sum(1)
-    return float(from_codes + (steps**2 * code_squares).sum())
+    scales, means, squares = (
+        each.reshape(groups, inputs, 1) for each in (scales, seen.mean, seen.mean_square)
+    )
+    gains = np.square(reader.matrices, dtype=np.float64).sum(1)
+    weight_steps = (np.abs(reader.matrices).max(1) * scales).max(1) / 127
+    from_weights = weight_steps**2 * taps * (squares / scales**2).sum(1)
+    noise = ((gains * scales**2).sum() + from_weights.sum()) / 12
+    return float(noise / max((gains * (squares - means**2)).sum(), 1e-100))
 
 
 def choose_coding(seen: Observed, readers: Collection[Layer]) -> Coding:
     """A scale for each channel is free at run time: the readers' weights take it in.
 
-    It makes those weights harder to round, so the exponent is the one that gives the least noise.
+    That makes the weights harder to round, so the noise of both decides how far scales differ.
     """
     options = []
-    for exponent in _EXPONENTS if len(seen.low) >= _FEW_CHANNELS else (0,):
+    for exponent in _EXPONENTS if readers and len(seen.low) >= _FEW_CHANNELS else (0,):
         zeros = range(256) if seen.low.any() else (0,)
-        zero = min(zeros, key=lambda z: np.log(_blended(_steps(seen, z), exponent)).sum())
-        scales = _blended(_steps(seen, zero), exponent)
-        noise = sum(_noise(reader, seen, scales) for reader in readers) if readers else scales.sum()
-        options.append((noise, Coding(np.float32(1) * (scales if exponent else scales[0]), zero)))
-    best = min(options, key=lambda option: option[0])[1]
-    return Coding(np.asarray(best.scales, np.float32), best.zero)
+        zero = min(zeros, key=lambda z: np.log(_blended(seen, z, exponent)).sum())
+        scales = _blended(seen, zero, exponent)
+        noise = max((_noise(reader, seen, scales) for reader in readers), default=0)
+        scales = scales if np.ptp(scales) else scales[0]
+        options.append((noise, Coding(np.asarray(scales, np.float32), zero)))
+    least = min(noise for noise, _ in options)
+    return next(coding for noise, coding in options if noise <= _SLACK * least)

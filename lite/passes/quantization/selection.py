@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from lite import ops
 from lite.ir.graph import Node, Value
 from lite.passes.quantization.costs import Costs, winograd_gain
 from lite.passes.quantization.layers import Layer
+from lite.passes.quantization.ranges import Observed
 from lite.passes.quantization.treatments import Treatment, origin_of
 
 # Integers must save this share of a layer's time, or they are not worth their error.
 _MARGIN = 0.03
+_FEW_ROWS, _UNSTEADY = 4, 16
 
 
 def _maker(value: Value) -> Node | None:
@@ -60,6 +62,14 @@ def faster_on_codes(candidates: Sequence[Layer], costs: Costs) -> set[Layer]:
     return set(chosen.values())
 
 
+def _suits_codes(layer: Layer, costs: Costs, observed: Mapping[Value, Observed]) -> bool:
+    """A few rows that vary widely, such as pooled features, are better coded in each run."""
+    seen = observed.get(origin_of(layer.node.inputs[0]))
+    if not layer.has_narrow_kernel or seen is None:
+        return False
+    return layer.is_depthwise or costs.rows(layer) > _FEW_ROWS or seen.headroom < _UNSTEADY
+
+
 def _uncalibrated(layer: Layer, mode: Treatment, costs: Costs) -> Treatment | None:
     is_product = layer.has_narrow_kernel and not layer.is_depthwise
     if mode in (Treatment.INT8, Treatment.INT8_DYNAMIC):
@@ -76,14 +86,10 @@ def _uncalibrated(layer: Layer, mode: Treatment, costs: Costs) -> Treatment | No
 
 
 def choose_treatments(
-    layers: Sequence[Layer], mode: Treatment, costs: Costs, calibrated: Collection[Value]
+    layers: Sequence[Layer], mode: Treatment, costs: Costs, observed: Mapping[Value, Observed]
 ) -> dict[Layer, Treatment]:
     """A layer that is left out stays as it is."""
-    candidates = [
-        layer
-        for layer in layers
-        if layer.has_narrow_kernel and origin_of(layer.node.inputs[0]) in calibrated
-    ]
+    candidates = [layer for layer in layers if _suits_codes(layer, costs, observed)]
     on_codes = faster_on_codes(candidates, costs)
     chosen = {x: Treatment.INT8 if x in on_codes else _uncalibrated(x, mode, costs) for x in layers}
     return {layer: treatment for layer, treatment in chosen.items() if treatment}

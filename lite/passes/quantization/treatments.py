@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -69,8 +69,8 @@ class Narrowing:
     codings: Mapping[Value, Coding]
     _rounded: dict[Layer, tuple[Narrow, Array]] = field(default_factory=dict)
 
-    def apply(self, treatments: Mapping[Layer, Treatment], kept: Collection[Layer] = ()) -> Graph:
-        layers = {layer.node: layer for layer in treatments if layer not in kept}
+    def apply(self, treatments: Mapping[Layer, Treatment]) -> Graph:
+        layers = {layer.node: layer for layer in treatments}
         on_codes = {n: layer for n, layer in layers.items() if treatments[layer] == Treatment.INT8}
 
         def substitute(build: Builder, node: Node, inputs: list[Value]) -> list[Value] | None:
