@@ -83,6 +83,20 @@ def test_arena_is_near_the_peak_of_live_bytes(name):
     assert 0 < predictor.arena_bytes <= 1.1 * peak_live_bytes(graph, plans, sizes)
 
 
+def test_quantized_minilm_runs_on_integer_kernels_as_well_as_in_onnxruntime(tmp_path):
+    source, feed = zoo.MODELS["minilm_int8"].path(), zoo.tokens(np.random.default_rng(0), 24)
+    summary = lite.optimize(source, tmp_path / "model.lite")
+    predictor = lite.load(tmp_path / "model.lite")
+    assert summary.file_bytes <= source.stat().st_size
+    assert sum(op.kernel.startswith("int8_") for op in predictor.placement()) == 36
+    (exact,), (theirs,) = (
+        onnxruntime_session(path).run(None, feed) for path in (zoo.MODELS["minilm"].path(), source)
+    )
+    (ours,) = predictor.run(feed).values()
+    assert relative_error(ours, exact) < 1.1 * relative_error(theirs, exact)
+    assert relative_error(ours, theirs) < relative_error(theirs, exact)
+
+
 @pytest.mark.parametrize("rate", [8000, 16000])
 def test_voice_detector_streams_with_its_state_fed_back(rate, tmp_path):
     source = zoo.MODELS["silero_vad"].path()

@@ -55,7 +55,11 @@ def multiply_codes(build: Builder, node: Node) -> Value | None:
 
 def keep_weights_narrow(build: Builder, node: Node) -> Value | None:
     layer = Layer.of(node)
-    if not layer or not layer.is_worth_shrinking or must_be_exact(node.output):
+    if (
+        not layer
+        or not layer.is_worth_shrinking
+        or (layer.is_lookup and must_be_exact(node.output))
+    ):
         return None
     narrow = exact_int8(layer.weights, layer.axes)
     if not narrow or len(np.unique(narrow.values)) < _MIN_LEVELS:
