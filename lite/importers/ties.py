@@ -8,7 +8,7 @@ reads such an input through a view that has the other size.
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from lite.ir import dims
@@ -33,24 +33,40 @@ class _Ties:
 
         return dims.substitute(size, replacement)
 
-    def learn(self, condition: Condition) -> bool:
-        sides = condition.left, condition.right
-        if condition.relation != Relation.EQUAL or not dims.symbols_of(sides) <= self._free:
-            return False
-        left, right = _unstretched(*sides)
+    def learn(self, conditions: Iterable[Condition]) -> bool:
+        """Whether they tie any more sizes."""
+        equalities = {
+            each: (each.left, each.right)
+            for each in conditions
+            if each.relation == Relation.EQUAL
+            and dims.symbols_of([each.left, each.right]) <= self._free
+        }
+        # A slice that must leave a size whole, as of a mask to the keys' length.
+        uncapped = {
+            capped: size
+            for sides in equalities.values()
+            for capped, size in (sides, sides[::-1])
+            if size in dims.arguments_of(capped, "min")
+        }
+        count = len(self._sizes)
+        for condition, sides in equalities.items():
+            self._solve(condition, *_unstretched(*(uncapped.get(side, side) for side in sides)))
+        return len(self._sizes) > count
+
+    def _solve(self, condition: Condition, left: Dim, right: Dim) -> None:
         gap = self.resolved(left - right)
         for symbol in sorted(dims.symbols_of([gap]), key=lambda each: -each.index):
             for other in (symbol.dim - gap, symbol.dim + gap):
                 if isinstance(other, Expr) and symbol not in other.symbols and _is_sum(other):
                     self._sizes[symbol] = other
                     self.reasons[replace(condition, left=left, right=right)] = None
-                    return True
-        return False
+                    return
 
 
 def _is_sum(size: Expr) -> bool:
     """total = past + length makes sizes simpler, and past = total - length does not."""
-    return all(factor > 0 for factor in size.terms.values())
+    is_plain = all(isinstance(atom, Symbol) for atom in dims.atoms_of(size))
+    return is_plain and all(factor > 0 for factor in size.terms.values())
 
 
 def _unstretched(left: Dim, right: Dim) -> tuple[Dim, Dim]:
@@ -74,7 +90,7 @@ def import_with_ties(declared: Graph, import_into: Importer) -> Graph:
             views.append(Builder(graph, value.name).reshape(given, shape))
             views[-1].name = views[-1].name or f"{value.name}/tied"
         import_into(graph, views)
-        if not sum(map(ties.learn, graph.conditions)):
+        if not ties.learn(graph.conditions):
             return graph
         del graph, views, given
         gc.collect()  # Its weights may fill much of the memory.

@@ -136,21 +136,25 @@ def test_the_tuned_kernel_is_used(kernel, model):
     assert kernel in op_types(model)
 
 
-def test_a_decoder_spelled_out_with_a_cache_and_a_mask_runs_as_attention():
+@pytest.mark.parametrize("spare", [0, 2])
+def test_a_decoder_spelled_out_with_a_cache_and_a_mask_runs_as_attention(spare):
+    """A mask that is longer than the keys is cut to their length."""
     nodes = [
         *(node("Concat", f"old_{name} x", name, axis=2) for name in "kv"),
         node("Transpose", "k", "turned", perm=[0, 1, 3, 2]),
         node("MatMul", "x turned", "scores"),
-        node("Add", "scores mask", "masked"),
+        node("Shape", "k", "length", start=2, end=3),
+        node("Slice", "mask zero length", "cut") if spare else node("Identity", "mask", "cut"),
+        node("Add", "scores cut", "masked"),
         node("Softmax", "masked", "weights"),
         node("MatMul", "weights v"),
     ]
     cache = ["batch", 2, "past", 8]
     inputs = {"x": ["batch", 2, "new", 8], "old_k": cache, "old_v": cache, "mask": ["total"]}
-    model = make_model(nodes, inputs, "y k v")
+    model = make_model(nodes, inputs, "y k v", {"zero": [0]})
     assert "attention" in op_types(model)
     for batch, new, past in ((1, 4, 0), (2, 1, 5)):
-        shapes = (batch, 2, new, 8), *[(batch, 2, past, 8)] * 2, (past + new,)
+        shapes = (batch, 2, new, 8), *[(batch, 2, past, 8)] * 2, (past + new + spare,)
         arrays = (randoms(*shape, seed=seed) for seed, shape in enumerate(shapes))
         assert_like_onnxruntime(model, dict(zip(inputs, arrays, strict=True)))
 
