@@ -1,0 +1,91 @@
+"""The code in the README and the docs runs, and their links lead somewhere."""
+
+import importlib.util
+import re
+import shlex
+import warnings
+
+import numpy as np
+import pytest
+
+import lite
+from lite.cli.main import main
+from tests.support.onnx_models import make_model, node, save
+from tests.support.tools import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page):
+    return re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text(), re.M | re.S)
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.M | re.S)
+
+
+@pytest.fixture
+def readers_folder(tmp_path, monkeypatch):
+    """The files that the pages take a reader to have."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LITE_ONNX_CACHE", str(tmp_path / "cache"))
+    rng = np.random.default_rng(0)
+    nodes = [
+        node("Conv", "x filters", "features", strides=[4, 4]),
+        node("Relu", "features", "active"),
+        node("ReduceMean", "active axes", "pooled", keepdims=0),
+        node("MatMul", "pooled head"),
+    ]
+    weights = {"filters": rng.random((32, 3, 4, 4), "f"), "head": rng.random((32, 10), "f")}
+    source = make_model(nodes, {"x": ("n", 3, "h", "w")}, "y", weights | {"axes": [2, 3]})
+    lite.optimize(save(source, tmp_path), "model.lite")
+    np.save("x.npy", rng.random((1, 3, 32, 32), "f"))
+    (tmp_path / "samples").mkdir()
+    for index in range(3):
+        np.savez(f"samples/{index}.npz", x=rng.random((1, 3, 32, 32), "f"))
+
+
+def run_command(line):
+    """`lite` is run. A command that builds or measures for minutes only has to exist."""
+    words = [word for word in shlex.split(line, comments=True) if not re.match("[A-Z_]+=", word)]
+    if words[:1] == ["lite"]:
+        assert main(words[1:]) == 0, line
+    elif words[:1] == ["make"]:
+        assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text(), line
+    elif words[:2] == ["python", "-m"]:
+        assert importlib.util.find_spec(words[2]), line
+    elif words[:1] == ["python"]:
+        assert (ROOT / words[1]).exists(), line
+
+
+@each_page
+def test_the_code_runs(page, readers_folder):
+    names = {"__name__": "__main__"}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*'cuda' is unavailable")
+        for language, code in blocks(page):
+            assert language, f"a block has no language: {code}"
+            if language == "python":
+                exec(compile(code, page.name, "exec"), names)
+            elif language == "sh":
+                for line in code.replace("\\\n", "").splitlines():
+                    run_command(line)
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https:)([^)]+)\)", prose(page)):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        if anchor:
+            heads = re.findall(r"^#+ (.*)", prose(target), re.M)
+            assert anchor in [re.sub(r"[^\w-]", "", x.lower().replace(" ", "-")) for x in heads], (
+                link
+            )
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"^\| \[.*\]\(docs/(.*\.md)\)", PAGES[0].read_text(), re.M))
+    assert listed == {page.name for page in PAGES[1:]}
