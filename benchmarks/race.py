@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.chart import chart
 from benchmarks.engines import ENGINES
 from benchmarks.hub import HUB_MODELS
 from benchmarks.zoo import FLOAT_MODELS, MODELS
@@ -114,6 +115,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=0.7, help="how long each turn runs")
     parser.add_argument("--json", type=Path, help="also write the figures here")
+    parser.add_argument("--chart", type=Path, help="also draw the run times in this SVG file")
     options = parser.parse_args()
     engines = ["lite", *options.peers]
     results: dict[int, dict[str, Figures]] = {threads: {} for threads in options.threads}
@@ -127,6 +129,8 @@ def main() -> None:
             print(f"\n{threads} thread(s): {title}\n\n{table(rows, engines, measure)}")
     if options.json:
         options.json.write_text(json.dumps(results, indent=1))
+    if options.chart:
+        options.chart.write_text(chart(results, engines))
 
 
 if __name__ == "__main__":

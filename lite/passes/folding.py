@@ -31,7 +31,7 @@ def fold_constants(build: Builder, node: Node) -> Value | None:
         (data,) = evaluate(node.param, *arrays)
     except LiteError:
         return None  # It may be in a branch that is never taken.
-    return constant(data)
+    return constant(data, node.inputs[0].name if node.op.name == "reshape" else "")
 
 
 def fold_shape_arithmetic(build: Builder, node: Node) -> Value | None:

@@ -114,9 +114,12 @@ class RootScope(Scope):
 
     def _list_entries(self) -> Iterator[tuple[str, Entry]]:
         for number, (name, dtype, is_weight) in enumerate(self._schedule.values()):
-            if name and is_weight:
+            if is_weight:
                 contents = partial(self._schedule.weight, number)
-                yield name, ("weight", dtype, partial(_shape_of, contents), contents)
+                yield (
+                    name or f"#{number}",
+                    ("weight", dtype, partial(_shape_of, contents), contents),
+                )
 
 
 class _PredictorScope(Scope):

@@ -4,6 +4,7 @@ import pytest
 import lite
 from lite import LiteError
 from tests.support import queued_device  # noqa: F401
+from tests.support.onnx_models import make_model, node, save
 from tests.support.runtime_models import classifier, images
 
 
@@ -68,3 +69,13 @@ def test_a_weight_outlives_its_model(tmp_path):
     weight = lite.load(path).scope.find_var("filters").numpy()
     path.unlink()
     np.testing.assert_array_equal(weight, lite.load(classifier()).scope.find_var("filters").numpy())
+
+
+def test_a_converted_model_s_weights_keep_their_names(tmp_path):
+    nodes = [node("Conv", "x filters", "a"), node("Mul", "a gain", "b"), node("MatMul", "b head")]
+    weights = {"filters": np.ones((4, 3, 1, 1), "f"), "head": np.ones((5, 2), "f"), "gain": 2.0}
+    lite.optimize(
+        save(make_model(nodes, {"x": (1, 3, 5, 5)}, "y", weights), tmp_path), tmp_path / "m"
+    )
+    root = lite.load(tmp_path / "m").scope.parent
+    assert {"filters", "head"} <= set(root.var_names)

@@ -11,11 +11,11 @@ from lite.ops import DenseParam, Fn, MatMulParam, PadMode, ReduceKind
 from lite.ops.panels import PANEL, pack
 
 
-def in_panels(b: SourceBuilder, matrices: Value) -> Value:
-    """Packs [..., K, N] now if it is constant, else on every run."""
+def in_panels(b: SourceBuilder, matrices: Value, name: str = "") -> Value:
+    """Packs [..., K, N] now if it is constant, else on every run. `name` is the source's."""
     contents = b.statics.constant(matrices)
     if contents is not None:
-        return constant(pack(contents))
+        return constant(pack(contents), name)
     (width,), rank = fixed(matrices.shape[-1:]), matrices.rank
     after = [0] * (rank - 1) + [-width % PANEL]
     zero = b.scalar(0, matrices.dtype)
@@ -32,8 +32,8 @@ def matmul(b: SourceBuilder, left: Value, right: Value, transpose_right: bool = 
     if left.dtype != DType.FLOAT32:
         return _summed_products(b, left, right, transpose_right)
     if right.rank == 2 and b.statics.constant(right) is not None:
-        right = b.transpose(right, (1, 0)) if transpose_right else right
-        return b.add(DenseParam(fixed(right.shape)[1]), left, in_panels(b, right))
+        matrix = b.transpose(right, (1, 0)) if transpose_right else right
+        return b.add(DenseParam(fixed(matrix.shape)[1]), left, in_panels(b, matrix, right.name))
     product = b.add(MatMulParam(transpose_right), b.with_rank(left, max(left.rank, 2)), right)
     return shapes.squeeze(b, product, [-2]) if left.rank == 1 else product
 

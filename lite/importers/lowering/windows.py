@@ -64,7 +64,8 @@ def conv(
         grouped = b.reshape(weights, (groups, outputs // groups, inputs, window.taps))
         matrices = b.transpose(grouped, (0, 3, 2, 1))
         matrices = b.reshape(matrices, (groups, window.taps * inputs, outputs // groups))
-    return _biased(b, b.add(param, b.channels_last(x), in_panels(b, matrices)), bias)
+    panels = in_panels(b, matrices, weights.name)
+    return _biased(b, b.add(param, b.channels_last(x), panels), bias)
 
 
 def conv_transpose(
@@ -82,7 +83,8 @@ def conv_transpose(
     matrices = b.transpose(grouped, (0, 3, 1, 4, 2))
     matrices = b.reshape(matrices, (groups, rows * inputs // groups, columns * outputs))
     param = ConvTransposeParam(window, outputs * groups, groups)
-    return _biased(b, b.add(param, b.channels_last(x), in_panels(b, matrices)), bias)
+    panels = in_panels(b, matrices, weights.name)
+    return _biased(b, b.add(param, b.channels_last(x), panels), bias)
 
 
 def _split_window(window: Window) -> tuple[Window, Window]:
