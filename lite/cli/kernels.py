@@ -78,9 +78,10 @@ def _bench(
 ) -> Report:
     from lite.kernels.measure.workloads import WORKLOADS
     from lite.kernels.registry import kernels_of
+    from lite.progress import with_progress
 
-    results = [
-        _measure(workload, shape, backend, args)
+    cases = [
+        (workload, shape, backend)
         for op_type in op_types
         for workload in WORKLOADS
         if workload.op_type == op_type
@@ -88,6 +89,7 @@ def _bench(
         for backend in backends
         if kernels_of(op_type, backend.place.target)
     ]
+    results = [_measure(*case, args) for case in with_progress(cases, "Timing")]
     if not results:
         raise LiteError(f"there is nothing to time for {args.op or 'any op'} on these targets")
     rows = [["op", "variant", "shape", "target", "kernel", "time", "rate", "of peak"]]

@@ -28,22 +28,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> Report:
     # Imported late, so that the other commands never load the converter.
     from lite.convert import optimize
+    from lite.progress import working
 
     if args.print_supported_ops:
         return paddle_flags.supported_ops()
     if args.print_model_ops:
         return paddle_flags.model_ops(args)
     args.output = paddle_flags.output(args)
-    summary = optimize(
-        paddle_flags.source(args),
-        args.output,
-        targets=paddle_flags.targets(args),
-        input_shapes=options.by_name(args.input_shape) or None,
-        passes=not args.no_optimize,
-        quantize=paddle_flags.quantize(args),
-        calibration=args.calibration,
-        max_error=args.max_error,
-    )
+    with working("Converting"):
+        summary = optimize(
+            paddle_flags.source(args),
+            args.output,
+            targets=paddle_flags.targets(args),
+            input_shapes=options.by_name(args.input_shape) or None,
+            passes=not args.no_optimize,
+            quantize=paddle_flags.quantize(args),
+            calibration=args.calibration,
+            max_error=args.max_error,
+        )
     rows = [
         ("ops", f"{summary.ops_before} -> {summary.ops_after}"),
         ("file", f"{byte_size(summary.file_bytes)} in {args.output}"),

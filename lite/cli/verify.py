@@ -56,16 +56,20 @@ def _number(value: float) -> float | None:
 
 
 def execute(args: argparse.Namespace) -> Report:
+    from lite.progress import working
     from lite.verification import Verifier
 
     predictor = options.load_model(args)
     feed, made_up = feeds.gather(predictor, args, varied=True)
     with feeds.blaming(made_up):
         results = predictor.run(feed)
-    expected, targets = _expected(args, feed), options.target_list(args.targets)
-    verifier = Verifier(args.source, args.model, predictor, feed, args.tolerance, expected, targets)
-    found = verifier.compare(results)
-    cause = None if all(each.matches for each in found.values()) else verifier.explain()
+    with working("Running the source"):
+        expected, targets = _expected(args, feed), options.target_list(args.targets)
+        verifier = Verifier(
+            args.source, args.model, predictor, feed, args.tolerance, expected, targets
+        )
+        found = verifier.compare(results)
+        cause = None if all(each.matches for each in found.values()) else verifier.explain()
 
     outputs, rows = [], [["output", "shape", "error", "largest difference", ""]]
     for name, each in found.items():

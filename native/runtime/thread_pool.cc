@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstdlib>
 #include <system_error>
 #include <vector>
 
@@ -12,6 +13,8 @@ namespace lite {
 namespace {
 
 constexpr std::chrono::microseconds kSpinTime{300};
+// Between distant cores, handing over a smaller job and its data takes longer than doing it.
+constexpr double kLeastSharedCycles = 100000;
 
 void relax() {
 #if defined(__x86_64__)
@@ -118,7 +121,10 @@ struct ThreadPool::Team {
   std::vector<std::thread> workers;
 };
 
-ThreadPool::ThreadPool(int threads) : threads_(threads) {}
+ThreadPool::ThreadPool(int threads) : threads_(threads) {
+  const char* setting = std::getenv("LITE_SHARED_CYCLES");
+  least_shared_cycles_ = setting ? std::atof(setting) : kLeastSharedCycles;
+}
 
 ThreadPool::~ThreadPool() { abandon_after_fork(); }
 

@@ -18,6 +18,7 @@ class ThreadPool {
   // How many threads are worth using on work that takes one of them about this many cycles.
   int threads_for(double cycles) const {
     constexpr double kCyclesPerThread = 8000;
+    if (cycles < least_shared_cycles_) return 1;
     return int(std::clamp(cycles / kCyclesPerThread, 1.0, double(threads_)));
   }
 
@@ -45,6 +46,7 @@ class ThreadPool {
   void abandon_after_fork();
 
   int threads_;
+  double least_shared_cycles_;
   unsigned generation_ = 0;
   std::unique_ptr<Team> team_;
 };

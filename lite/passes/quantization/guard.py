@@ -15,7 +15,8 @@ from lite.ir.graph import Graph
 from lite.ir.types import Array
 from lite.passes.quantization.layers import Layer
 from lite.passes.quantization.samples import Sample
-from lite.passes.quantization.trials import runner, with_progress
+from lite.passes.quantization.trials import runner
+from lite.progress import with_progress
 
 # Each layer's own error is measured on at most this many samples.
 _PROBES = 12

@@ -13,7 +13,8 @@ from lite.ops import Fn, ReduceKind
 from lite.ops.builder import Builder
 from lite.passes.quantization.layers import Layer
 from lite.passes.quantization.samples import Sample
-from lite.passes.quantization.trials import rebuilt, runner, with_progress
+from lite.passes.quantization.trials import rebuilt, runner
+from lite.progress import with_progress
 
 # A channel's step is the widest channel's, times its own share of that to one of these powers.
 _EXPONENTS = (0, 0.25, 0.5, 0.75)

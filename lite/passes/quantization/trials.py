@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
-
-from rich.console import Console
-from rich.progress import track
+from collections.abc import Callable, Sequence
 
 from lite.errors import LiteError
 from lite.format.writer import serialize
@@ -17,16 +13,8 @@ from lite.passes.aliasing import assign_storage, separate_outputs
 from lite.passes.quantization.samples import Sample
 from lite.runtime.loading import load
 
-Item = TypeVar("Item")
 # Builds what takes a node's place from the copies of its inputs, or declines with None.
 Substitute = Callable[[Builder, Node, list[Value]], Sequence[Value] | None]
-
-
-def with_progress(items: Sequence[Item], description: str) -> Iterable[Item]:
-    console = Console(stderr=True)
-    return track(
-        items, description, console=console, transient=True, disable=not console.is_terminal
-    )
 
 
 def rebuilt(graph: Graph, substitute: Substitute) -> Graph:
