@@ -12,8 +12,8 @@ from lite.errors import LiteError
 from lite.files import atomic_write, is_same_file
 from lite.format.writer import serialize
 from lite.ir.graph import Graph
+from lite.passes import pipeline
 from lite.passes.memory_plan import Plans, arena_bytes, plan_memory
-from lite.passes.pipeline import CHAINING, FUSING, run_passes, run_phases
 from lite.passes.quantization import modes
 from lite.passes.quantization.samples import Calibration, read_samples
 from lite.passes.targets import require_kernels
@@ -72,11 +72,11 @@ def optimize(
         raise LiteError(f"cannot write {os.fspath(output)!r}: it is the source model")
     graph = import_model(source, input_shapes)
     samples = [] if calibration is None else read_samples(calibration, graph.inputs)
-    run_phases(graph, FUSING if passes else ())
+    pipeline.run_phases(graph, pipeline.FUSING if passes else ())
     report = None
     if quantize is not None:
         graph, report = modes.quantize(graph, quantize, samples, max_error)
-    run_phases(graph, CHAINING if passes else ())
+    pipeline.run_phases(graph, pipeline.CHAINING if passes else ())
     plans = plan_memory(graph)
     if targets:
         require_kernels(plans, targets)
@@ -89,7 +89,7 @@ def optimize(
 
 def prepare_graph(graph: Graph, *, passes: bool = True) -> Plans:
     """Rewrites `graph` in place and plans its memory."""
-    run_passes(graph, optimize=passes)
+    pipeline.run_passes(graph, optimize=passes)
     return plan_memory(graph)
 
 

@@ -51,12 +51,11 @@ FUSING: Phases = (
 )
 # Chains that reach their limits then end at narrow values.
 CHAINING: Phases = ((chains.chain_wide_values,), (chains.chain_any_values,))
-PHASES = FUSING + CHAINING
 
 
 def run_passes(graph: Graph, *, optimize: bool = True, driver: Driver | None = None) -> None:
     """Rewrites the model and its branches in place."""
-    run_phases(graph, PHASES if optimize else (), driver)
+    run_phases(graph, FUSING + CHAINING if optimize else (), driver)
 
 
 def run_phases(graph: Graph, phases: Phases, driver: Driver | None = None) -> None:

@@ -102,8 +102,8 @@ def test_a_faulty_rewrite_is_found_by_bisection(verify, monkeypatch):
     def sine_is_small(build, node):
         return next(iter(arguments(node, ops.Fn.SIN)), None)
 
-    first, *others = pipeline.PHASES
-    monkeypatch.setattr(pipeline, "PHASES", (first, *others[:2], (sine_is_small,), *others[2:]))
+    first, *others = pipeline.FUSING
+    monkeypatch.setattr(pipeline, "FUSING", (first, *others[:2], (sine_is_small,), *others[2:]))
     report = verify()
     assert cause(report) == ("rewrite", "sine")
     assert "sine_is_small" in report["cause"]["message"]
