@@ -5,6 +5,7 @@ import pty
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -17,7 +18,11 @@ def start_opt(folder, steps, stderr):
     source = save(make_model(nodes, {"v0": (2, 3)}, f"v{steps}"), folder)
     command = [sys.executable, "-m", "lite", "opt", source, "-o", folder / "model.lite"]
     settings = os.environ | {"TERM": "xterm"}
-    return subprocess.Popen(command, cwd=ROOT, env=settings, stdout=subprocess.PIPE, stderr=stderr)
+    # A shell's background jobs ignore Ctrl-C, and so would their children.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(
+        command, cwd=ROOT, env=settings, stdout=subprocess.PIPE, stderr=stderr, preexec_fn=listen
+    )
 
 
 def test_a_pipe_gets_no_progress_and_no_colour(tmp_path):
