@@ -129,7 +129,7 @@ def _is_setting(node: onnx.NodeProto, position: int, array: Any) -> bool:
     """Whether a constant is given to PyTorch as Python numbers."""
     is_exponent = node.op_type == "Pow" and array.size == 1
     return position > 0 and (
-        array.dtype == "int64" or node.op_type in ("Clip", "Resize") or is_exponent
+        array.dtype == "int64" or node.op_type in ("Clip", "Resize", "Slice") or is_exponent
     )
 
 

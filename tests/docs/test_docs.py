@@ -1,14 +1,17 @@
 """The code in the README and the docs runs, and their links lead somewhere."""
 
 import importlib.util
+import os
 import re
 import shlex
-import warnings
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 import lite
+from benchmarks import paddle_zoo
 from lite.cli.main import main
 from tests.support.onnx_models import make_model, node, save
 from tests.support.tools import ROOT
@@ -41,6 +44,9 @@ def readers_folder(tmp_path, monkeypatch):
     source = make_model(nodes, {"x": ("n", 3, "h", "w")}, "y", weights | {"axes": [2, 3]})
     lite.optimize(save(source, tmp_path), "model.lite")
     np.save("x.npy", rng.random((1, 3, 32, 32), "f"))
+    paddle = {"PP-OCRv4_det_infer": "ppocr_det", "mobilenet": "ppocr_cls", "lac": "lac_seg"}
+    for name, model in paddle.items():
+        (tmp_path / name).symlink_to(paddle_zoo.folder(model))
     (tmp_path / "samples").mkdir()
     for index in range(3):
         np.savez(f"samples/{index}.npz", x=rng.random((1, 3, 32, 32), "f"))
@@ -59,18 +65,18 @@ def run_command(line):
         assert (ROOT / words[1]).exists(), line
 
 
+@pytest.mark.zoo
 @each_page
 def test_the_code_runs(page, readers_folder):
-    names = {"__name__": "__main__"}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*'cuda' is unavailable")
-        for language, code in blocks(page):
-            assert language, f"a block has no language: {code}"
-            if language == "python":
-                exec(compile(code, page.name, "exec"), names)
-            elif language == "sh":
-                for line in code.replace("\\\n", "").splitlines():
-                    run_command(line)
+    script = ""
+    for language, code in blocks(page):
+        assert language, f"a block has no language: {code}"
+        script += code if language == "python" else ""
+        for line in code.replace("\\\n", "").splitlines() if language == "sh" else ():
+            run_command(line)
+    if script:  # In a process of its own, since it may register a plug-in.
+        settings = os.environ | {"PYTHONPATH": str(ROOT)}
+        subprocess.run([sys.executable, "-c", script], env=settings, check=True)
 
 
 @each_page
