@@ -9,6 +9,7 @@ shift
 if [ ! -e "$home/.installed" ]; then
   if [ "$version" = 1.8.5 ]; then
     "${PYTHON37:-python3.7}" -m venv "$home"
+    "$home/bin/pip" install -q pip==24.0
     # The OpenCV that it asks for has been withdrawn.
     "$home/bin/pip" install -q --no-deps paddlepaddle==1.8.5
     "$home/bin/pip" install -q --prefer-binary numpy six 'protobuf<3.21' decorator gast==0.3.3 \
