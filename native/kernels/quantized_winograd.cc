@@ -119,7 +119,7 @@ void QuantizedWinograd::multiply(const char* weights, int64_t tiles, Span column
   }
   const int64_t width = round_up(columns.size(), kPanel);
   for (int point = 0; point < kPoints; ++point) {
-    loops_->multiply({tiles, width, g_.inputs / 2, own.inputs + point * input_stride_,
+    loops_->multiply({tiles, columns.size(), g_.inputs / 2, own.inputs + point * input_stride_,
                       own.weights + point * weight_stride_, false,
                       reinterpret_cast<uint32_t*>(own.sums + point * sum_stride_), width});
   }

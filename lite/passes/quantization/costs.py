@@ -15,11 +15,11 @@ from lite.ir.graph import Value
 from lite.passes.memory_plan import SymbolValues, typical_sizes
 from lite.passes.quantization.layers import Layer
 
-_FLOAT_RATE, _INTEGER_RATE = 15, 25  # Multiply-adds in a cycle.
+_FLOAT_RATE, _INTEGER_RATE = 15, 23  # Multiply-adds in a cycle.
 _BYTES_RATE = 12  # Of weights, which come from beyond the L2 cache.
 # For each element.
-_QUANTIZING, _CODING_ROWS, _STAGING, _RESCALING, _STORING = 0.35, 0.45, 0.08, 0.22, 0.1
-_OP = 600
+_QUANTIZING, _CODING_ROWS, _STAGING, _RESCALING, _STORING = 0.8, 0.6, 0.08, 0.35, 0.1
+_OP = 1000
 # With this many rows, widening the weights once is lost in the product.
 _MANY_ROWS = 160
 
@@ -36,7 +36,7 @@ def winograd_gain(layer: Layer, sizes: SymbolValues = typical_sizes) -> float:
     """How many times faster than a direct product the float32 kernel is."""
     window, (groups, _, inputs, outputs) = layer.window, layer.matrices.shape
     kernel = tuple(size for size in window.kernel if size > 1)
-    best = {(3, 3): 4.0, (3,): 2.0, (5,): 2.5}.get(kernel, 1.0)
+    best = {(3, 3): 3.2, (3,): 1.8, (5,): 2.3}.get(kernel, 1.0)
     if groups > 1 or set(window.strides + window.dilations) != {1}:
         return 1
     # Tiles are transformed on their way in and out, and the weights once in each run.
@@ -84,16 +84,16 @@ class Costs:
     def on_codes(self, layer: Layer) -> float:
         made = _count(layer.node.output, self.sizes)
         if layer.is_depthwise:
-            return made * (layer.window.taps / _FLOAT_RATE + 0.2)
+            return made * (layer.window.taps / _FLOAT_RATE + _RESCALING)
         if _has_integer_winograd(layer):
             tiles = _rows(layer, self.sizes) / 4
-            gain = 2.25 / (1 + 8 / layer.matrices.shape[2] + 4 / max(tiles, 1))
+            gain = 2.1 / (1 + 8 / layer.matrices.shape[2] + 4 / max(tiles, 1))
             return self._product(layer, _INTEGER_RATE * max(gain, 1), 4, 1) + made * _RESCALING
         staging = self._read(layer) * _STAGING * (2 if layer.window.taps > 1 else 1)
         return self._product(layer, _INTEGER_RATE, 4, 1) + staging + made * _RESCALING
 
     def dynamic(self, layer: Layer) -> float:
-        coding = self._read(layer) * _CODING_ROWS + 30 * _rows(layer, self.sizes)
+        coding = _OP + self._read(layer) * _CODING_ROWS + 30 * _rows(layer, self.sizes)
         return math.inf if layer.is_depthwise else self.on_codes(layer) + coding
 
     def quantizing(self, value: Value) -> float:
@@ -102,9 +102,10 @@ class Costs:
     def hides_widening(self, layer: Layer) -> bool:
         """Whether int8 weights for the float32 kernel cost next to no time."""
         if layer.is_lookup:
-            return True
+            return _count(layer.node.output, self.sizes) < layer.weights.size
+        if layer.has_narrow_kernel:
+            return layer.weights.size * _QUANTIZING < 0.01 * self.in_float(layer)
         uses = _count(layer.node.inputs[0], self.sizes) // layer.weights.shape[-2]
-        uses = _rows(layer, self.sizes) if layer.has_narrow_kernel else uses
         return uses >= _MANY_ROWS and not isinstance(layer.node.param, ops.RecurrentParam)
 
     def _read(self, layer: Layer) -> int:

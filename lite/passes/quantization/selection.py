@@ -75,7 +75,7 @@ def _uncalibrated(layer: Layer, mode: Treatment, costs: Costs) -> Treatment | No
     if mode in (Treatment.INT8, Treatment.INT8_DYNAMIC):
         if is_product and costs.dynamic(layer) < (1 - _MARGIN) * costs.in_float(layer):
             return Treatment.INT8_DYNAMIC
-        if not costs.hides_widening(layer):
+        if mode == Treatment.INT8 and not costs.hides_widening(layer):
             return None
         mode = Treatment.INT8_WEIGHTS
     if not layer.is_worth_shrinking:
