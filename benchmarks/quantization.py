@@ -1,25 +1,24 @@
 """Size, speed and accuracy of each quantization mode: `make quantization`.
 
 The first table is Lite's modes. The second races int8 against onnxruntime's static int8, which is
-QDQ with a scale for each channel, calibrated on the same samples. Files are kept in --folder, and
-each is timed in a process of its own, in turns. A time is the best of the rounds' medians.
+QDQ with a scale for each channel, calibrated on the same samples. Files are kept in --folder.
+They take turns on one thread, and a time is the fastest run.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
 import os
-import subprocess
-import sys
+import timeit
 from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import lite
-from benchmarks.engines import ENGINES
+from benchmarks.engines import ENGINES, Runner
 from benchmarks.tasks import TASKS, Task
 from benchmarks.zoo import FLOAT_MODELS, MODELS, Feed
 
@@ -49,20 +48,23 @@ class Entry:
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name, self.folder, self.model = name, folder / name, MODELS[name]
-        self.task: Task | None = TASKS[name]() if name in TASKS else None
         self.files: dict[str, Path] = {}
         self.folder.mkdir(parents=True, exist_ok=True)
         np.savez(self.folder / "feed.npz", **self.model.feed())
+
+    @cached_property
+    def task(self) -> Task | None:
+        return TASKS[self.name]() if self.name in TASKS else None
 
     def convert(self, mode: str, reuse: bool) -> None:
         source, path = (
             self.model.path(),
             self.folder / f"{mode}.{'onnx' if mode == PEER else 'lite'}",
         )
-        samples = self.task.calibration if self.task else [self.model.feed(n) for n in range(1, 9)]
         self.files[mode] = path
         if reuse and path.exists():
             return
+        samples = self.task.calibration if self.task else [self.model.feed(n) for n in range(1, 9)]
         if self.name not in FLOAT_MODELS and mode == PEER:
             path.write_bytes(source.read_bytes())
         elif mode == PEER:
@@ -74,8 +76,7 @@ class Entry:
 
     def outputs(self, mode: str) -> list[Any]:
         assert self.task
-        load = ENGINES[PEER if mode == PEER else "lite"].start()
-        run = load(self.files[mode], self.model.feed(), 1)
+        run = self._runner(mode)
         return [run(feed)[0] for feed in self.task.feeds]
 
     def scores(self) -> dict[str, str]:
@@ -85,21 +86,18 @@ class Entry:
         outputs = ((m, floats if m == "float32" else self.outputs(m)) for m in self.files)
         return {mode: f"{self.task.score(own, floats):.4f}" for mode, own in outputs}
 
-    def times(self, threads: int, rounds: int, seconds: float) -> dict[str, float]:
-        best = dict.fromkeys(self.files, np.inf)
-        for mode in list(self.files) * rounds:
-            arguments = PEER if mode == PEER else "lite", self.files[mode], self.folder
-            command = [
-                sys.executable,
-                "-m",
-                "benchmarks.lap",
-                *arguments,
-                str(threads),
-                str(seconds),
-            ]
-            printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-            best[mode] = min(best[mode], json.loads(printed.splitlines()[-1])["run_ms"])
+    def times(self, rounds: int) -> dict[str, float]:
+        runners, feed = {mode: self._runner(mode) for mode in self.files}, self.model.feed()
+        best = dict.fromkeys(runners, np.inf)
+        for mode in list(runners) * rounds:
+            # The first of two runs takes the caches back.
+            seconds = timeit.repeat(partial(runners[mode], feed), number=1, repeat=2)
+            best[mode] = min(best[mode], 1e3 * min(seconds))
         return best
+
+    def _runner(self, mode: str) -> Runner:
+        load = ENGINES[PEER if mode == PEER else "lite"].start()
+        return load(self.files[mode], self.model.feed(), 1)
 
 
 def main() -> None:
@@ -109,11 +107,9 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path("build/quantization"))
     parser.add_argument("--reuse", action="store_true", help="convert only what --folder lacks")
     parser.add_argument("--no-accuracy", action="store_true")
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=3, help="0 leaves the times out")
-    parser.add_argument("--seconds", type=float, default=0.7, help="how long each turn runs")
+    parser.add_argument("--rounds", type=int, default=50)
     options = parser.parse_args()
-    print(f"{options.threads} thread(s), LITE_ISA={os.environ.get('LITE_ISA', '')}\n")
+    print(f"LITE_ISA={os.environ.get('LITE_ISA', '')}\n")
     print("| model | mode | MB | size | ms | speed-up | accuracy |\n" + "| --- " * 7 + "|")
     races = []
     for name in options.models:
@@ -122,7 +118,7 @@ def main() -> None:
         for mode in modes + [PEER] * (name in _RACED and "int8" in modes):
             entry.convert(mode, options.reuse)
         scores = {} if options.no_accuracy else entry.scores()
-        times = entry.times(options.threads, options.rounds, options.seconds)
+        times = entry.times(options.rounds)
         sizes = {mode: path.stat().st_size / 1e6 for mode, path in entry.files.items()}
         for mode in modes * is_float:
             size, speed = sizes[mode] / sizes["float32"], times["float32"] / times[mode]
