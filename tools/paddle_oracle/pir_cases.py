@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from paddle import CPUPlace
 from paddle import _C_ops as ops
 
 from tools.paddle_oracle.operands import CUBE, IMAGE, Cases, boxes, floats, given
@@ -34,4 +35,9 @@ case(
     boxes("m", 3),
     floats("m", 3, low=0, high=1),
     given([3, 2], [3]),
+)
+case(
+    "batch_size_like",
+    lambda x: ops.full_batch_size_like(x, [3, 1], x.dtype, 2.0, 2, 1, CPUPlace()),
+    CUBE,
 )

@@ -60,6 +60,7 @@ SIGNATURES = {
     "floor_divide": "elementwise_floordiv X Y",
     "frobenius_norm": "frobenius_norm X dim",
     "full": "fill_constant",
+    "full_batch_size_like": "fill_constant_batch_size_like Input",
     "full_int_array": "assign_value value=values",
     "full_like": "fill_any_like X value",
     "full_with_tensor": "fill_constant value shape",
