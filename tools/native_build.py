@@ -14,8 +14,6 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def build_library(folder: Path, prefix: Path, options: Sequence[str], strip: bool = True) -> None:
     """Configures in `folder` and installs under `prefix`."""
-    # Compiling many files as one takes a fraction of the time.
-    options = ["-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=24", *options]
     commands: list[list[str | Path]] = [
         ["-S", ROOT, "-B", folder, "-DCMAKE_INSTALL_LIBDIR:PATH=lib", *options],
         ["--build", folder, "--parallel", str(len(os.sched_getaffinity(0)))],

@@ -7,7 +7,8 @@ import pytest
 
 from tests.support.tools import ROOT, require_tool
 
-OBJECTS = sorted(ROOT.glob("build/release/CMakeFiles/lite_*.dir/native/kernels/vector/*.o"))
+ISAS = "scalar", "avx2", "avx512", "neon"
+OBJECTS = [x for isa in ISAS for x in ROOT.glob(f"build/release/CMakeFiles/lite_{isa}.dir/**/*.o")]
 
 
 @pytest.mark.skipif(not OBJECTS, reason="needs the objects that `make build` leaves")
