@@ -15,7 +15,7 @@ from lite.ops.panels import unpack
 
 
 def peer_of(call: Call, device: str) -> Callable[[], Any] | None:
-    """Its result is laid out as Lite's is, so images are channels-last. None if there is no peer."""
+    """Its images are channels-last, as Lite's are. None if there is no peer."""
     param: Any = call.param
     inputs = [torch.tensor(array, device=device) for array in call.inputs]
 

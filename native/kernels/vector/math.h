@@ -81,7 +81,9 @@ LITE_INLINE Vec gelu(Vec x) {
 
 LITE_INLINE Vec gelu_tanh(Vec x) { return x * sigmoid(x * (x * x * 0.0713548163f + 1.59576912f)); }
 
-LITE_INLINE Vec hard_swish(Vec x) { return x * clamp(fma(x, splat(1.f / 6), splat(0.5f)), Vec{}, splat(1)); }
+LITE_INLINE Vec hard_swish(Vec x) {
+  return x * clamp(fma(x, splat(1.f / 6), splat(0.5f)), Vec{}, splat(1));
+}
 
 // Halves go to the even neighbour.
 LITE_INLINE Vec round(Vec x) {
