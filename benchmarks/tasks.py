@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -106,8 +105,7 @@ _MEAN, _DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224,
 
 def _crops(names: str, count: int) -> list[Feed]:
     rng, feeds = np.random.default_rng(0), []
-    with zipfile.ZipFile(zoo.package("scikit-image==0.25.2")) as wheel:
-        photos = [Image.open(wheel.open(f"skimage/data/{n}")).convert("RGB") for n in names.split()]
+    photos = [Image.open(zoo.picture(name)).convert("RGB") for name in names.split()]
     for index in range(count):
         photo = photos[index % len(photos)]
         side = rng.uniform(0.4, 1) * min(photo.size)
