@@ -3,7 +3,7 @@ file(STRINGS pyproject.toml version REGEX "^version = ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
 project(lite VERSION ${version} LANGUAGES CXX)
 
-option(LITE_PYTHON "Build the Python module too, and install into its package" ${SKBUILD})
+option(LITE_PYTHON "Build the Python module too, and install into its package" OFF)
 option(LITE_SMALL "Compile all but the vector loops for size" OFF)
 option(LITE_WERROR "Make warnings errors" OFF)
 option(CMAKE_UNITY_BUILD "Compile many files as one, which makes a whole build far quicker" ON)

@@ -50,7 +50,7 @@ lint: $(VENV)/.lint
 	git ls-files -z '*.h' '*.c' '*.cc' '*.cu' '*.cuh' | xargs -0 $(BIN)/clang-format --dry-run --Werror
 
 check-install: $(VENV)/.test
-	$(BIN)/python tools/check_install.py
+	$(BIN)/python tools/check_install.py $(KINDS)
 
 check-cpus: build $(VENV)/.test
 	WHOLE_ZOO=1 $(BIN)/python -m pytest tests/capi/test_cpus.py

@@ -1,6 +1,6 @@
 """Installs the committed tree from a wheel, an sdist and a git URL, and tries each elsewhere.
 
-Run it with `make check-install`. It compiles Lite three times.
+Run it with `make check-install`. It compiles Lite three times, unless `KINDS` names fewer.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import venv
+from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -51,17 +52,19 @@ def try_install(source: str | Path, folder: Path) -> None:
     run("sh", "-c", "cc app.c $(bin/lite --cflags --libs) -o app && ./app", cwd=folder)
 
 
-def main() -> None:
+def main(kinds: Sequence[str]) -> None:
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         run("git", "clone", "-q", ROOT, "clone", cwd=work)
-        run(sys.executable, "-m", "build", "--outdir", "dist", "clone", cwd=work)
-        (wheel,), (sdist,) = work.glob("dist/*.whl"), work.glob("dist/*.tar.gz")
-        url = f"git+{(work / 'clone').as_uri()}"
-        for kind, source in [("wheel", str(wheel)), ("sdist", str(sdist)), ("git", url)]:
+        for kind in kinds:
+            source: str | Path = f"git+{(work / 'clone').as_uri()}"
+            if kind != "git":
+                dist = work / f"{kind}-dist"
+                run(sys.executable, "-m", "build", f"--{kind}", "--outdir", dist, "clone", cwd=work)
+                (source,) = dist.iterdir()
             try_install(source, work / kind)
-            print(f"{kind}: installed, converted a model, ran it and loaded it from C", flush=True)
+            print(f"{kind}: installed, converted a model and ran it", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or ["wheel", "sdist", "git"])
