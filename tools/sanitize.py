@@ -18,6 +18,10 @@ NATIVE_TESTS = [
 ]
 # These are slow, and reach no native code that the others miss.
 LEFT_OUT = "within_its_bound or test_plugins or dask or test_docs"
+# An editable install's import hook comes before PYTHONPATH, and would give the plain build.
+FORGET_THE_CHECKOUT = """import sys
+sys.meta_path[:] = [each for each in sys.meta_path if "_editable" not in each.__module__]
+"""
 RUNTIMES = {"address": "libasan.so", "thread": "libtsan.so"}
 OPTIONS = {
     # Python does not free everything at exit. The C tests look for leaks, with valgrind.
@@ -40,6 +44,7 @@ def build_tree(sanitizers: str) -> Path:
     for part in COPIED:
         shutil.copytree(ROOT / part, tree / part, ignore=shutil.ignore_patterns("*.so", "lib"))
     shutil.copy(ROOT / "pyproject.toml", tree)
+    (tree / "sitecustomize.py").write_text(FORGET_THE_CHECKOUT)
     options = [
         *("-GNinja", "-DCMAKE_BUILD_TYPE=None", f"-DLITE_SANITIZE={sanitizers}"),
         "-DCMAKE_CXX_FLAGS=-Og",  # It compiles about as fast as -O0, and runs far faster.

@@ -2,9 +2,11 @@
 
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from lite import _native
 from tests.support.tools import ROOT, require_tool
 
 ISAS = "scalar", "avx2", "avx512", "neon"
@@ -20,3 +22,8 @@ def test_each_instruction_set_defines_only_names_of_its_own():
         assert symbols
         shared = [line for line in symbols.splitlines() if f"lite::{isa}::" not in line]
         assert not [line for line in shared if "DW.ref." not in line], path
+
+
+def test_the_module_under_test_is_this_tree_s():
+    """A sanitized copy of the tree must not test the checkout's plain build."""
+    assert Path(_native.__file__).parent == ROOT / "lite"
