@@ -1,5 +1,7 @@
 #include "kernels/blocking.h"
 
+#include "kernels/isa.h"
+
 namespace lite {
 
 void expect_panels(const Tensor& weights, int64_t groups, int64_t depth, int64_t columns) {
@@ -12,7 +14,7 @@ void expect_panels(const Tensor& weights, int64_t groups, int64_t depth, int64_t
 
 void Blocking::plan(int64_t batch, int64_t rows, int64_t columns, int64_t depth,
                     double other_cycles, const ThreadPool& pool) {
-  constexpr int64_t kStrip = 4 * kPanel, kBlockStrips = 3, kTasksPerThread = 6;
+  constexpr int64_t kStrip = 4 * kPanel, kBlockTiles = 36, kTasksPerThread = 6;
   constexpr double kResidentFloats = 64 << 10;
   batch_ = batch, rows_ = rows, columns_ = columns;
   // With few rows the time goes on reading the weights.
@@ -22,16 +24,17 @@ void Blocking::plan(int64_t batch, int64_t rows, int64_t columns, int64_t depth,
   int64_t tasks = threads > 1 ? threads * kTasksPerThread : 1;
 
   // Weights that stay in the cache meet a few rows at a time, which then stay in L1. Others are
-  // worth reading only once for many rows.
+  // worth reading only once for many rows, whose pieces then stay in L2.
+  const int64_t tall = level2_cache_bytes() < 1 << 20 ? 6 : 11;
   streams_ = double(depth) * double(columns) > kResidentFloats;
   by_columns_ = columns > rows;
   int64_t strips = ceil_div(columns, kStrip);
-  int64_t down = ceil_div(rows, streams_ ? 11 * kTileRows : 4 * kTileRows);
+  int64_t down = ceil_div(rows, (streams_ ? tall : 4) * kTileRows);
   down = std::max(down, ceil_div(tasks, batch * (by_columns_ || streams_ ? strips : 1)));
   height_ = round_up(ceil_div(rows, down), kTileRows);
   down = ceil_div(rows, height_);
   across_ = std::min(strips, ceil_div(tasks, batch * down));
-  if (streams_ && rows > 4) across_ = std::max(across_, ceil_div(strips, kBlockStrips));
+  if (streams_ && rows > 4) across_ = std::max(across_, ceil_div(strips, kBlockTiles / tall));
   width_ = ceil_div(strips, across_) * kStrip;
   across_ = ceil_div(columns, width_);
 }

@@ -14,7 +14,7 @@ namespace {
 // Bands make the lines at their borders twice. Past this share, the threads share each op instead.
 constexpr double kMaxRepeatedWork = 1.2;
 constexpr size_t kSharedBytes = 16 << 20;
-constexpr double kWorthAllThreads = 1e9, kUncachedStride = 6;
+constexpr double kWorthAllThreads = 1e9;
 
 // One link in one band. Its tensor starts where line 0 would lie if the window were the whole.
 struct Stage {
@@ -189,9 +189,7 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
       bytes += double(schedule_.links[link].line_bytes) * double(schedule_.links[link].height);
     }
     double fitting = double(budget) / bytes * double(schedule_.links.back().height);
-    // Where not even one line fits, short steps would only move the windows' lines more often.
-    fitting = std::min(fitting < 0.5 ? kUncachedStride : std::max(fitting, 1.0), double(lines));
-    return ceil_div(lines, ceil_div(lines, int64_t(fitting)));
+    return ceil_div(lines, ceil_div(lines, int64_t(std::clamp(fitting, 1.0, double(lines)))));
   }
 
   Span band_of(int64_t lines, size_t index, size_t count) const {
