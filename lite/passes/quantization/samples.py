@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib import format as npy
 
-from lite.errors import LiteError
+from lite.errors import LiteError, unknown_name
 from lite.ir.graph import Value
 from lite.ir.types import Array
 
@@ -88,7 +88,7 @@ def _checked(source: str, feeds: object, inputs: Sequence[Value]) -> dict[str, A
         raise LiteError(f"{source} must be a dict of arrays ({listed}), got {type(feeds).__name__}")
     for name in feeds:
         if name not in names:
-            raise LiteError(f"{source}: the model has no input {name!r}: its inputs are {listed}")
+            raise LiteError(f"{source}: {unknown_name('input', name, names)}")
     arrays = {}
     for value in inputs:
         where = f"{source}: input {value.name!r}"
