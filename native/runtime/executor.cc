@@ -191,7 +191,7 @@ void Executor::run_segment(const Task& segment, Stamp stamp) {
                                          [&] { for_each_kernel(&Executor::launch); });
 }
 
-// Most ops leave much of the arena idle, so host kernels take their scratch from its end. That
+// Most ops leave much of the arena idle, so host kernels take their scratch from it. Where
 // is settled before the block has written anything, for the ops whose shapes are known by then.
 void Executor::lend_arena(uint32_t index, Stamp stamp) {
   const Block& block = model().blocks[index];
@@ -204,13 +204,15 @@ void Executor::lend_arena(uint32_t index, Stamp stamp) {
   size_t size = 0;
   for_each_borrower([&](const Task& task) {
     size_up(task);
-    size_t live = workspace_.live_height(block.stage, *task.op, task.op - block.ops.data());
-    size = std::max(size, live + launches_[task.kernel].scratch_size);
+    Launch& launch = launches_[task.kernel];
+    const size_t step = task.op - block.ops.data();
+    launch.scratch_offset = workspace_.find_gap(block.stage, *task.op, step, launch.scratch_size);
+    size = std::max(size, launch.scratch_offset + launch.scratch_size);
   });
-  char* end = workspace_.extend(block.stage, size);
+  char* arena = workspace_.extend(block.stage, size);
   for_each_borrower([&](const Task& task) {
     Launch& launch = launches_[task.kernel];
-    launch.scratch_in_arena = end - launch.scratch_size;
+    launch.scratch_in_arena = arena + launch.scratch_offset;
     launch.stamp = stamp;
   });
   lent_[index] = stamp;

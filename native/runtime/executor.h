@@ -66,7 +66,7 @@ class Executor {
     Operands operands;
     Stamp stamp = 0;
     bool has_work = false;
-    size_t scratch_size = 0;
+    size_t scratch_size = 0, scratch_offset = 0;
     char* scratch_in_arena = nullptr;  // If null, it uses its target's.
     double seconds = 0;
   };

@@ -27,12 +27,16 @@ class BufferStack {
   size_t size() const { return size_; }
   size_t height_at(size_t step) const { return step < heights_.size() ? heights_[step] : 0; }
 
-  size_t push(const Buffer& buffer, size_t bytes) {
+  // Where the buffer would go.
+  size_t floor(const Buffer& buffer) {
     if (heights_.size() <= buffer.last) heights_.resize(buffer.last + 1);
-    auto first = heights_.begin() + buffer.first, end = heights_.begin() + buffer.last + 1;
-    size_t offset = *std::max_element(first, end), top = offset + round_up(bytes, kAlignment);
+    return *std::max_element(&heights_[buffer.first], &heights_[buffer.last] + 1);
+  }
+
+  size_t push(const Buffer& buffer, size_t bytes) {
+    size_t offset = floor(buffer), top = offset + round_up(bytes, kAlignment);
     expect(top <= size_t(kMaxElements) * 8, "the activations would be too large");
-    std::fill(first, end, top);
+    std::fill(&heights_[buffer.first], &heights_[buffer.last] + 1, top);
     size_ = std::max(size_, top);
     return offset;
   }

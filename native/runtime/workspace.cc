@@ -1,6 +1,24 @@
 #include "runtime/workspace.h"
 
 namespace lite {
+namespace {
+
+constexpr size_t kSmallestLodging = 128 << 10;
+
+// The first step of the main block that may touch an output.
+uint32_t first_use(const Model& model, uint32_t output) {
+  uint32_t step = 0;
+  for (const Op& op : model.blocks[0].ops) {
+    if (op.opens || !op.branches.empty()) break;
+    for (uint32_t id : op.outputs) {
+      if (owner_of(model, id) == output) return step;
+    }
+    ++step;
+  }
+  return step;
+}
+
+}  // namespace
 
 Workspace::Workspace(const Schedule& schedule,
                      const std::vector<std::shared_ptr<Context>>& contexts)
@@ -27,6 +45,7 @@ Workspace::Workspace(const Schedule& schedule,
     }
     if (model_.values[id].storage == Storage::kOutput) output_owners_.push_back(id);
   }
+  lodging_.holds.resize(model_.values.size());
 }
 
 void Workspace::bind(uint32_t stage, uint32_t symbol, int64_t value) {
@@ -51,7 +70,9 @@ Workspace::Stamp Workspace::plan(uint32_t index, Stamp previous) {
              "a slice leaves its tensor");
       for (int space : active_spaces_) spaces_[space].offsets[id] = offset;
     }
+    if (index == 0) lodging_.clear();
     for (int space : active_spaces_) stack_buffers(index, space);
+    if (index == 0 && active_spaces_.size() == 1) lodge_buffers();
     state.previous = previous;
     state.stamp = ++last_stamp_;
   }
@@ -64,13 +85,43 @@ void Workspace::stack_buffers(uint32_t stage, int index) {
   BufferStack& stack = space.stacks[stage];
   stack.clear();
   for (const Buffer& buffer : model_.stages[stage].buffers) {
-    if (!schedule_.is_used_in(buffer.value, index)) continue;
+    if (!schedule_.is_used_in(buffer.value, index) || lodging_.holds[buffer.value]) continue;
     space.offsets[buffer.value] = stack.push(buffer, space.tensors[buffer.value].bytes());
   }
 }
 
+void Workspace::lodge_buffers() {
+  Space& host = spaces_[kHostSpace];
+  size_t room = 0;
+  for (uint32_t id : output_owners_) {
+    if (model_.values[id].stage != 0 || host.tensors[id].bytes() <= room) continue;
+    room = host.tensors[lodging_.output = id].bytes();
+  }
+  if (room < kSmallestLodging) return;
+
+  const size_t whole = host.stacks[0].size();
+  const uint32_t taken_from = first_use(model_, lodging_.output);
+  // Those near the arena's top have first pick. Moving the others only makes room for scratch.
+  for (size_t lowest_top : {whole - std::min(whole, room), size_t{0}}) {
+    for (const Buffer& buffer : model_.stages[0].buffers) {
+      const uint32_t id = buffer.value;
+      const size_t bytes = host.tensors[id].bytes();
+      if (lodging_.holds[id] || !bytes || host.offsets[id] + bytes <= lowest_top) continue;
+      if (buffer.last >= taken_from || lodging_.stack.floor(buffer) + bytes > room) continue;
+      lodging_.holds[id] = true;
+      host.offsets[id] = lodging_.stack.push(buffer, bytes);
+    }
+  }
+  stack_buffers(0, kHostSpace);
+  lodging_.saved_bytes = whole - host.stacks[0].size();
+}
+
 void Workspace::place(uint32_t stage) {
   StageState& state = stages_[stage];
+  if (stage == 0 && lodging_.stack.size()) {
+    place_value(lodging_.output, kHostSpace);
+    state.placed = false;  // The output may have moved.
+  }
   for (int index : active_spaces_) {
     Space& space = spaces_[index];
     MemoryPtr& arena = space.arenas[stage];
@@ -86,19 +137,30 @@ void Workspace::place(uint32_t stage) {
   state.placed = true;
 }
 
-size_t Workspace::live_height(uint32_t stage, const Op& op, size_t step) const {
+size_t Workspace::find_gap(uint32_t stage, const Op& op, size_t step, size_t size) const {
   const Space& host = spaces_[kHostSpace];
-  size_t height = host.stacks[stage].height_at(step);
-  // Scratch can hold indices and pointers, so not even a damaged plan may put it on an operand.
-  for (const auto* operands : {&op.inputs, &op.outputs}) {
-    for (uint32_t id : *operands) {
-      uint32_t owner = owner_of(model_, id);
-      const Value& value = model_.values[owner];
-      if (value.storage != Storage::kArena || value.stage != stage) continue;
-      height = std::max(height, host.offsets[owner] + host.tensors[owner].bytes());
+  const BufferStack& stack = host.stacks[stage];
+  // The search takes time, so it is only for what would make the arena grow.
+  const bool searches = stack.height_at(step) + size > stack.size();
+  size_t offset = searches ? 0 : stack.size() - size, before;
+  auto avoid = [&](uint32_t id) {
+    const Value& value = model_.values[id];
+    if (value.storage != Storage::kArena || value.stage != stage || lodging_.holds[id]) return;
+    const size_t end = round_up(host.offsets[id] + host.tensors[id].bytes(), kAlignment);
+    if (host.offsets[id] < offset + size) offset = std::max(offset, end);
+  };
+  do {
+    before = offset;
+    // Scratch can hold indices and pointers, so not even a damaged plan may put it on an operand.
+    for (const auto* operands : {&op.inputs, &op.outputs}) {
+      for (uint32_t id : *operands) avoid(owner_of(model_, id));
     }
-  }
-  return round_up(height, kAlignment);
+    for (size_t i = 0; searches && i < model_.stages[stage].buffers.size(); ++i) {
+      const Buffer& buffer = model_.stages[stage].buffers[i];
+      if (buffer.first <= step && step <= buffer.last) avoid(buffer.value);
+    }
+  } while (offset != before);
+  return offset;
 }
 
 char* Workspace::extend(uint32_t stage, size_t size) {
@@ -108,7 +170,7 @@ char* Workspace::extend(uint32_t stage, size_t size) {
     stages_[stage].placed = false;
     place(stage);
   }
-  return arena->data + size;
+  return arena->data;
 }
 
 void Workspace::place_value(uint32_t id, int index) {
@@ -117,7 +179,9 @@ void Workspace::place_value(uint32_t id, int index) {
   const Value& value = model_.values[id];
   Tensor& tensor = space.tensors[id];
   if (value.storage == Storage::kArena) {
-    tensor.data = space.arenas[value.stage]->data + space.offsets[id];
+    const MemoryPtr& memory =
+        lodging_.holds[id] ? space.own[lodging_.output] : space.arenas[value.stage];
+    tensor.data = memory->data + space.offsets[id];
   } else if (value.storage == Storage::kView) {
     tensor.data = space.tensors[value.location].raw() + space.offsets[id];
   } else if (value.storage == Storage::kOutput || space.context) {
@@ -146,6 +210,7 @@ size_t Workspace::arena_bytes() const {
   for (size_t stage = 0; stage < stages_.size(); ++stage) {
     if (!stages_[stage].stamp || stages_[stage].run != run_) continue;
     for (int space : active_spaces_) total += spaces_[space].stacks[stage].size();
+    if (stage == 0) total += lodging_.saved_bytes;
   }
   return total;
 }

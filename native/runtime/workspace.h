@@ -25,9 +25,10 @@ class Workspace {
   Stamp plan(uint32_t stage, Stamp previous);
   // Gives the values of a planned stage their memory. The caller has set the inputs' addresses.
   void place(uint32_t stage);
-  // Where the live part of a stage's host arena ends while `op`, its block's `step`th, runs.
-  size_t live_height(uint32_t stage, const Op& op, size_t step) const;
-  // Returns the address `size` bytes into a placed stage's host arena, whose values may move.
+  // The offset of `size` bytes in or above a stage's host arena that are idle while `op`, its
+  // block's `step`th, runs.
+  size_t find_gap(uint32_t stage, const Op& op, size_t step, size_t size) const;
+  // Returns a placed stage's host arena, grown to `size` bytes. Its values may move.
   char* extend(uint32_t stage, size_t size);
   // Forgets which stages the last run entered.
   void begin_run() { ++run_; }
@@ -66,7 +67,19 @@ class Workspace {
     std::vector<uint32_t> external;  // Values whose address can change with no change of shape.
   };
 
+  // An output's memory is idle until the op that first writes it, so the largest one takes in
+  // buffers of the first stage that have died by then.
+  struct Lodging {
+    uint32_t output = 0;
+    size_t saved_bytes = 0;
+    BufferStack stack;
+    std::vector<char> holds;  // Per value.
+
+    void clear() { saved_bytes = 0, stack.clear(), std::fill(holds.begin(), holds.end(), false); }
+  };
+
   void stack_buffers(uint32_t stage, int space);
+  void lodge_buffers();
   void place_value(uint32_t id, int space);
 
   const Schedule& schedule_;
@@ -77,6 +90,7 @@ class Workspace {
   std::vector<StageState> stages_;
   std::shared_ptr<TempAllocator> outputs_ = std::make_shared<TempAllocator>(allocate_host);
   std::vector<uint32_t> output_owners_;
+  Lodging lodging_;
   Context* holder_ = nullptr;
   std::vector<uint32_t> held_;
   Stamp last_stamp_ = 0;

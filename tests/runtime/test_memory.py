@@ -12,6 +12,7 @@ from lite.ops import Fn
 from lite.ops.panels import pack
 from tests.support import queued_device  # noqa: F401
 from tests.support.memory import growth, resident_bytes
+from tests.support.op_cases import floats
 from tests.support.runtime_models import assert_same, build, classifier, function, images
 
 MB = 1 << 20
@@ -72,6 +73,56 @@ def test_a_clone_adds_only_its_arena():
     for clone in clones:
         clone.run(feeds)
     assert (resident_bytes() - before) / 8 <= original.arena_bytes + MB
+
+
+def widening_layers():
+    """The output is as large as each of the two activations that the arena holds at once."""
+    rng = np.random.default_rng(0)
+    layers = [floats(rng, *shape) / 8 for shape in [(8, 512), (512, 512), (512, 8), (8, 512)]]
+
+    def body(add, x):
+        for layer in layers:
+            x = add(ops.DenseParam(layer.shape[1]), x, constant(pack(layer)))
+        return {"y": x}
+
+    return lite.load(build(body, x=("n", 8))), np.linalg.multi_dot(layers)
+
+
+def test_an_output_holds_part_of_the_arena_until_it_is_written():
+    predictor, _ = widening_layers()
+    y = predictor.run({"x": np.ones((600, 8), "f")})["y"]
+    assert predictor.arena_bytes == 2 * y.nbytes > 2 * MB
+    assert predictor.scope.nbytes < predictor.arena_bytes + MB // 8
+
+
+def test_results_that_the_caller_keeps_never_hold_the_arena():
+    predictor, matrix = widening_layers()
+    inputs = [floats(np.random.default_rng(n), n, 8) for n in (600, 600, 3, 700, 400, 400)]
+    results = []
+    for x in inputs:
+        results.append(predictor.run({"x": x})["y"])
+        predictor.get_input(0).copy_from(-x)
+        predictor.run()
+        np.testing.assert_array_equal(predictor.get_output(0).numpy(), -results[-1])
+    for x, y in zip(inputs, results, strict=True):
+        np.testing.assert_allclose(y, x @ matrix, atol=1e-4)
+
+
+def test_scratch_fills_a_gap_below_live_values():
+    rng = np.random.default_rng(0)
+    window = ops.Window((3, 3), (1, 1), (1, 1), (1, 1), (1, 1))
+
+    def body(add, x):
+        for ins, outs in [(1, 1024), (1024, 64)]:
+            x = add(ops.DenseParam(outs), x, constant(pack(floats(rng, ins, outs))))
+        x = add(ops.ConvParam(window, 64), x, constant(pack(floats(rng, 1, 9 * 64, 64))))
+        return {"y": add(ops.ReduceParam(ops.ReduceKind.MEAN, (1, 2)), x)}
+
+    model, feeds = build(body, x=(1, 32, 32, 1)), {"x": floats(rng, 1, 32, 32, 1)}
+    predictor, expected = lite.load(model, threads=1), lite.load(model, targets=["reference"])
+    np.testing.assert_allclose(predictor.run(feeds)["y"], expected.run(feeds)["y"], atol=0.1)
+    assert predictor.placement()[2].kernel.startswith("winograd")
+    assert predictor.scope.nbytes < predictor.arena_bytes + 4096
 
 
 @pytest.mark.footprint
