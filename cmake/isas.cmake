@@ -33,3 +33,7 @@ endforeach()
 list(JOIN isas "," built_isas)
 set_property(SOURCE native/kernels/isa.cc PROPERTY COMPILE_DEFINITIONS
   LITE_BUILT_ISAS="${built_isas}")
+
+# These loops run several long chains of dependent steps, which this pass interleaves.
+set_property(SOURCE native/kernels/vector/steps.cc native/kernels/vector/normalize.cc
+  PROPERTY COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")

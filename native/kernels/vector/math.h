@@ -5,6 +5,9 @@
 
 namespace lite::LITE_ISA {
 
+// How many vectors to take through a function at once.
+constexpr int kTogether = 4, kTogetherLanes = kTogether * kLanes;
+
 // Highest power first.
 template <class... Rest>
 LITE_INLINE Vec polynomial(Vec x, float first, Rest... rest) {
@@ -29,11 +32,10 @@ struct Reduced {
   Vec expm1_r;
 };
 
+using Unsigned = uint32_t __attribute__((vector_size(sizeof(Vec))));
+
 // For n from -126 to 127. An n of -127 gives zero.
-LITE_INLINE Vec power_of_two(Bits n) {
-  using Unsigned = uint32_t __attribute__((vector_size(sizeof(Vec))));
-  return Vec(Unsigned(n + 127) << 23);
-}
+LITE_INLINE Vec power_of_two(Bits n) { return Vec(Unsigned(n + 127) << 23); }
 
 LITE_INLINE Vec exp(Vec x) {
   Reduced parts(clamp(x, splat(-104.f), splat(89.f)));
@@ -41,11 +43,28 @@ LITE_INLINE Vec exp(Vec x) {
   return (parts.expm1_r + 1.f) * power_of_two(half) * power_of_two(parts.n - half);
 }
 
+// A power as `fraction` times `scale`, which is zero for an exponent of -127 and infinite for 128.
+struct Power {
+  Vec fraction, scale;
+};
+// As kRounder, with a float's exponent bias.
+constexpr float kBiasedRounder = kRounder + 127;
+
+LITE_INLINE Vec as_exponent(Vec low_bits) { return Vec(Unsigned(low_bits) << 23); }
+
+// For x from -88 to 89.
+LITE_INLINE Power power_of_e(Vec x) {
+  Vec shifted = x * 1.44269504f + kBiasedRounder, whole = shifted - kBiasedRounder;
+  Vec r = x - whole * 0.693359375f + whole * 2.12194440e-4f;
+  return {
+      polynomial(r, 0.0082903219f, 0.0418979468f, 0.166676362f, 0.499991494f, 0.999999708f, 1.f),
+      as_exponent(shifted)};
+}
+
 // For x <= 0. Results below 1e-38 become zero.
 LITE_INLINE Vec exp_of_negative(Vec x) {
-  Reduced parts(at_least(x, splat(-88.f)));
-  Vec scale = power_of_two(parts.n);
-  return parts.expm1_r * scale + scale;
+  Power power = power_of_e(at_least(x, splat(-88.f)));
+  return power.fraction * power.scale;
 }
 
 LITE_INLINE Vec expm1_of_negative(Vec x) {
@@ -54,10 +73,13 @@ LITE_INLINE Vec expm1_of_negative(Vec x) {
   return parts.expm1_r * scale + (scale - 1.f);
 }
 
-LITE_INLINE Vec sigmoid(Vec x) {
-  Vec power = exp_of_negative(-abs(x));
-  return (x < 0 ? power : splat(1)) / (power + 1.f);
+LITE_INLINE Vec one_plus_exp(Vec x) {
+  Power power = power_of_e(clamp(x, splat(-87.f), splat(89.f)));
+  return power.fraction * power.scale + 1.f;
 }
+
+LITE_INLINE Vec sigmoid(Vec x) { return 1.f / one_plus_exp(-x); }
+LITE_INLINE Vec silu(Vec x) { return x / one_plus_exp(-x); }
 
 LITE_INLINE Vec tanh(Vec x) {
   Vec less_one = expm1_of_negative(abs(x) * -2.f);
@@ -74,12 +96,21 @@ LITE_INLINE Vec log_erfc(Vec z) {
 
 LITE_INLINE Vec erf(Vec x) { return with_sign_of(abs(expm1_of_negative(log_erfc(abs(x)))), x); }
 
+// The first polynomial is log2 of the normal distribution's tail, and the second a power of two.
 LITE_INLINE Vec gelu(Vec x) {
-  Vec tail = exp_of_negative(log_erfc(abs(x) * 0.707106781f)) * 0.5f;
-  return x * (x < 0 ? tail : 1.f - tail);
+  Vec log = polynomial(abs(x), -2.15602885e-06f, 3.1458196e-05f, -0.000149778683f, -0.000221173552f,
+                       0.00716727901f, -0.0525623451f, -0.459189024f, -1.15110698f, -1.f);
+  log = at_least(log, splat(-127.f));
+  Vec shifted = log + kBiasedRounder, rest = log - (shifted - kBiasedRounder);
+  Vec tail = polynomial(rest, 0.00132647387f, 0.00967151667f, 0.0555073375f, 0.24022242f,
+                        0.693146978f, 1.f) *
+             as_exponent(shifted);
+  return x * (Bits(x) < 0 ? tail : 1.f - tail);
 }
 
-LITE_INLINE Vec gelu_tanh(Vec x) { return x * sigmoid(x * (x * x * 0.0713548163f + 1.59576912f)); }
+LITE_INLINE Vec gelu_tanh(Vec x) {
+  return x / one_plus_exp(x * (x * x * -0.0713548163f - 1.59576912f));
+}
 
 LITE_INLINE Vec hard_swish(Vec x) {
   return x * clamp(fma(x, splat(1.f / 6), splat(0.5f)), Vec{}, splat(1));

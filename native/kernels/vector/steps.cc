@@ -44,9 +44,27 @@ void over_tile(const Tile& shared) {
   }
 }
 
+// For a function whose steps wait on each other for longer than the CPU can look ahead.
+template <auto kFunction>
+void over_tile_together(const Tile& shared) {
+  Tile tile = shared;
+  const int64_t count = tile.in[0].step ? tile.columns / kTogetherLanes * kTogetherLanes : 0;
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    const float* in = static_cast<const float*>(tile.in[0].data) + row * tile.in[0].row_stride;
+    float* out = static_cast<float*>(tile.out) + row * tile.out_stride;
+    for (int64_t at = 0; at < count; at += kTogetherLanes) {
+      Vec x[kTogether];
+      LITE_UNROLL for (int v = 0; v < kTogether; ++v) x[v] = kFunction(load(in + at + v * kLanes));
+      LITE_UNROLL for (int v = 0; v < kTogether; ++v) store(out + at + v * kLanes, x[v]);
+    }
+  }
+  tile.in[0].data = static_cast<const float*>(tile.in[0].data) + count;
+  tile.out = static_cast<float*>(tile.out) + count;
+  if (tile.columns -= count) over_tile<kFunction, 1>(tile);
+}
+
 LITE_INLINE Vec negate(Vec x) { return -x; }
 LITE_INLINE Vec ceil(Vec x) { return -floor(-x); }
-LITE_INLINE Vec silu(Vec x) { return x * sigmoid(x); }
 LITE_INLINE Vec add(Vec a, Vec b) { return a + b; }
 LITE_INLINE Vec subtract(Vec a, Vec b) { return a - b; }
 LITE_INLINE Vec multiply(Vec a, Vec b) { return a * b; }
@@ -68,14 +86,14 @@ TileFunction step(int fn) {
     case Fn::kCeil: return over_tile<ceil, 1>;
     case Fn::kRound: return over_tile<round, 1>;
     case Fn::kSqrt: return over_tile<sqrt, 1>;
-    case Fn::kExp: return over_tile<exp, 1>;
-    case Fn::kTanh: return over_tile<tanh, 1>;
-    case Fn::kErf: return over_tile<erf, 1>;
-    case Fn::kSigmoid: return over_tile<sigmoid, 1>;
-    case Fn::kSilu: return over_tile<silu, 1>;
+    case Fn::kExp: return over_tile_together<exp>;
+    case Fn::kTanh: return over_tile_together<tanh>;
+    case Fn::kErf: return over_tile_together<erf>;
+    case Fn::kSigmoid: return over_tile_together<sigmoid>;
+    case Fn::kSilu: return over_tile_together<silu>;
     case Fn::kHardSwish: return over_tile<hard_swish, 1>;
-    case Fn::kGelu: return over_tile<gelu, 1>;
-    case Fn::kGeluTanh: return over_tile<gelu_tanh, 1>;
+    case Fn::kGelu: return over_tile_together<gelu>;
+    case Fn::kGeluTanh: return over_tile_together<gelu_tanh>;
     case Fn::kAdd: return over_tile<add, 2>;
     case Fn::kSub: return over_tile<subtract, 2>;
     case Fn::kMul: return over_tile<multiply, 2>;
