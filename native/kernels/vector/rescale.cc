@@ -101,6 +101,40 @@ LITE_INLINE void rescale_lanes(const Rescale& job, SumColumn sums, Last lanes) {
   }
 }
 
+// Whether integer sums become floats with no activation, and at most one residual.
+LITE_INLINE bool makes_plain_floats(const Rescale& job) {
+  const Finish& f = job.finish;
+  return job.weight_sums && !job.makes_codes && !job.addend && f.activation == Activation::kNone &&
+         !(f.residual_before && (f.scale.data || f.shift.data || f.residual_after));
+}
+
+// A panel of columns at a time, since a wide output's rows evict each other from the L1 cache.
+void rescale_panel(const Rescale& shared, const SumBlock& block, int64_t column) {
+  constexpr int kVectors = kPanel / kLanes;
+  const Rescale job = shared;
+  const Finish& f = job.finish;
+  const Region<kVectors, Whole> region{column, 0, 0, 0, {}};
+  Vec scales[kVectors], biases[kVectors], factors[kVectors], shifts[kVectors];
+  Words weight_sums[kVectors];
+  LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
+    scales[v] = region.read(job.scales, v, 1), biases[v] = region.read(f.bias, v, 0);
+    factors[v] = region.read(f.scale, v, 1), shifts[v] = region.read(f.shift, v, -0.f);
+    weight_sums[v] = read<Words>(job.weight_sums + column + v * kLanes);
+  }
+  const float* residual = f.residual_before ? f.residual_before : f.residual_after;
+  const uint32_t* sums = block.data + column;
+  const int64_t stride = block.stride, rows = block.rows;
+  for (int64_t row = 0; row < rows; ++row, sums += stride, column += job.stride) {
+    const RowCoding own = job.codings ? job.codings[row] : RowCoding{1, 0};
+    LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
+      Vec x = to_floats(read<Words>(sums + v * kLanes) - weight_sums[v] * (job.zero + own.zero));
+      x = fma(fma(x * own.scale, scales[v], biases[v]), factors[v], shifts[v]);
+      if (residual) x += load(residual + column + v * kLanes);
+      store(static_cast<float*>(job.out) + column + v * kLanes, x);
+    }
+  }
+}
+
 }  // namespace
 
 [[gnu::noinline]] void rescale_column(const Rescale& job, const SumColumn& sums, Whole lanes) {
@@ -112,8 +146,12 @@ LITE_INLINE void rescale_lanes(const Rescale& job, SumColumn sums, Last lanes) {
 }
 
 void rescale(const Rescale& job, const SumBlock& block) {
-  for_vectors(block.columns, [&](int64_t column, auto lanes) __attribute__((always_inline)) {
-    rescale_column(job, {block.data + column, block.stride, 0, block.rows, column}, lanes);
+  int64_t done = 0;
+  for (; makes_plain_floats(job) && done + kPanel <= block.columns; done += kPanel) {
+    rescale_panel(job, block, done);
+  }
+  for_vectors(block.columns - done, [&](int64_t at, auto lanes) __attribute__((always_inline)) {
+    rescale_column(job, {block.data + done + at, block.stride, 0, block.rows, done + at}, lanes);
   });
 }
 
