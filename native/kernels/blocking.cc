@@ -12,6 +12,10 @@ void expect_panels(const Tensor& weights, int64_t groups, int64_t depth, int64_t
              shape.count(0, shape.rank - 3) == groups);
 }
 
+bool outgrows_cache(int64_t floats) {
+  return size_t(floats) * sizeof(float) > 2 * level2_cache_bytes();
+}
+
 void Blocking::plan(int64_t batch, int64_t rows, int64_t columns, int64_t depth,
                     double other_cycles, const ThreadPool& pool) {
   constexpr int64_t kStrip = 4 * kPanel, kBlockTiles = 36, kTasksPerThread = 6;

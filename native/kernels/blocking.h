@@ -9,6 +9,9 @@ namespace lite {
 // Checks that `weights` are `groups` matrices of `depth` by `columns`, in panels.
 void expect_panels(const Tensor& weights, int64_t groups, int64_t depth, int64_t columns);
 
+// Whether a tensor is too large to be found in the L2 cache, and so is worth prefetching.
+bool outgrows_cache(int64_t floats);
+
 // A product by weights in panels, with the rest left to fill in.
 inline Product panel_product(const float* panels, int64_t depth, const Area& area) {
   Product p{};

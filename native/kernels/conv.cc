@@ -9,6 +9,7 @@ namespace lite {
 namespace {
 
 constexpr bool kHasWinograd = is_built(LITE_BUILT_KERNELS, "winograd");
+constexpr int64_t kBundleChannels = 128;
 
 // Fills the pointers for a block of output pixels. A segment is one tap or, when there are few
 // channels, a whole kernel row, which lies in one piece unless it reaches into the padding.
@@ -102,10 +103,11 @@ class Conv : public HostKernel<Conv, ConvParam, WindowKernel> {
     epilogue_.plan(param_.epilogue, operands, kInputs, vector());
     uses_winograd_ = kHasWinograd && groups == 1 && winograd_.plan(g, pool());
     if (uses_winograd_) return winograd_.scratch_bytes();
-    blocking_.plan(groups, g.batch * g.y.out * g.x.out, outputs_, depth_, epilogue_.cycles(),
-                   pool());
+    bundle_ = std::clamp<int64_t>(kBundleChannels / std::max(inputs_, outputs_), 1, groups);
+    blocking_.plan(ceil_div(groups, bundle_), g.batch * g.y.out * g.x.out, outputs_,
+                   depth_ * bundle_, epilogue_.cycles(), pool());
     indirection_.plan(g, groups, blocking_.max_rows());
-    return pool().threads() * indirection_.bytes() + indirection_.depth() * sizeof(float);
+    return pool().threads() * indirection_.bytes() + bundle_ * indirection_.depth() * sizeof(float);
   }
 
   std::string name() const override {
@@ -129,13 +131,15 @@ class Conv : public HostKernel<Conv, ConvParam, WindowKernel> {
  private:
   void run_directly(const Operands& operands, char* scratch, Span pixels) {
     const Tensor &x = *operands.inputs[0], &weights = *operands.inputs[1];
-    const int64_t channels = outputs_ * param_.groups;
+    const int64_t channels = g_.outputs;
     auto zeros = reinterpret_cast<float*>(scratch + pool().threads() * indirection_.bytes());
-    std::fill_n(zeros, indirection_.depth(), 0.f);
-    blocking_.run(pool(), pixels, [&](int64_t group, Area area, int thread) {
+    std::fill_n(zeros, bundle_ * indirection_.depth(), 0.f);
+    blocking_.run(pool(), pixels, [&](int64_t bundle, Area area, int thread) {
+      const int64_t first = bundle * bundle_, count = std::min(bundle_, param_.groups - first);
+      const int64_t group_floats = round_up(outputs_, kPanel) * depth_;
       char* own = scratch + thread * indirection_.bytes();
-      Span used = indirection_.fill(x.floats() + group * inputs_, zeros, area, own);
-      const float* panels = weights.floats() + group * round_up(outputs_, kPanel) * depth_;
+      Span used = indirection_.fill(x.floats() + first * inputs_, zeros, area, own);
+      const float* panels = weights.floats() + first * group_floats;
       Product p = panel_product(panels, depth_, area);
       p.depth = indirection_.depth();
       p.segments = used.size();
@@ -144,16 +148,22 @@ class Conv : public HostKernel<Conv, ConvParam, WindowKernel> {
       p.table = reinterpret_cast<const float**>(own) + used.begin * p.a_stride;
       p.b += used.begin * p.segment_stride;
       p.prefetch_b = blocking_.streams() || area.row == 0;
-      area.column += group * outputs_;
-      p.c = operands.outputs[0]->floats() + area.row * channels + area.column;
+      p.prefetch_c = outgrows_cache(pixels.size() * channels);
       p.c_stride = channels;
-      p.finish = epilogue_.finish_at(area.row, area.column);
-      vector().product(p);
+      area.column += first * outputs_;
+      for (int64_t i = 0; i < count; ++i, p.b += group_floats, p.table_offset += inputs_) {
+        const int64_t column = area.column + i * outputs_;
+        p.c = operands.outputs[0]->floats() + area.row * channels + column;
+        p.finish = epilogue_.finish_at(area.row, column);
+        vector().product(p);
+      }
+      area.columns *= count;  // A bundle's groups are too narrow to be cut.
       epilogue_.run_rest(area);
     });
   }
 
   int64_t inputs_ = 0, outputs_ = 0, depth_ = 0;  // Of one group.
+  int64_t bundle_ = 1;                            // Narrow groups that share a table of pointers.
   Indirection indirection_;
   Epilogue epilogue_;
   Blocking blocking_;

@@ -1,11 +1,10 @@
 // Runs a chain depth first. Each thread takes a band of the output, and of every value before it
 // holds only a window of a few lines, which stays in its L2 cache.
-#include <cstring>
 #include <exception>
 #include <utility>
 
 #include "kernels/isa.h"
-#include "kernels/line_schedule.h"
+#include "kernels/line_window.h"
 #include "runtime/schedule.h"
 
 namespace lite {
@@ -15,15 +14,17 @@ namespace {
 constexpr double kMaxRepeatedWork = 1.2;
 constexpr size_t kSharedBytes = 16 << 20;
 constexpr double kWorthAllThreads = 1e9;
+// A ring's end cuts a step in two, which costs a product over short lines more than sliding does.
+constexpr int64_t kShortestRingLine = 24;
 
-// One link in one band. Its tensor starts where line 0 would lie if the window were the whole.
+// One link in one band.
 struct Stage {
   std::unique_ptr<LineKernel> kernel;
   Tensor result;
   Operands operands;
   size_t scratch_bytes = 0;
-  char *scratch = nullptr, *window = nullptr;
-  int64_t first_line = 0;
+  char* scratch = nullptr;
+  LineWindow window;
   bool has_run = false;
 };
 
@@ -91,7 +92,7 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
     }
     band_bytes_ = 0;
     for (size_t link = 0; link < models_.size(); ++link) {
-      band_bytes_ += bands()[0].stages[link].scratch_bytes + window_bytes_[link];
+      band_bytes_ += bands()[0].stages[link].scratch_bytes + window_bytes(link);
     }
     return band_count_ * band_bytes_;
   }
@@ -178,7 +179,7 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
       const Shape& shape = stage.result.shape;
       const LineKernel* kernel = shape.count() ? stage.kernel.get() : nullptr;
       size_t line_bytes = shape.count(2, 4) * item_size(stage.result.dtype);
-      schedule_.links.push_back({kernel, &args, &stage.operands, shape[1], line_bytes});
+      schedule_.add({kernel, &args, &stage.operands, shape[1], line_bytes});
     }
   }
 
@@ -202,17 +203,16 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
 
   // Sizes the windows, and returns the bytes that the busiest band makes, times the bands.
   double survey(int64_t lines, size_t count) {
-    std::fill_n(window_bytes_, models_.size(), 0);
+    std::fill_n(window_lines_, models_.size(), 0);
     double most = 0;
     for (size_t index = 0; index < count; ++index) {
       double made = 0;
       schedule_.walk(band_of(lines, index, count), stride_, [&](const LinkStep* steps) {
         for (size_t link = 0; link < models_.size(); ++link) {
-          const size_t line_bytes = schedule_.links[link].line_bytes;
-          made += double(steps[link].made.size() * line_bytes);
+          made += double(steps[link].made.size() * schedule_.links[link].line_bytes);
           if (link + 1 == models_.size() || !steps[link].made.size()) continue;
-          size_t bytes = (steps[link].made.end - steps[link].kept) * line_bytes;
-          window_bytes_[link] = std::max(window_bytes_[link], round_up(bytes, kAlignment));
+          window_lines_[link] =
+              std::max(window_lines_[link], steps[link].made.end - steps[link].kept);
         }
       });
       most = std::max(most, made);
@@ -224,28 +224,33 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
     for (size_t link = 0; link < models_.size(); ++link) {
       Stage& stage = band.stages[link];
       stage.scratch = std::exchange(scratch, scratch + stage.scratch_bytes);
-      stage.result.data = stage.window = std::exchange(scratch, scratch + window_bytes_[link]);
-      stage.first_line = 0, stage.has_run = false;
+      stage.has_run = false;
+      const LinkNode& node = schedule_.links[link];
+      if (link + 1 == models_.size()) {
+        stage.window = {operands.outputs[0]->raw(), INT64_MAX, node.line_bytes, false};
+        break;
+      }
+      const bool suits_ring =
+          node.kernel && node.kernel->grain() == 1 && stage.result.shape[2] >= kShortestRingLine;
+      const bool is_ring = node.only_reader && band.stages[node.only_reader].kernel->wrap_source(
+                                                   suits_ring ? window_lines_[link] : 0);
+      stage.result.data = std::exchange(scratch, scratch + window_bytes(link));
+      stage.window = {stage.result.raw(), window_lines_[link], node.line_bytes, is_ring};
     }
-    band.stages.back().result.data = operands.outputs[0]->data;
     schedule_.walk(band.lines, stride_, [&](const LinkStep* steps) {
       for (size_t link = 0; link < models_.size(); ++link) {
         Stage& stage = band.stages[link];
         if (!steps[link].made.size()) continue;
-        if (link + 1 < models_.size()) make_room(stage, link, steps[link]);
-        bool resumes = std::exchange(stage.has_run, true);
-        stage.kernel->run_lines(stage.operands, stage.scratch, steps[link].made, resumes);
+        stage.window.fill(steps[link], stage.result, [&](Span lines) {
+          bool resumes = std::exchange(stage.has_run, true);
+          stage.kernel->run_lines(stage.operands, stage.scratch, lines, resumes);
+        });
       }
     });
   }
 
-  void make_room(Stage& stage, size_t link, const LinkStep& step) const {
-    const size_t line_bytes = schedule_.links[link].line_bytes;
-    if ((step.made.end - stage.first_line) * line_bytes <= window_bytes_[link]) return;
-    std::memmove(stage.window, stage.result.raw() + step.kept * line_bytes,
-                 (step.made.begin - step.kept) * line_bytes);
-    stage.first_line = step.kept;
-    stage.result.data = reinterpret_cast<void*>(uintptr_t(stage.window) - step.kept * line_bytes);
+  size_t window_bytes(size_t link) const {
+    return round_up(window_lines_[link] * schedule_.links[link].line_bytes, kAlignment);
   }
 
   std::shared_ptr<HostContext> alone_;  // Has one thread, and so no state to race on.
@@ -254,8 +259,8 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
   Bands own_, shared_;
   LineSchedule schedule_;
   bool shares_ops_ = false;
-  int64_t stride_ = 0;
-  size_t band_count_ = 0, band_bytes_ = 0, window_bytes_[kMaxLinks] = {};
+  int64_t stride_ = 0, window_lines_[kMaxLinks] = {};
+  size_t band_count_ = 0, band_bytes_ = 0;
 };
 
 }  // namespace

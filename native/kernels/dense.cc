@@ -28,12 +28,14 @@ class Dense : public HostKernel<Dense, DenseParam, LineKernel> {
     const int64_t depth = x.shape.from_end(0), channels = param_.channels;
     epilogue_.bind(operands);
     const int64_t width = operands.outputs[0]->shape.from_end(1);
+    const bool is_cold = outgrows_cache(lines.size() * width * channels);
     blocking_.run(pool(), {lines.begin * width, lines.end * width},
                   [&](int64_t, const Area& area, int) {
                     Product p = panel_product(weights.floats(), depth, area);
                     p.a = x.floats() + area.row * depth;
                     p.a_stride = depth;
                     p.prefetch_b = blocking_.streams() || area.row == 0;
+                    p.prefetch_c = is_cold;
                     p.c = operands.outputs[0]->floats() + area.row * channels + area.column;
                     p.c_stride = channels;
                     p.finish = epilogue_.finish_at(area.row, area.column);

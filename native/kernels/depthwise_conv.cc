@@ -5,7 +5,9 @@
 namespace lite {
 namespace {
 
-class DepthwiseConv : public HostKernel<DepthwiseConv, DepthwiseConvParam, WindowKernel> {
+constexpr int64_t kShortestPhase = 4;
+
+class DepthwiseConv : public HostKernel<DepthwiseConv, DepthwiseConvParam, RowKernel> {
  public:
   static constexpr const char* kName = "depthwise_rows";
   static constexpr size_t kInputs = 2;
@@ -17,6 +19,7 @@ class DepthwiseConv : public HostKernel<DepthwiseConv, DepthwiseConvParam, Windo
     epilogue_.plan(param_.epilogue, operands, kInputs, vector());
     const double pixel_bytes = double(g_.y.taps + 1) * double(g_.x.stride) * double(g_.inputs) * 4;
     cached_width_ = round_up(int64_t(double(level2_cache_bytes() / 2) / pixel_bytes) + 1, 8);
+    is_cold_ = outgrows_cache(g_.y.in * g_.x.in * g_.inputs);
     table_bytes_ = round_up(g_.y.taps * sizeof(float*), kAlignment);
     return pool().threads() * table_bytes_;
   }
@@ -40,24 +43,35 @@ class DepthwiseConv : public HostKernel<DepthwiseConv, DepthwiseConvParam, Windo
   }
 
  private:
+  // With a dilation of n, every nth output is a plain convolution of every nth input.
   void run_row(const Operands& operands, int64_t line, Span xs, const float** rows) const {
     const int64_t image = line / g_.y.out, y = line % g_.y.out, channels = g_.outputs;
-    const int64_t pixel = line * g_.x.out + xs.begin;
+    const int64_t phases =
+        g_.x.stride == 1 && g_.x.dilation * kShortestPhase <= g_.x.out ? g_.x.dilation : 1;
     const Span inside = g_.y.taps_inside(y);
-    for (int64_t i = 0; i < inside.size(); ++i) {
-      int64_t source = image * g_.y.in + g_.y.source(y, inside.begin + i);
-      rows[i] = operands.inputs[0]->floats() + source * g_.x.in * channels;
+    DepthwiseRow row{rows,      inside.size(), is_cold_ && phases == 1, channels, phases * channels,
+                     g_.x.taps, g_.x.stride,   g_.x.dilation / phases};
+    row.weights = operands.inputs[1]->floats() + inside.begin * g_.x.taps * kPanel;
+    row.panel_stride = g_.y.taps * g_.x.taps * kPanel;
+    for (int64_t x = xs.begin; x < std::min(xs.begin + phases, xs.end); ++x) {
+      const int64_t first = g_.x.source(x, 0), phase = (first % phases + phases) % phases;
+      const int64_t pixel = line * g_.x.out + x;
+      for (int64_t i = 0; i < inside.size(); ++i) {
+        int64_t source = source_line(image, g_.y.source(y, inside.begin + i));
+        rows[i] = operands.inputs[0]->floats() + (source * g_.x.in + phase) * channels;
+      }
+      row.pad = (phase - first) / phases;
+      row.width = ceil_div(g_.x.in - phase, phases);
+      row.out_width = ceil_div(xs.end - x, phases);
+      row.out = operands.outputs[0]->floats() + pixel * channels;
+      row.finish = epilogue_.finish_at(pixel, 0);
+      vector().depthwise(row);
     }
-    vector().depthwise({rows, inside.size(), g_.x.in, channels, g_.x.taps, g_.x.stride,
-                        g_.x.dilation, -g_.x.source(xs.begin, 0),
-                        operands.inputs[1]->floats() + inside.begin * g_.x.taps * kPanel,
-                        g_.y.taps * g_.x.taps * kPanel,
-                        operands.outputs[0]->floats() + pixel * channels, xs.size(),
-                        epilogue_.finish_at(pixel, 0)});
-    epilogue_.run_rest({pixel, xs.size(), 0, channels});
+    epilogue_.run_rest({line * g_.x.out + xs.begin, xs.size(), 0, channels});
   }
 
   int64_t cached_width_ = 0;  // Of a strip whose input rows are still cached for the next line.
+  bool is_cold_ = false;
   size_t table_bytes_ = 0;
   Epilogue epilogue_;
 };

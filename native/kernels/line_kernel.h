@@ -21,6 +21,9 @@ class LineKernel : public Kernel {
   virtual Span source_lines(Span lines) const { return lines; }
   // Within an image, lines are made in groups of this many.
   virtual int64_t grain() const { return 1; }
+  // Offers input 0 as a ring, with line i at i % `lines`, or with 0 as it is. Returns whether the
+  // kernel will read a ring.
+  virtual bool wrap_source(int64_t /*lines*/) { return false; }
   // If it `resumes`, the scratch and the weights are as the last call left them.
   virtual void run_lines(const Operands& operands, char* scratch, Span lines, bool resumes) = 0;
 
@@ -47,6 +50,21 @@ class WindowKernel : public LineKernel {
   double share(Span lines) const { return double(lines.size()) / double(g_.batch * g_.y.out); }
 
   Geometry g_;
+};
+
+// For a window whose rows are found one by one.
+class RowKernel : public WindowKernel {
+ public:
+  bool wrap_source(int64_t lines) override { return (ring_ = lines) > 0; }
+
+ protected:
+  // Where row `y` of an input image lies, in lines.
+  int64_t source_line(int64_t image, int64_t y) const {
+    return ring_ ? (image * g_.y.in + y) % ring_ : image * g_.y.in + y;
+  }
+
+ private:
+  int64_t ring_ = 0;
 };
 
 }  // namespace lite

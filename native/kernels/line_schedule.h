@@ -15,6 +15,8 @@ struct LinkNode {
   const Operands* operands;
   int64_t height;
   size_t line_bytes;
+  // The link that has it as input 0, if nothing else reads it. Else 0.
+  size_t only_reader = 0, reads = 0;
 
   // The lines of an input that are needed to make `lines`.
   Span needs(size_t input, Span lines) const;
@@ -31,6 +33,7 @@ class LineSchedule {
   std::vector<LinkNode> links;
   int64_t input_count = 0;
 
+  void add(const LinkNode& node);
   // Widens `lines` to whole groups of the link's grain.
   Span in_groups(size_t link, Span lines) const;
 
@@ -39,13 +42,14 @@ class LineSchedule {
   void walk(Span band, int64_t stride, const Visit& visit) const {
     LinkStep steps[kMaxLinks];
     for (int64_t line = band.begin; line < band.end; line = steps[links.size() - 1].made.end) {
-      advance({line, std::min(line + stride, band.end)}, steps);
+      advance({line, std::min(line + stride, band.end)}, stride, steps);
       visit(steps);
     }
   }
 
  private:
-  void advance(Span lines, LinkStep* steps) const;
+  int64_t longest_step(size_t link, int64_t stride) const;
+  void advance(Span lines, int64_t stride, LinkStep* steps) const;
 };
 
 }  // namespace lite

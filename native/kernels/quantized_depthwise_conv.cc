@@ -9,7 +9,7 @@ namespace lite {
 namespace {
 
 class QuantizedDepthwiseConv
-    : public HostKernel<QuantizedDepthwiseConv, QuantizedDepthwiseConvParam, WindowKernel> {
+    : public HostKernel<QuantizedDepthwiseConv, QuantizedDepthwiseConvParam, RowKernel> {
  public:
   static constexpr const char* kName = "int8_depthwise";
   static constexpr size_t kInputs = 5;
@@ -50,7 +50,7 @@ class QuantizedDepthwiseConv
             for (int64_t tap = 0; tap < g_.y.taps; ++tap) {
               const int64_t y = g_.y.source(line % g_.y.out, tap);
               const bool is_inside = y >= 0 && y < g_.y.in;
-              rows[tap] = is_inside ? x + (line / g_.y.out * g_.y.in + y) * line_bytes : padding;
+              rows[tap] = is_inside ? x + source_line(line / g_.y.out, y) * line_bytes : padding;
             }
             const Area area{line * g_.x.out, g_.x.out, 0, channels};
             vector().depthwise_codes(

@@ -6,12 +6,6 @@
 namespace lite {
 namespace {
 
-// The input positions on either side of an output's, and the share of the second.
-struct Sample {
-  int64_t near, far;
-  float share;
-};
-
 class Resize : public HostKernel<Resize, ResizeParam, LineKernel> {
  public:
   static constexpr const char* kName = "resize_rows";
@@ -32,40 +26,49 @@ class Resize : public HostKernel<Resize, ResizeParam, LineKernel> {
     picks_.clear();
     for (const Sample& x : samples_[1]) picks_.push_back(x.near);
     in_height_ = in[1];
-    return 0;
+    held_lines_.resize(2 * pool().threads());
+    return is_linear() ? held_lines_.size() * round_up(out.count(2, 4), kPanel) * sizeof(float) : 0;
   }
 
   Reading reading(size_t) const override { return Reading::kWindowed; }
   Span source_lines(Span lines) const override {
     return source_span(lines, in_height_, int64_t(samples_[0].size()), [&](int64_t line) {
       const Sample& y = samples_[0][line];
-      return Span{y.near, (param_.interpolation == Interpolation::kLinear ? y.far : y.near) + 1};
+      return Span{y.near, (is_linear() ? y.far : y.near) + 1};
     });
   }
 
-  void run_lines(const Operands& operands, char*, Span lines, bool) override {
+  void run_lines(const Operands& operands, char* scratch, Span lines, bool resumes) override {
     const Tensor &in = *operands.inputs[0], &out = *operands.outputs[0];
     const int64_t height = out.shape[1], channels = out.shape[3];
     const int64_t in_row = in.shape.count(2, 4), out_row = out.shape.count(2, 4);
     double cycles = double(lines.size()) * double(out_row / 4 + out.shape[2] * 4);
-    pool().for_ranges(lines.size(), cycles, [&](int64_t begin, int64_t end, int) {
+    if (!resumes) std::fill(held_lines_.begin(), held_lines_.end(), -1);
+    pool().for_ranges(lines.size(), cycles, [&](int64_t begin, int64_t end, int thread) {
       begin += lines.begin, end += lines.begin;
       for (int64_t line = begin; line < end; ++line) {
         const Sample& y = samples_[0][line % height];
-        const float* image = in.floats() + line / height * in.shape[1] * in_row;
+        const int64_t top = line / height * in_height_, near = top + y.near, far = top + y.far;
         float* to = out.floats() + line * out_row;
-        if (param_.interpolation == Interpolation::kLinear) {
-          blend_row(image + y.near * in_row, image + y.far * in_row, y.share, channels, to);
+        if (is_linear()) {
+          const int64_t stride = round_up(out_row, kPanel);
+          float* held = reinterpret_cast<float*>(scratch) + 2 * thread * stride;
+          for (int64_t source : {near, far})
+            stretch(in, source, out_row, held, &held_lines_[2 * thread]);
+          const Sample between{near % 2, far % 2, y.share};
+          vector().blend_rows(held, stride, &between, 1, out_row, to);
         } else if (line > begin && line % height && y.near == (&y)[-1].near) {
           std::memcpy(to, to - out_row, out_row * sizeof(float));
         } else {
-          pick_row(image + y.near * in_row, channels, to);
+          pick_row(in.floats() + near * in_row, channels, to);
         }
       }
     });
   }
 
  private:
+  bool is_linear() const { return param_.interpolation == Interpolation::kLinear; }
+
   Sample sample(int64_t index, int64_t old_size, int64_t new_size, double scale) const {
     double numerator = scale ? 1 : double(old_size), denominator = scale ? scale : double(new_size);
     double position = (double(index) + 0.5) * numerator / denominator - 0.5;
@@ -93,20 +96,24 @@ class Resize : public HostKernel<Resize, ResizeParam, LineKernel> {
     }
   }
 
-  void blend_row(const float* top, const float* bottom, float share, int64_t channels,
-                 float* to) const {
-    for (const Sample& x : samples_[1]) {
-      const float* corners[] = {top + x.near * channels, top + x.far * channels,
-                                bottom + x.near * channels, bottom + x.far * channels};
-      const float weights[] = {(1 - share) * (1 - x.share), (1 - share) * x.share,
-                               share * (1 - x.share), share * x.share};
-      vector().blend(corners, weights, channels, to);
-      to += channels;
+  // An input line, resized along its row. The last two are held, since the next lines reuse them.
+  void stretch(const Tensor& in, int64_t line, int64_t out_row, float* held,
+               int64_t* held_lines) const {
+    if (held_lines[line % 2] == line) return;
+    held_lines[line % 2] = line;
+    const int64_t channels = in.shape[3];
+    const float* row = in.floats() + line * in.shape[2] * channels;
+    float* to = held + line % 2 * round_up(out_row, kPanel);
+    if (channels > 1) {
+      return vector().blend_rows(row, channels, samples_[1].data(), int64_t(samples_[1].size()),
+                                 channels, to);
     }
+    for (const Sample& x : samples_[1]) *to++ = row[x.near] * (1 - x.share) + row[x.far] * x.share;
   }
 
   std::vector<Sample> samples_[2];
-  std::vector<int64_t> picks_;  // The nearest input column of each output column.
+  std::vector<int64_t> picks_;       // The nearest input column of each output column.
+  std::vector<int64_t> held_lines_;  // For each thread, an even input line and an odd one.
   int64_t in_height_ = 0;
 };
 

@@ -5,13 +5,6 @@ namespace {
 
 constexpr int64_t kCachedFloats = 160 << 10, kSharedFloats = 1 << 20, kFewTiles = 32;
 
-// Bit i says that `first + i` is one of the positions that the outputs read.
-uint64_t inside_bits(const Axis& axis, int64_t first, int64_t count) {
-  int64_t end = std::min(axis.in, axis.source(axis.out - 1, axis.taps));
-  int64_t low = std::clamp<int64_t>(-first, 0, count), high = std::clamp(end - first, low, count);
-  return (uint64_t{1} << high) - (uint64_t{1} << low);
-}
-
 // As few equal parts as keep each within `most`, in multiples of `unit`.
 int64_t even_part(int64_t count, int64_t most, int64_t unit = 1) {
   return round_up(ceil_div(count, ceil_div(count, most)), unit);
@@ -21,16 +14,10 @@ int64_t even_part(int64_t count, int64_t most, int64_t unit = 1) {
 
 bool WinogradConv::choose_scheme() {
   const int64_t taps = g_.y.taps * g_.x.taps;
-  for (const Axis& axis : {g_.y, g_.x}) {
-    if (axis.stride != 1 || (axis.dilation != 1 && axis.taps != 1)) return false;
-  }
+  if (g_.y.stride != 1 || g_.x.stride != 1) return false;
   if (taps != 3 && taps != 5 && (g_.y.taps != 3 || g_.x.taps != 3)) return false;
   scheme_ = taps == 3 ? Scheme::k3 : taps == 5 ? Scheme::k5 : Scheme::k3x3;
-  auto tiling = [](const Axis& axis) -> Tiling {
-    int64_t outputs = axis.taps > 1 ? 4 : 1;
-    return {outputs + axis.taps - 1, outputs, ceil_div(axis.out, outputs)};
-  };
-  y_ = tiling(g_.y), x_ = tiling(g_.x);
+  y_ = Tiling(g_.y), x_ = Tiling(g_.x);
   points_ = y_.points * x_.points;
   return true;
 }
@@ -51,43 +38,47 @@ bool WinogradConv::plan(const Geometry& geometry, const ThreadPool& pool) {
   if (cost > 0.9 * direct) return false;
 
   threads_ = pool.threads();
+  // The interpolation magnifies rounding errors, which grow less in a sum of short sums.
+  piece_ = even_part(g_.inputs, 128);
   const int64_t tile_floats = points_ * round_up(g_.inputs, kPanel);
   if (keeps_weights_) {
     strip_ = columns;
     block_tiles_ =
         std::clamp<int64_t>((kCachedFloats / 3) / (tile_floats + points_ * columns) / 6, 2, 8) * 6;
-    shared_floats_ = points_ * weight_stride(columns);
+    shared_floats_ = ceil_div(g_.inputs, piece_) * points_ * weight_stride();
     own_floats_ = buffer_floats(g_.inputs) + buffer_floats(strip_);
     return true;
   }
-  block_tiles_ = even_part(tiles, std::max(kSharedFloats / tile_floats, kFewTiles), kTileGroup);
-  bool has_room = points_ * (g_.inputs + block_tiles_) * 4 * kPanel <= 2 * kCachedFloats;
+  // Each block transforms the weights again, but its scratch should not dwarf the op's operands.
+  const int64_t operand_floats = g_.batch * g_.y.out * g_.x.out * (g_.inputs + g_.outputs);
+  const int64_t most = std::max(operand_floats / 2 / tile_floats, 2 * kFewTiles);
+  block_tiles_ =
+      even_part(tiles, std::clamp(kSharedFloats / tile_floats, kFewTiles, most), kTileGroup);
+  bool has_room = points_ * (piece_ + block_tiles_) * 4 * kPanel <= 2 * kCachedFloats;
   strip_ = fuses_weights_                                 ? kPanel
            : has_room && columns >= 8 * kPanel * threads_ ? 4 * kPanel
                                                           : 2 * kPanel;
   shared_floats_ = buffer_floats(g_.inputs);
-  own_floats_ = buffer_floats(strip_) + (fuses_weights_ ? 0 : points_ * weight_stride(strip_));
+  own_floats_ = buffer_floats(strip_) + (fuses_weights_ ? 0 : points_ * weight_stride());
   return true;
 }
 
 WinogradConv::Tile WinogradConv::locate(int64_t tile) const {
   int64_t row = tile / x_.tiles;
-  return {row / y_.tiles, row % y_.tiles * y_.outputs, tile % x_.tiles * x_.outputs};
+  return {row / y_.tiles, row % y_.tiles, tile % x_.tiles};
 }
 
 void WinogradConv::step(Tile& tile) const {
-  if ((tile.x += x_.outputs) < g_.x.out) return;
-  tile.x = 0;
-  if ((tile.y += y_.outputs) >= g_.y.out) tile.y = 0, ++tile.image;
+  if (++tile.column < x_.tiles) return;
+  tile.column = 0;
+  if (++tile.row == y_.tiles) tile.row = 0, ++tile.image;
 }
 
 // A spare cache line after each point keeps the points from falling into one cache set.
 int64_t WinogradConv::buffer_floats(int64_t channels) const {
   return points_ * (block_tiles_ * round_up(channels, kPanel) + kPanel);
 }
-int64_t WinogradConv::weight_stride(int64_t columns) const {
-  return g_.inputs * round_up(columns, kPanel) + kPanel;
-}
+int64_t WinogradConv::weight_stride() const { return piece_ * strip_ + kPanel; }
 
 WinogradConv::Buffer WinogradConv::buffer(float* data, int64_t channels) const {
   if (fuses_weights_) return {{data, kTileGroup * kPanel, grouped_tile(block_tiles_)}, 0};
@@ -104,12 +95,15 @@ Points WinogradConv::Buffer::of(int64_t tile) const {
 void WinogradConv::evaluate_inputs(const Job& job, Span tiles, const Buffer& to,
                                    int64_t first) const {
   const bool turned = g_.x.taps == 1;
-  TileSource source{scheme_, nullptr, g_.x.in * g_.inputs, g_.inputs, 0, false, g_.inputs, {}};
+  TileSource source{
+      scheme_,   nullptr, y_.step * g_.x.in * g_.inputs, x_.step * g_.inputs, 0, false,
+      g_.inputs, {}};
   if (turned) std::swap(source.row_stride, source.column_stride);
   Tile tile = locate(tiles.begin);
   for (int64_t index = tiles.begin; index < tiles.end; ++index, step(tile)) {
-    int64_t top = g_.y.source(tile.y, 0), left = g_.x.source(tile.x, 0);
-    uint64_t rows = inside_bits(g_.y, top, y_.points), columns = inside_bits(g_.x, left, x_.points);
+    const int64_t y = y_.start(tile.row), x = x_.start(tile.column);
+    const int64_t top = g_.y.source(y, 0), left = g_.x.source(x, 0);
+    uint64_t rows = y_.inside_bits(y), columns = x_.inside_bits(x);
     source.is_at_edge = rows + 1 != 1u << y_.points || columns + 1 != 1u << x_.points;
     if (turned) std::swap(rows, columns);
     for (source.inside = 0; rows; rows &= rows - 1) {
@@ -121,45 +115,49 @@ void WinogradConv::evaluate_inputs(const Job& job, Span tiles, const Buffer& to,
   }
 }
 
-void WinogradConv::evaluate_weights(const Job& job, Span columns, float* to, int64_t stride) const {
+void WinogradConv::evaluate_weights(const Job& job, Span columns, Span piece, float* to) const {
   const int64_t depth = g_.y.taps * g_.x.taps * g_.inputs;
   for (int64_t column = columns.begin; column < columns.end; column += kPanel) {
-    job.context.vector.winograd_weights(scheme_, job.weights + column * depth, g_.inputs, to,
-                                        stride);
-    to += g_.inputs * kPanel;
+    const float* taps = job.weights + column * depth + piece.begin * kPanel;
+    job.context.vector.winograd_weights(scheme_, taps, g_.inputs * kPanel, piece.size(), to,
+                                        weight_stride());
+    to += piece_ * kPanel;
   }
 }
 
-void WinogradConv::multiply(const Job& job, const Buffer& inputs, const float* weights,
+void WinogradConv::multiply(const Job& job, const Buffer& inputs, Span piece, const float* weights,
                             int64_t tiles, int64_t columns, const Buffer& sums) const {
-  // The interpolation magnifies rounding errors, which grow less in a sum of short sums.
-  const int64_t piece = even_part(g_.inputs, 128);
-  Product p = panel_product(weights, g_.inputs, {0, tiles, 0, round_up(columns, kPanel / 2)});
+  Product p = panel_product(weights, piece_, {0, tiles, 0, round_up(columns, kPanel / 2)});
+  p.depth = piece.size();
   p.a_stride = inputs.tile_stride, p.c_stride = sums.tile_stride;
   p.prefetch_b = true;
   for (int64_t point = 0; point < points_; ++point) {
+    p.a = inputs.points.data + point * inputs.points.stride + piece.begin;
+    p.b = weights + point * weight_stride();
     p.c = sums.points.data + point * sums.points.stride;
-    for (int64_t first = 0; first < g_.inputs; first += piece) {
-      p.depth = std::min(piece, g_.inputs - first);
-      p.a = inputs.points.data + point * inputs.points.stride + first;
-      p.b = weights + point * weight_stride(strip_) + first * kPanel;
-      p.finish.residual_after = first ? p.c : nullptr;
-      job.context.vector.product(p);
-    }
+    p.finish.residual_after = piece.begin ? p.c : nullptr;
+    job.context.vector.product(p);
   }
 }
 
 void WinogradConv::interpolate(const Job& job, const Buffer& sums, Span tiles, Span columns) const {
-  TileTarget target{scheme_, {}, columns.size(), nullptr, g_.x.out * g_.outputs, g_.outputs, 0,
-                    0,       {}};
+  TileTarget target{scheme_,
+                    {},
+                    columns.size(),
+                    nullptr,
+                    y_.step * g_.x.out * g_.outputs,
+                    x_.step * g_.outputs,
+                    0,
+                    0,
+                    {}};
   if (g_.x.taps == 1) std::swap(target.row_stride, target.column_stride);
   Tile tile = locate(tiles.begin);
   for (int64_t index = 0; index < tiles.size(); ++index, step(tile)) {
-    int64_t pixel = (tile.image * g_.y.out + tile.y) * g_.x.out + tile.x;
+    const int64_t y = y_.start(tile.row), x = x_.start(tile.column);
+    const int64_t pixel = (tile.image * g_.y.out + y) * g_.x.out + x;
     target.points = sums.of(index);
     target.out = job.out + pixel * g_.outputs + columns.begin;
-    target.rows = int(std::min(y_.outputs, g_.y.out - tile.y));
-    target.columns = int(std::min(x_.outputs, g_.x.out - tile.x));
+    target.rows = y_.outputs_from(y), target.columns = x_.outputs_from(x);
     if (g_.x.taps == 1) std::swap(target.rows, target.columns);
     target.finish = job.epilogue.finish_at(pixel, columns.begin);
     job.context.vector.winograd_outputs(target);
@@ -170,16 +168,25 @@ void WinogradConv::interpolate(const Job& job, const Buffer& sums, Span tiles, S
 // Joins the tiles' pixels into as long runs as it can.
 void WinogradConv::run_rest(const Job& job, Span tiles, Span columns) const {
   Area pending{0, 0, columns.begin, columns.size()};
+  auto add = [&](int64_t line, int64_t x, int64_t count) {
+    if (line * g_.x.out + x != pending.row + pending.rows) {
+      job.epilogue.run_rest(pending);
+      pending.row = line * g_.x.out + x, pending.rows = 0;
+    }
+    pending.rows += std::min(count, g_.x.out - x);
+  };
   for (int64_t index = tiles.begin, count; index < tiles.end; index += count) {
-    Tile tile = locate(index);
-    count = std::min(tiles.end - index, x_.tiles - index % x_.tiles);
-    for (int64_t y = tile.y; y < std::min(tile.y + y_.outputs, g_.y.out); ++y) {
-      int64_t pixel = (tile.image * g_.y.out + y) * g_.x.out + tile.x;
-      if (pixel != pending.row + pending.rows) {
-        job.epilogue.run_rest(pending);
-        pending.row = pixel, pending.rows = 0;
+    const Tile tile = locate(index);
+    const int64_t y = y_.start(tile.row), x = x_.start(tile.column), phase = tile.column % x_.step;
+    // Whole rounds make one run of each line. Part of a round makes a run for each output.
+    count = std::min(tiles.end - index, x_.tiles - tile.column);
+    const bool is_whole = phase == 0 && count >= x_.step;
+    count = is_whole ? count / x_.step * x_.step : std::min(count, x_.step - phase);
+    for (int64_t row = 0; row < y_.outputs_from(y); ++row) {
+      for (int64_t i = 0; i < (is_whole ? 1 : x_.outputs_from(x)); ++i) {
+        add(tile.image * g_.y.out + y + row * y_.step, x + i * x_.step,
+            is_whole ? count * x_.outputs : count);
       }
-      pending.rows += std::min(count * x_.outputs, g_.x.out - tile.x);
     }
   }
   job.epilogue.run_rest(pending);
@@ -189,10 +196,15 @@ void WinogradConv::run_rest(const Job& job, Span tiles, Span columns) const {
 void WinogradConv::run_by_tiles(const Job& job, Span tiles, bool resumes) const {
   ThreadPool& pool = job.context.pool;
   const int64_t panels = resumes ? 0 : ceil_div(g_.outputs, kPanel);
+  auto weights = [&](int64_t channel) {
+    return job.scratch + channel / piece_ * points_ * weight_stride();
+  };
   pool.for_ranges(panels, double(shared_floats_) / 4, [&](int64_t begin, int64_t end, int) {
     FlushDenormals flush;
-    evaluate_weights(job, {begin * kPanel, end * kPanel}, job.scratch + begin * kPanel * g_.inputs,
-                     weight_stride(strip_));
+    for (int64_t channel = 0; channel < g_.inputs; channel += piece_) {
+      evaluate_weights(job, {begin * kPanel, end * kPanel}, piece_at(channel),
+                       weights(channel) + begin * kPanel * piece_);
+    }
   });
   const int64_t block = even_part(tiles.size(), block_tiles_),
                 blocks = ceil_div(tiles.size(), block);
@@ -205,7 +217,10 @@ void WinogradConv::run_by_tiles(const Job& job, Span tiles, bool resumes) const 
         for (int64_t first = tiles.begin + begin * block; begin < end; ++begin, first += block) {
           Span part{first, std::min(first + block, tiles.end)};
           evaluate_inputs(job, part, inputs, first);
-          multiply(job, inputs, job.scratch, part.size(), g_.outputs, sums);
+          for (int64_t channel = 0; channel < g_.inputs; channel += piece_) {
+            multiply(job, inputs, piece_at(channel), weights(channel), part.size(), g_.outputs,
+                     sums);
+          }
           interpolate(job, sums, part, {0, g_.outputs});
         }
       });
@@ -234,8 +249,10 @@ void WinogradConv::run_by_columns(const Job& job, Span tiles) const {
                                              inputs.points, tiles.size(), own);
           } else {
             float* weights = own + buffer_floats(strip_);
-            evaluate_weights(job, columns, weights, weight_stride(strip_));
-            multiply(job, inputs, weights, tiles.size(), columns.size(), sums);
+            for (int64_t channel = 0; channel < g_.inputs; channel += piece_) {
+              evaluate_weights(job, columns, piece_at(channel), weights);
+              multiply(job, inputs, piece_at(channel), weights, tiles.size(), columns.size(), sums);
+            }
           }
           interpolate(job, sums, tiles, columns);
         }
@@ -244,7 +261,7 @@ void WinogradConv::run_by_columns(const Job& job, Span tiles) const {
 
 void WinogradConv::run(const Job& job, Span lines, bool resumes) const {
   auto tile_at = [&](int64_t line) {
-    return (line / g_.y.out * y_.tiles + ceil_div(line % g_.y.out, y_.outputs)) * x_.tiles;
+    return (line / g_.y.out * y_.tiles + y_.tiles_before(line % g_.y.out)) * x_.tiles;
   };
   const Span tiles{tile_at(lines.begin), tile_at(lines.end)};
   if (keeps_weights_) return run_by_tiles(job, tiles, resumes);

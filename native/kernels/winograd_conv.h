@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/blocking.h"
-#include "kernels/window.h"
+#include "kernels/winograd_tiling.h"
 
 namespace lite {
 
@@ -12,7 +12,7 @@ class WinogradConv {
   // Returns whether it applies, and costs less than the direct method.
   bool plan(const Geometry& geometry, const ThreadPool& pool);
   size_t scratch_bytes() const { return (shared_floats_ + threads_ * own_floats_) * sizeof(float); }
-  int64_t grain() const { return y_.outputs; }
+  int64_t grain() const { return y_.round(); }
 
   struct Job {
     const float *in, *weights;
@@ -23,11 +23,8 @@ class WinogradConv {
   void run(const Job& job, Span lines, bool resumes) const;
 
  private:
-  struct Tiling {
-    int64_t points = 1, outputs = 1, tiles = 0;
-  };
   struct Tile {
-    int64_t image, y, x;  // Of its first output.
+    int64_t image, row, column;  // Counted in tiles.
   };
   // Where the points of a run of tiles lie.
   struct Buffer {
@@ -41,12 +38,13 @@ class WinogradConv {
   void step(Tile& tile) const;
   Buffer buffer(float* data, int64_t channels) const;
   int64_t buffer_floats(int64_t channels) const;
-  int64_t weight_stride(int64_t columns) const;
+  int64_t weight_stride() const;
+  Span piece_at(int64_t channel) const { return {channel, std::min(channel + piece_, g_.inputs)}; }
 
   void evaluate_inputs(const Job& job, Span tiles, const Buffer& to, int64_t first) const;
-  void evaluate_weights(const Job& job, Span columns, float* to, int64_t stride) const;
-  void multiply(const Job& job, const Buffer& inputs, const float* weights, int64_t tiles,
-                int64_t columns, const Buffer& sums) const;
+  void evaluate_weights(const Job& job, Span columns, Span piece, float* to) const;
+  void multiply(const Job& job, const Buffer& inputs, Span piece, const float* weights,
+                int64_t tiles, int64_t columns, const Buffer& sums) const;
   void interpolate(const Job& job, const Buffer& sums, Span tiles, Span columns) const;
   void run_rest(const Job& job, Span tiles, Span columns) const;
   void run_by_tiles(const Job& job, Span tiles, bool resumes) const;
@@ -58,7 +56,7 @@ class WinogradConv {
   int64_t points_ = 0;
   bool keeps_weights_ = false;  // All the transformed weights fit in the cache.
   bool fuses_weights_ = false;  // So few tiles meet them that they are not worth storing.
-  int64_t block_tiles_ = 0, strip_ = 0;
+  int64_t block_tiles_ = 0, strip_ = 0, piece_ = 0;  // Tiles, outputs and inputs at a time.
   int64_t threads_ = 1, shared_floats_ = 0, own_floats_ = 0;
   double tile_cycles_ = 0;
 };

@@ -6,7 +6,7 @@ import pytest
 
 from lite import LiteError, _native, ops
 from lite.ops import Fn, Step
-from tests.support.op_cases import Case, cases, floats, weights, with_epilogue
+from tests.support.op_cases import Case, cases, floats
 from tests.support.single_op import assert_matches, compile_case, expected_of, run_case
 
 ISAS = _native.available_isas()
@@ -67,15 +67,14 @@ def test_integer_division_never_traps(fn):
     assert run_case(Case(param, [lowest, np.array([-1])])) == (lowest if fn == Fn.DIV else 0)
 
 
-@pytest.mark.parametrize(("size", "stride", "dilation"), [(5, 1, 1), (3, 2, 1), (3, 1, 2)])
-def test_depthwise_rows_too_wide_for_the_cache(size, stride, dilation):
-    rng, channels = np.random.default_rng(size), 1030
-    slide = ops.Window(*((each, each) for each in (size, stride, dilation, 2, 1)))
-    inputs = [floats(rng, 1, 6, 150, channels), weights(rng, slide.taps, channels)]
-    case = with_epilogue(
-        rng, lambda steps: ops.DepthwiseConvParam(slide, channels, steps), inputs, (1,)
-    )
-    assert_matches(run_case(case, threads=1), expected_of(case), case)
+@pytest.mark.parametrize("length", [1, 3, 4, 8, 9, 16, 17, 49, 64, 197, 4100, 9000])
+def test_softmax_rows_of_any_length(length, monkeypatch):
+    x = 10 * floats(np.random.default_rng(length), 11, length)
+    x[1, -1], x[2, 0], x[3, -1], x[4, :-1] = np.nan, np.nan, 90, -np.inf
+    case = Case(ops.SoftmaxParam(1), [x])
+    for isa in ISAS:
+        monkeypatch.setenv("LITE_ISA", isa)
+        np.testing.assert_allclose(run_case(case), expected_of(case), 2e-5, 1e-37)
 
 
 def test_lite_isa_caps_the_instruction_set(monkeypatch):

@@ -29,15 +29,15 @@ struct Finish {
 
 // c = finish(a b). A row of `a` is `segments` runs of `depth` floats. Without a `table` there is
 // one run, and the rows are `a_stride` apart. With one, a run starts at
-// table[segment * a_stride + row].
+// table[segment * a_stride + row] + table_offset.
 struct Product {
   int64_t rows, columns, depth, segments;
   const float* a;
   const float* const* table;
-  int64_t a_stride;
+  int64_t a_stride, table_offset;
   const float* b;  // Whole panels are read, even past `columns`.
   int64_t b_stride, segment_stride, panel_stride;
-  bool prefetch_b;
+  bool prefetch_b, prefetch_c;
   float* c;
   int64_t c_stride;
   Finish finish;
@@ -46,13 +46,15 @@ struct Product {
 // One output row of a depthwise convolution. Kernel rows that meet only padding are left out.
 struct DepthwiseRow {
   const float* const* rows;
-  int64_t row_count, width, channels;
-  int64_t taps, stride, dilation, pad;  // Along the row.
-  const float* weights;                 // Those of the first of `rows`.
-  int64_t panel_stride;
-  float* out;
-  int64_t out_width;
-  Finish finish;
+  int64_t row_count;
+  bool prefetch;
+  int64_t channels, pixel_stride;
+  int64_t taps, stride, dilation, pad = 0;  // Along the row.
+  int64_t width = 0, out_width = 0;
+  const float* weights = nullptr;  // Those of the first of `rows`.
+  int64_t panel_stride = 0;
+  float* out = nullptr;
+  Finish finish{};
 };
 
 // Winograd convolution: the filter's shape. A tile has four outputs along each filtered axis.
@@ -111,6 +113,12 @@ struct RowCopy {
   const int64_t* picks;
   float* out;
   int64_t out_stride, rows, columns;
+};
+
+// The input positions on either side of an output's, and the share of the second.
+struct Sample {
+  int64_t near, far;
+  float share;
 };
 
 enum class FoldKind { kSum, kMax, kMin };

@@ -18,17 +18,23 @@ LITE_INLINE const float* weights_of(const DepthwiseRow& d, int64_t channel) {
 template <int kTaps, int kStride, bool kAtEdge, class Last>
 LITE_INLINE void block(const DepthwiseRow& d, int64_t x, int64_t channel, int pixels,
                        uint32_t inside, Last lanes) {
-  const int64_t channels = d.channels;
-  Region<1, Last> region{channel, x * channels + channel, channels, kAtEdge ? pixels : kPixels,
-                         lanes};
+  constexpr int kColumns = (kPixels - 1) * kStride + kTaps;
+  const int64_t step = d.pixel_stride;
+  Region<1, Last> region{channel, x * step + channel, step, kAtEdge ? pixels : kPixels, lanes};
   Vec sums[kPixels][1];
   start_from_bias(sums, d.finish, region);
   const float* weights = weights_of(d, channel);
   for (int64_t row = 0; row < d.row_count; ++row, weights += kTaps * kPanel) {
     Vec taps[kTaps];
     LITE_UNROLL for (int tap = 0; tap < kTaps; ++tap) taps[tap] = load(weights + tap * kPanel);
-    const float* in = d.rows[row] + (x * kStride - d.pad) * channels + channel;
-    LITE_UNROLL for (int column = 0; column < (kPixels - 1) * kStride + kTaps; ++column) {
+    const float* in = d.rows[row] + (x * kStride - d.pad) * step + channel;
+    if (kLanes > 4 && d.prefetch) {
+      // The next block's new pixels lie in one piece, of which each vector fetches its share.
+      const float* ahead = in - channel + kColumns * step + channel * kPixels * kStride;
+      LITE_UNROLL for (int at = 0; at < kLanes * kPixels * kStride; at += kPanel)
+          __builtin_prefetch(ahead + at, 0, 2);
+    }
+    LITE_UNROLL for (int column = 0; column < kColumns; ++column) {
       if (!kAtEdge || inside >> column & 1) {
         Vec value = load(in, lanes);
         keep_in_register(value);
@@ -37,7 +43,7 @@ LITE_INLINE void block(const DepthwiseRow& d, int64_t x, int64_t channel, int pi
           if (tap >= 0 && tap < kTaps) sums[pixel][0] = fma(value, taps[tap], sums[pixel][0]);
         }
       }
-      advance(in, channels);
+      advance(in, step);
     }
   }
   finish_and_store(sums, d.finish, d.out, region);
@@ -68,27 +74,42 @@ void unrolled_row(const DepthwiseRow& d) {
   }
 }
 
-void any_row(const DepthwiseRow& d) {
-  constexpr int kFew = 4;
-  for (int64_t x = 0; x < d.out_width; x += kFew) {
-    for (int64_t channel = 0; channel < d.channels; channel += kLanes) {
-      Region<1, Part> region{channel, x * d.channels + channel, d.channels,
-                             int(smaller(kFew, d.out_width - x)),
-                             Part(int(smaller(kLanes, d.channels - channel)))};
-      Vec sums[kFew][1];
-      start_from_bias(sums, d.finish, region);
-      const float* weights = weights_of(d, channel);
-      for (int64_t row = 0; row < d.row_count; ++row) {
-        for (int64_t tap = 0; tap < d.taps; ++tap, weights += kPanel) {
-          LITE_UNROLL for (int pixel = 0; pixel < kFew; ++pixel) {
-            int64_t column = (x + pixel) * d.stride - d.pad + tap * d.dilation;
-            if (uint64_t(column) >= uint64_t(d.width)) continue;
-            const float* in = d.rows[row] + column * d.channels + channel;
-            sums[pixel][0] += load(in, region.last) * load(weights);
-          }
+// For any window. Each product loads its own input.
+template <class Last>
+LITE_INLINE void any_block(const DepthwiseRow& d, int64_t x, int64_t channel, Last lanes) {
+  const int64_t step = d.stride * d.pixel_stride;
+  Region<1, Last> region{channel, x * d.pixel_stride + channel, d.pixel_stride,
+                         int(smaller(kPixels, d.out_width - x)), lanes};
+  Vec sums[kPixels][1];
+  start_from_bias(sums, d.finish, region);
+  for (int64_t tap = 0; tap < d.taps; ++tap) {
+    const int64_t first = x * d.stride - d.pad + tap * d.dilation;
+    auto add_rows = [&](const auto& is_inside) __attribute__((always_inline)) {
+      const float* weights = weights_of(d, channel) + tap * kPanel;
+      for (int64_t row = 0; row < d.row_count; ++row, weights += d.taps * kPanel) {
+        const Vec weight = load(weights);
+        const float* in = d.rows[row] + first * d.pixel_stride + channel;
+        LITE_UNROLL for (int pixel = 0; pixel < kPixels; ++pixel, advance(in, step)) {
+          if (is_inside(pixel)) sums[pixel][0] = fma(load(in, lanes), weight, sums[pixel][0]);
         }
       }
-      finish_and_store(sums, d.finish, d.out, region);
+    };
+    if (kHasWideRows && first >= 0 && first + (kPixels - 1) * d.stride < d.width) {
+      add_rows([](int) { return true; });
+    } else {
+      add_rows([&](int pixel) { return uint64_t(first + pixel * d.stride) < uint64_t(d.width); });
+    }
+  }
+  finish_and_store(sums, d.finish, d.out, region);
+}
+
+void any_row(const DepthwiseRow& d) {
+  for (int64_t x = 0; x < d.out_width; x += kPixels) {
+    int64_t channel = 0;
+    for (; kHasWideRows && channel + kLanes <= d.channels; channel += kLanes)
+      any_block(d, x, channel, Whole{});
+    for (; channel < d.channels; channel += kLanes) {
+      any_block(d, x, channel, Part(int(smaller(kLanes, d.channels - channel))));
     }
   }
 }

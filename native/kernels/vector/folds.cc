@@ -71,12 +71,15 @@ float fold_row(FoldKind kind, const float* in, int64_t count) {
   return fold_row_as<FoldKind::kMin>(in, count);
 }
 
-void blend(const float* const in[4], const float weights[4], int64_t count, float* out) {
-  for_vectors(count, [&](int64_t at, auto lanes) {
-    Vec sum{};
-    LITE_UNROLL for (int i = 0; i < 4; ++i) sum += load(in[i] + at, lanes) * weights[i];
-    store(out + at, sum, lanes);
-  });
+void blend_rows(const float* in, int64_t in_stride, const Sample* samples, int64_t rows,
+                int64_t columns, float* out) {
+  for (; rows; --rows, ++samples, out += columns) {
+    const float *near = in + samples->near * in_stride, *far = in + samples->far * in_stride;
+    const Vec share = splat(samples->share), rest = 1.f - share;
+    for_vectors(columns, [&](int64_t at, auto lanes) {
+      store(out + at, fma(load(far + at, lanes), share, load(near + at, lanes) * rest), lanes);
+    });
+  }
 }
 
 }  // namespace lite::LITE_ISA

@@ -5,9 +5,9 @@ LITE_LOOP(product, void(const Product&))
 LITE_LOOP(depthwise, void(const DepthwiseRow&))
 LITE_LOOP(winograd_inputs, void(const TileSource&))
 LITE_LOOP(winograd_outputs, void(const TileTarget&))
-// From a panel of [taps][depth][16] to one of [depth][16] for each point.
-LITE_LOOP(winograd_weights, void(Scheme, const float* panel, int64_t depth, float* points,
-                                 int64_t point_stride))
+// From [depth][16] weights for each tap to as many for each point.
+LITE_LOOP(winograd_weights, void(Scheme, const float* taps, int64_t tap_stride, int64_t depth,
+                                 float* points, int64_t point_stride))
 // The products at the points of 3x3 tiles, with a panel of weights that is not yet transformed.
 LITE_LOOP(winograd_sums, void(const float* panel, int64_t depth, const Points& in, int64_t tiles,
                               float* out))
@@ -15,7 +15,9 @@ LITE_LOOP(winograd_sums, void(const float* panel, int64_t depth, const Points& i
 LITE_LOOP(step, TileFunction(int fn))
 LITE_LOOP(fold, void(const Fold&))
 LITE_LOOP(fold_row, float(FoldKind, const float* in, int64_t count))
-LITE_LOOP(blend, void(const float* const in[4], const float weights[4], int64_t count, float* out))
+// Each row of the output lies between two of the input, as its sample says.
+LITE_LOOP(blend_rows, void(const float* in, int64_t in_stride, const Sample*, int64_t rows,
+                           int64_t columns, float* out))
 LITE_LOOP(softmax_rows, void(const float* in, float* out, int64_t rows, int64_t length))
 LITE_LOOP(softmax_columns, void(const float* in, float* out, int64_t length, int64_t columns,
                                 int64_t stride))

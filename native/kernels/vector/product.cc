@@ -74,7 +74,7 @@ LITE_INLINE void add_products(Vec (&sums)[kRows][kVectors], const Product& p, St
     }
     const float* b = strip.b + segment * p.segment_stride;
     uintptr_t next = ahead.at;
-    for (int64_t k = 0; k < p.depth; ++k, b += p.b_stride) {
+    for (int64_t k = p.table_offset; k < p.table_offset + p.depth; ++k, b += p.b_stride) {
       Vec weights[kVectors];
       LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
         weights[v] = load(b + v * kLanes / kPanel * p.panel_stride + v * kLanes % kPanel);
@@ -96,6 +96,20 @@ LITE_INLINE void add_products(Vec (&sums)[kRows][kVectors], const Product& p, St
   }
 }
 
+// Fetches what a tile reads and writes as it ends, while it makes its sums.
+template <int kRows, int kVectors>
+LITE_INLINE void prefetch_ends(const Product& p, const Strip& strip, int64_t row) {
+  auto fetch = [&](const float* at) __attribute__((always_inline)) {
+    at += row * p.c_stride + strip.column;
+    LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(at, p.c_stride)) {
+      LITE_UNROLL for (int i = 0; i < kVectors * kLanes; i += kPanel) __builtin_prefetch(at + i);
+    }
+  };
+  fetch(p.c);
+  if (p.finish.residual_before) fetch(p.finish.residual_before);
+  if (p.finish.residual_after) fetch(p.finish.residual_after);
+}
+
 template <int kRows, int kVectors>
 [[gnu::noinline]] void tiles(const Product& p, Strip& strip, int64_t row, int64_t count) {
   for (; count; --count, row += kRows) {
@@ -114,6 +128,7 @@ template <int kRows, int kVectors>
       read_ragged(p, strip, row, kRows, kVectors, ragged);
       LITE_EACH_SUM sums[r][v] = ragged[r * kVectors + v];
     }
+    if (kLanes > 4 && kRows > 2 && p.prefetch_c) prefetch_ends<kRows, kVectors>(p, strip, row);
     add_products(sums, p, strip, row);
     if (is_free(strip.last)) {
       finish_and_store(sums, p.finish, p.c, region());

@@ -88,14 +88,14 @@ void winograd_outputs(const TileTarget& tile) {
   });
 }
 
-void winograd_weights(Scheme scheme, const float* panel, int64_t depth, float* points,
-                      int64_t point_stride) {
+void winograd_weights(Scheme scheme, const float* taps, int64_t tap_stride, int64_t depth,
+                      float* points, int64_t point_stride) {
   with_scheme(scheme, [&](auto y, auto x) __attribute__((always_inline)) {
     using Y = decltype(y);
     using X = decltype(x);
     for (int64_t at = 0; at < depth * kPanel; at += kLanes) {
       Vec rows[Y::kPoints][X::kTaps], values[X::kPoints];
-      evaluate_columns<Y, X>(panel + at, depth * kPanel, rows);
+      evaluate_columns<Y, X>(taps + at, tap_stride, rows);
       float* out = points + at;
       LITE_UNROLL for (int row = 0; row < Y::kPoints; ++row) {
         X::evaluate_taps(rows[row], values);
