@@ -5,9 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 
 from lite import ops
-from lite.ir.graph import Node, Value
+from lite.ir.graph import Node, Value, constant
 from lite.ops.builder import Builder
+from lite.ops.panels import pack, unpack
 from lite.passes.queries import made_by, scalar_of
+
+# A depthwise kernel's vectors run along the groups, and a product's along one group's outputs.
+_FEWEST_GROUPS, _MOST_COPIES = 4, 7
 
 
 def is_padded(window: ops.Window) -> bool:
@@ -43,4 +47,23 @@ def dense_instead_of_pointwise_conv(build: Builder, node: Node) -> Value | None:
     return build.add(ops.DenseParam(param.channels, param.epilogue), x, matrix, *extras)
 
 
-RULES = (absorb_zero_padding, dense_instead_of_pointwise_conv)
+def depthwise_over_repeated_channels(build: Builder, node: Node) -> Value | None:
+    """For a depthwise convolution that makes a few channels of each."""
+    param = node.param
+    if not isinstance(param, ops.ConvParam) or param.groups < _FEWEST_GROUPS:
+        return None
+    x, weights, *extras = node.inputs
+    copies = param.channels // param.groups
+    if x.shape[-1] != param.groups or copies > _MOST_COPIES or weights.data is None:
+        return None
+    filters = unpack(weights.data, copies).transpose(1, 0, 2).reshape(-1, param.channels)
+    repeated = build.expand(build.reshape(x, (*x.shape, 1)), (*x.shape, copies))
+    return build.add(
+        ops.DepthwiseConvParam(param.window, param.channels, param.epilogue),
+        build.reshape(repeated, (*x.shape[:-1], param.channels)),
+        constant(pack(filters), weights.name),
+        *extras,
+    )
+
+
+RULES = (absorb_zero_padding, dense_instead_of_pointwise_conv, depthwise_over_repeated_channels)

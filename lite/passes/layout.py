@@ -13,6 +13,7 @@ from lite.passes.axes import Perm, inverse, moves_data, permuted, reshape_groups
 from lite.passes.queries import made_by, typical_size
 
 _HOIST_DEPTH = 8
+_MANY_TIMES = 16
 
 
 def _transposed(value: Value) -> tuple[Value, Perm] | None:
@@ -178,6 +179,19 @@ def fold_transpose_into_matmul(build: Builder, node: Node) -> Value | None:
     return build.add(param, node.inputs[0], b, *node.inputs[2:])
 
 
+def enlarge_planes(build: Builder, node: Node) -> Value | None:
+    """An image that is enlarged many times and then made channels-first is turned while small."""
+    if node.param != ops.TransposeParam((0, 3, 1, 2)) or not node.inputs[0].is_private:
+        return None
+    found = made_by(node.inputs[0], ops.ResizeParam)
+    if not found or typical_size(node.output) < _MANY_TIMES * typical_size(found[1][0]):
+        return None
+    resize, (x,) = found
+    batch, height, width, channels = x.shape
+    planes = build.reshape(build.transpose(x, (0, 3, 1, 2)), (batch * channels, height, width, 1))
+    return build.reshape(build.add(resize, planes), node.output.shape)
+
+
 SINKING = (
     merge_transposes,
     sink_through_join,
@@ -186,4 +200,4 @@ SINKING = (
     hoist_to_cancel,
 )
 # These run afterwards: a transpose that they have absorbed can no longer cancel another.
-ABSORBING = (reshape_instead_of_transpose, fold_transpose_into_matmul)
+ABSORBING = (reshape_instead_of_transpose, fold_transpose_into_matmul, enlarge_planes)

@@ -102,3 +102,26 @@ def test_only_spatial_zeros_join_a_window(amounts, fill, mode, expected):
 def test_a_plain_pointwise_conv_is_dense(options, expected):
     n = Net()
     assert optimized(n.outputs(n.conv(n.input(1, 4, 4, 2), kernel=1, **options))) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("channels", "expected"),
+    [(18, ["reshape", "expand", "reshape", "depthwise_conv"]), (48, ["conv"])],
+)
+def test_a_small_channel_multiplier_is_depthwise(channels, expected):
+    n = Net()
+    x = n.input(2, n.free(7), 6, 6)
+    assert optimized(n.outputs(n.conv(x, channels, groups=6, stride=2, pad=1))) == expected
+
+
+@pytest.mark.parametrize(
+    ("scale", "expected"),
+    [(8, ["transpose", "reshape", "resize", "reshape"]), (2, ["resize", "transpose"])],
+)
+def test_an_image_is_turned_before_it_is_much_enlarged(scale, expected):
+    n = Net()
+    x = n.input(n.free(2), n.free(4), 5, 3)
+    sizes = tuple(scale * size for size in x.shape[1:3])
+    sampling = ops.Interpolation.LINEAR, ops.Coordinates.HALF_PIXEL
+    enlarged = n.add(ops.ResizeParam(sizes, (0.0, 0.0), *sampling), x)
+    assert optimized(n.outputs(n.channels_first(enlarged))) == expected
