@@ -6,14 +6,16 @@ Each line ends with the target, where there is one. Run it on an idle machine.
 from __future__ import annotations
 
 import argparse
+import multiprocessing
 import statistics
 import tempfile
 import time
 import timeit
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from threading import Thread
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +25,7 @@ from tests.support.memory import growth, resident_bytes
 from tests.support.onnx_models import make_model, node, onnxruntime_session, save
 
 MB = 1e6
+_FORK = multiprocessing.get_context("fork")
 SIZED_FEEDS: dict[str, Callable[[int], zoo.Feed]] = {
     "ppocr_rec": lambda size: zoo.image(1, 3, 48, 2 * size)(np.random.default_rng(size)),
     "minilm": lambda size: zoo.tokens(np.random.default_rng(size), size),
@@ -77,22 +80,34 @@ def clones(folder: Path) -> Iterator[str]:
         for clone in copies:
             clone.run(feed)
         beyond = (resident_bytes() - before) / len(copies) - original.arena_bytes
-        laps = [[_together(copies[:count], feed, runs) for count in (1, 2)] for _ in range(9)]
-        one, two = np.min(laps, 0)
+        ways = [(kind, copies[:count]) for kind in (Thread, _FORK.Process) for count in (1, 2)]
+        laps = [[_together(*way, feed, runs) for way in ways] for _ in range(40)]
+        one, two, one_process, two_processes = np.min(laps, 0)
         yield (
             f"{name}: a clone adds its arena + {beyond / MB:.2f} MB (at most 1);"
-            f" two give {2 * one / two:.2f}x the throughput (at least 1.8x)"
+            f" two give {2 * one / two:.2f}x the throughput (at least 1.8x),"
+            f" and two processes {2 * one_process / two_processes:.2f}x"
         )
         del original, copies, clone
 
 
-def _together(predictors: list[lite.Predictor], feed: zoo.Feed, runs: int) -> float:
-    def work(predictor: lite.Predictor) -> None:
-        for _ in range(runs):
-            predictor.run(feed)
+def _together(
+    kind: Callable[..., Any], predictors: list[lite.Predictor], feed: zoo.Feed, runs: int
+) -> float:
+    """The slowest worker's time. Processes share nothing, and so show what the machine allows."""
+    ready, times = _FORK.Barrier(len(predictors)), _FORK.SimpleQueue()
 
-    with ThreadPoolExecutor(len(predictors)) as threads:
-        return seconds(lambda: list(threads.map(work, predictors)))
+    def work(predictor: lite.Predictor) -> None:
+        predictor.run(feed)
+        ready.wait()
+        times.put(timeit.timeit(partial(predictor.run, feed), number=runs))
+
+    workers = [kind(target=work, args=[predictor]) for predictor in predictors]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    return float(max(times.get() for _ in workers))
 
 
 def memory(folder: Path) -> Iterator[str]:
