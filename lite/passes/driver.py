@@ -11,6 +11,8 @@ from lite.passes.check import check_graph
 
 # Builds a value equal to the node's result, or declines with None. It edits nothing that exists.
 Rule = Callable[[Builder, Node], Value | None]
+# Changes a node that has branches in place, and says whether it did.
+Edit = Callable[[Graph, Node], bool]
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,15 @@ class Driver:
             count = len(self.applied)
             self._sweep(graph, rules)
         graph.conditions = conditions
+
+    def edit(self, graph: Graph, edits: Sequence[Edit]) -> None:
+        for node in [node for node in graph.nodes if node.branches]:
+            for edit in edits:
+                if len(self.applied) == self.limit or not edit(graph, node):
+                    continue
+                self.applied.append(Patch(edit.__name__, node.name))
+                for block in (graph, *node.branches) if self.check else ():
+                    check_graph(block, block.nodes, f"after {self.applied[-1]}")
 
     def _sweep(self, graph: Graph, rules: Sequence[Rule]) -> None:
         pending, graph.nodes = graph.nodes[::-1], []

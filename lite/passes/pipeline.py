@@ -14,6 +14,7 @@ from lite.passes import (
     gating,
     layout,
     lookups,
+    loops,
     no_ops,
     normalization,
 )
@@ -62,6 +63,9 @@ def run_phases(graph: Graph, phases: Phases, driver: Driver | None = None) -> No
     remove_dead_code(graph)
     driver = driver or Driver()
     for rules in phases:
-        for block in list(graph.walk()):
+        blocks = list(graph.walk())
+        for block in reversed(blocks):
+            driver.edit(block, loops.EDITS)
+        for block in blocks:
             driver.run(block, rules)
         remove_dead_code(graph)

@@ -161,3 +161,50 @@ def test_scan(axis, backward):
         node("Scan", "first x", "y totals", body=body, **layout),
     ]
     assert_like_onnxruntime(make_model(nodes, INPUTS, "y totals", {"axis": [axis]}), *feeds(0, 1))
+
+
+def decoder():
+    """It carries its weights and its memory, unchanged, as Paddle2ONNX's loops do."""
+    steps = [
+        KEEP,
+        node("MatMul", "memory weights", "keys"),
+        node("Tanh", "keys", "squashed"),
+        node("MatMul", "h weights", "query"),
+        node("Add", "squashed query", "next"),
+        node("Identity", "weights", "same_weights"),
+        node("Identity", "memory", "same_memory"),
+        node("Identity", "memory", "row"),
+        node("Identity", "memory", "next_other"),
+    ]
+    results = "on same_weights next same_memory next_other row"
+    given, made = ["n", "", "w", "x", "x", "minus"], "w_out y x_out other_out rows"
+    nodes = [node("Neg", "x", "minus"), loop(given, made, steps, "weights h memory other", results)]
+    return make_model(nodes, INPUTS, made, {"w": randoms(3, 3)})
+
+
+def test_a_loop_does_once_what_is_the_same_in_every_round():
+    assert_like_onnxruntime(decoder(), *feeds(1, 4))
+    types = [each for each in op_types(decoder()) if each in ("dense", "matmul", "loop")]
+    assert types == ["dense", "loop", "dense"]
+
+
+def test_a_loop_of_no_rounds_gives_what_it_was_given():
+    (feed,) = feeds(0)
+    x = feed["x"]
+    assert_gives(decoder(), feed, randoms(3, 3), x, x, -x, np.zeros((0, *x.shape), "f"))
+
+
+def test_what_could_fail_stays_in_a_loop_that_may_not_run():
+    steps = [
+        KEEP,
+        node("Div", "n n", "one"),
+        node("Cast", "one", "factor", to=TensorProto.FLOAT),
+        node("Reshape", "x pairs", "paired"),
+        node("Mul", "paired paired", "squares"),
+        node("ReduceSum", "squares", "total", keepdims=0),
+        node("Sum", "h factor total", "next"),
+    ]
+    nodes = [loop(["n", "", "x"], "y", steps, "h", "on next")]
+    model, x = make_model(nodes, INPUTS, constants={"pairs": [-1, 2]}), randoms(3, 3)
+    assert_gives(model, {"x": x, "n": np.array(0)}, x)
+    assert_like_onnxruntime(model, *feeds(2))
