@@ -89,5 +89,5 @@ def exact_int8(weights: Array, axes: Axes) -> Narrow | None:
 
 
 def _could_be_on_grid(row: Array) -> bool:
-    ratios = row[:, :_GRID_PROBE] / max(np.float64(np.abs(row).max()), 1e-300)
-    return bool(_on_grid(ratios.astype(np.float64), np.arange(1.0, 256)[:, None]).any())
+    ratios = row[:, :_GRID_PROBE].astype(np.float64) / max(float(np.abs(row).max()), 1e-300)
+    return bool(_on_grid(ratios, np.arange(1.0, 256)[:, None]).any())
