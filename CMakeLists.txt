@@ -43,8 +43,8 @@ add_library(lite_static STATIC ${core_sources})
 include(cmake/isas.cmake)
 string(REPLACE ";" "," built_kernels "${LITE_KERNELS}")
 target_compile_definitions(lite_static PRIVATE LITE_BUILT_KERNELS="${built_kernels}")
-set_property(SOURCE native/kernels/vector/depthwise.cc PROPERTY COMPILE_DEFINITIONS
-  LITE_BUILT_KERNELS="${built_kernels}")
+set_property(SOURCE native/kernels/vector/depthwise.cc native/kernels/vector/steps.cc
+  PROPERTY COMPILE_DEFINITIONS LITE_BUILT_KERNELS="${built_kernels}")
 
 # Code that runs once, at load, is compiled for size.
 set(small_code $<$<CONFIG:Release>:-Os>)

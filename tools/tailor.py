@@ -15,19 +15,26 @@ from lite.format import schema
 from lite.format.codec import decode
 from lite.format.header import FIELDS, HEADER_SIZE
 from lite.ir.types import DType
+from lite.ops import Fn
 from tools.native_build import build_library
 
 # A model that lacks one of these still runs, on the general loops.
-FAST_PATHS = {"winograd", "wide_depthwise"}
+FAST_PATHS = {"winograd", "wide_depthwise", "wide_steps", "thin_product"}
+_LONG_STEPS = {Fn.EXP, Fn.TANH, Fn.ERF, Fn.SIGMOID, Fn.SILU, Fn.GELU, Fn.GELU_TANH}
+_PRODUCTS = (ops.DenseParam, ops.ConvParam, ops.ConvTransposeParam)
 
 
 def _fast_paths(record: object) -> Iterator[str]:
+    if isinstance(record, _PRODUCTS) and record.channels <= 2:
+        yield "thin_product"
     if isinstance(record, ops.ConvParam):
         window = record.window
         if record.groups == 1 and set(window.strides) == {1} and max(window.kernel) in (3, 5):
             yield "winograd"
-    elif isinstance(record, ops.DepthwiseConvParam) and record.window.kernel[-1] in (5, 7):
+    elif isinstance(record, ops.DepthwiseConvParam) and record.window.kernel[-1] > 3:
         yield "wide_depthwise"
+    elif isinstance(record, ops.Step) and record.fn in _LONG_STEPS:
+        yield "wide_steps"
 
 
 def _kernels_within(record: object) -> Iterator[str]:

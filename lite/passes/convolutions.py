@@ -1,4 +1,4 @@
-"""Simpler forms of convolutions."""
+"""Simpler forms of convolutions and products."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from lite.passes.queries import made_by, scalar_of
 
 # A depthwise kernel's vectors run along the groups, and a product's along one group's outputs.
 _FEWEST_GROUPS, _MOST_COPIES = 4, 7
+_LONG_FILTER = 12
 
 
 def is_padded(window: ops.Window) -> bool:
@@ -47,6 +48,30 @@ def dense_instead_of_pointwise_conv(build: Builder, node: Node) -> Value | None:
     return build.add(ops.DenseParam(param.channels, param.epilogue), x, matrix, *extras)
 
 
+def dense_instead_of_matmul(build: Builder, node: Node) -> Value | None:
+    """For weights that were not yet known to be constant at import, such as a loop's."""
+    if not isinstance(param := node.param, ops.MatMulParam):
+        return None
+    x, weights, *extras = node.inputs
+    if weights.data is None or weights.rank != 2 or not weights.data.size:
+        return None
+    matrix = weights.data.T if param.transpose_b else weights.data
+    panels = constant(pack(matrix), weights.name)
+    return build.add(ops.DenseParam(matrix.shape[1], param.epilogue), x, panels, *extras)
+
+
+def conv_instead_of_lone_filter(build: Builder, node: Node) -> Value | None:
+    """One channel fills no vector, but a long row of taps does."""
+    param = node.param
+    if not isinstance(param, ops.DepthwiseConvParam) or param.channels != 1:
+        return None
+    if param.window.kernel[-1] < _LONG_FILTER:
+        return None
+    x, weights, *extras = node.inputs
+    matrices = build.reshape(weights, (1, *weights.shape))
+    return build.add(ops.ConvParam(param.window, 1, 1, param.epilogue), x, matrices, *extras)
+
+
 def depthwise_over_repeated_channels(build: Builder, node: Node) -> Value | None:
     """For a depthwise convolution that makes a few channels of each."""
     param = node.param
@@ -66,4 +91,10 @@ def depthwise_over_repeated_channels(build: Builder, node: Node) -> Value | None
     )
 
 
-RULES = (absorb_zero_padding, dense_instead_of_pointwise_conv, depthwise_over_repeated_channels)
+RULES = (
+    absorb_zero_padding,
+    dense_instead_of_pointwise_conv,
+    dense_instead_of_matmul,
+    conv_instead_of_lone_filter,
+    depthwise_over_repeated_channels,
+)

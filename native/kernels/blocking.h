@@ -3,6 +3,7 @@
 #include "kernels/denormals.h"
 #include "kernels/epilogue.h"
 #include "kernels/line_kernel.h"
+#include "kernels/tailoring.h"
 
 namespace lite {
 
@@ -11,6 +12,23 @@ void expect_panels(const Tensor& weights, int64_t groups, int64_t depth, int64_t
 
 // Whether a tensor is too large to be found in the L2 cache, and so is worth prefetching.
 bool outgrows_cache(int64_t floats);
+
+// Picks the loop for an op's products. A thin one leaves the whole epilogue to run afterwards.
+class ProductLoop {
+ public:
+  void plan(int64_t columns, int64_t segments, int64_t depth) {
+    is_thin_ = kIsThinBuilt && columns <= 2 && depth >= 12 && depth <= kMaxThinDepth &&
+               segments <= kMaxThinDepth / round_up(depth, kPanel);
+  }
+  bool is_thin() const { return kIsThinBuilt && is_thin_; }
+  void run(const VectorKernels& vector, const Product& p) const {
+    is_thin() ? vector.thin_product(p) : vector.product(p);
+  }
+
+ private:
+  static constexpr bool kIsThinBuilt = is_built(LITE_BUILT_KERNELS, "thin_product");
+  bool is_thin_ = false;
+};
 
 // A product by weights in panels, with the rest left to fill in.
 inline Product panel_product(const float* panels, int64_t depth, const Area& area) {

@@ -2,7 +2,6 @@
 #include <utility>
 
 #include "kernels/blocking.h"
-#include "kernels/tailoring.h"
 #include "kernels/winograd_conv.h"
 
 namespace lite {
@@ -15,13 +14,16 @@ constexpr int64_t kBundleChannels = 128;
 // channels, a whole kernel row, which lies in one piece unless it reaches into the padding.
 class Indirection {
  public:
-  void plan(const Geometry& geometry, int64_t groups, int64_t max_rows) {
+  void plan(const Geometry& geometry, int64_t groups) {
     constexpr int64_t kFewChannels = 32;
     g_ = geometry;
     bool joins = groups == 1 && g_.x.dilation == 1 && g_.inputs < kFewChannels;
     joined_ = joins ? g_.x.taps : 1;
     across_ = g_.x.taps / joined_;
     depth_ = joined_ * (g_.inputs / groups);
+  }
+
+  void reserve(int64_t max_rows) {
     stride_ = max_rows;
     int64_t entries = checked_product(segments(), stride_);
     table_bytes_ = round_up(entries * sizeof(float*), kAlignment);
@@ -100,13 +102,15 @@ class Conv : public HostKernel<Conv, ConvParam, WindowKernel> {
     inputs_ = g.inputs / groups, outputs_ = g.outputs / groups;
     depth_ = checked_product(checked_product(g.y.taps, g.x.taps), inputs_);
     expect_panels(*operands.inputs[1], groups, depth_, outputs_);
-    epilogue_.plan(param_.epilogue, operands, kInputs, vector());
-    uses_winograd_ = kHasWinograd && groups == 1 && winograd_.plan(g, pool());
+    indirection_.plan(g, groups);
+    if (groups == 1) loop_.plan(outputs_, indirection_.segments(), indirection_.depth());
+    epilogue_.plan(param_.epilogue, operands, kInputs, vector(), !loop_.is_thin());
+    uses_winograd_ = kHasWinograd && groups == 1 && !loop_.is_thin() && winograd_.plan(g, pool());
     if (uses_winograd_) return winograd_.scratch_bytes();
     bundle_ = std::clamp<int64_t>(kBundleChannels / std::max(inputs_, outputs_), 1, groups);
     blocking_.plan(ceil_div(groups, bundle_), g.batch * g.y.out * g.x.out, outputs_,
                    depth_ * bundle_, epilogue_.cycles(), pool());
-    indirection_.plan(g, groups, blocking_.max_rows());
+    indirection_.reserve(blocking_.max_rows());
     return pool().threads() * indirection_.bytes() + bundle_ * indirection_.depth() * sizeof(float);
   }
 
@@ -155,7 +159,7 @@ class Conv : public HostKernel<Conv, ConvParam, WindowKernel> {
         const int64_t column = area.column + i * outputs_;
         p.c = operands.outputs[0]->floats() + area.row * channels + column;
         p.finish = epilogue_.finish_at(area.row, column);
-        vector().product(p);
+        loop_.run(vector(), p);
       }
       area.columns *= count;  // A bundle's groups are too narrow to be cut.
       epilogue_.run_rest(area);
@@ -167,6 +171,7 @@ class Conv : public HostKernel<Conv, ConvParam, WindowKernel> {
   Indirection indirection_;
   Epilogue epilogue_;
   Blocking blocking_;
+  ProductLoop loop_;
   bool uses_winograd_ = false;
   WinogradConv winograd_;
 };

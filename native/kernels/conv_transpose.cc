@@ -25,7 +25,8 @@ class ConvTranspose : public HostKernel<ConvTranspose, ConvTransposeParam, Windo
     const Axis& x = g_.x;
     tiles_row_ = groups == 1 && x.taps == x.stride && x.dilation == 1 && x.pad == 0 &&
                  x.out == x.in * x.stride;
-    epilogue_.plan(param_.epilogue, operands, kInputs, vector(), tiles_row_);
+    loop_.plan(columns_, g_.y.taps, inputs_);
+    epilogue_.plan(param_.epilogue, operands, kInputs, vector(), tiles_row_ && !loop_.is_thin());
     table_bytes_ = round_up(g_.y.taps * kBlockPixels * sizeof(float*), kAlignment);
     thread_bytes_ = table_bytes_ + (tiles_row_ ? 0 : kBlockPixels * columns_ * sizeof(float));
     return pool().threads() * thread_bytes_ + 3 * columns_ * sizeof(float);
@@ -106,7 +107,7 @@ class ConvTranspose : public HostKernel<ConvTranspose, ConvTransposeParam, Windo
     }
     p.c = tiles_row_ ? out + x * columns_ : reinterpret_cast<float*>(scratch + table_bytes_);
     p.c_stride = columns_;
-    vector().product(p);
+    loop_.run(vector(), p);
     if (!tiles_row_) add_overlaps(p.c, x, pixels, out + group * outputs_);
   }
 
@@ -129,6 +130,7 @@ class ConvTranspose : public HostKernel<ConvTranspose, ConvTransposeParam, Windo
   bool tiles_row_ = false;  // The pieces lie side by side, so the product is the output row.
   size_t table_bytes_ = 0, thread_bytes_ = 0;
   Epilogue epilogue_;
+  ProductLoop loop_;
   Finish repeated_{};
 };
 

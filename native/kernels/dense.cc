@@ -14,7 +14,8 @@ class Dense : public HostKernel<Dense, DenseParam, LineKernel> {
     expect_float32(*operands.inputs[0]);
     expect_fit(out.from_end(0) == param_.channels && out.count(0, out.rank - 1) == rows);
     expect_panels(*operands.inputs[1], 1, x.from_end(0), param_.channels);
-    epilogue_.plan(param_.epilogue, operands, kInputs, vector());
+    loop_.plan(param_.channels, 1, x.from_end(0));
+    epilogue_.plan(param_.epilogue, operands, kInputs, vector(), !loop_.is_thin());
     blocking_.plan(1, rows, param_.channels, x.from_end(0), epilogue_.cycles(), pool());
     return 0;
   }
@@ -39,7 +40,7 @@ class Dense : public HostKernel<Dense, DenseParam, LineKernel> {
                     p.c = operands.outputs[0]->floats() + area.row * channels + area.column;
                     p.c_stride = channels;
                     p.finish = epilogue_.finish_at(area.row, area.column);
-                    vector().product(p);
+                    loop_.run(vector(), p);
                     epilogue_.run_rest(area);
                   });
     epilogue_.check();
@@ -48,6 +49,7 @@ class Dense : public HostKernel<Dense, DenseParam, LineKernel> {
  private:
   Epilogue epilogue_;
   Blocking blocking_;
+  ProductLoop loop_;
 };
 
 }  // namespace

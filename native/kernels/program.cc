@@ -134,7 +134,8 @@ void Program::compile(const std::vector<Step>& steps, size_t first, const Operan
       free_after[next.slot] = values[count + i].last_use;
       widest = std::max(widest, item_size(step.dtype));
     }
-    if (!next.function) next.function = vector.coding_step(int(step.fn), int(next.dtype));
+    if (kHasTypedSteps && !next.function)
+      next.function = vector.coding_step(int(step.fn), int(next.dtype));
     values[count + i].dtype = step.dtype;
     values[count + i].place = uint8_t(count + next.slot);
     cycles_per_element_ += cycles_of(step.fn, next.function);

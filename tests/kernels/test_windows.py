@@ -1,5 +1,8 @@
 """The host's image kernels, on the shapes that take their special paths."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -101,3 +104,19 @@ def test_a_chain_whose_lines_wrap_and_wait(shape, threads):
     assert "conv_chain" in [row.type for row in predictor.placement()]
     predictor.run({"x0": feeds["x0"] + 1})
     assert_close(predictor.run(feeds), expected)
+
+
+@pytest.mark.parametrize("outs", [1, 2])
+@pytest.mark.parametrize(
+    ("ins", "kernel"), [(24, (1, 1)), (13, (3, 3)), (40, (7, 3)), (1, (1, 256)), (300, (3, 3))]
+)
+def test_one_or_two_output_channels(ins, kernel, outs, check):
+    rng, slide = np.random.default_rng(ins), ops.Window(kernel, (1, 2), (1, 1), (1, 130), (1, 130))
+    x, rows = floats(rng, 2, 9, 37, ins), ops.Window((3, 2 // outs), (2, 2), (1, 1), (0, 0), (0, 0))
+    for param, filters in [
+        (ops.ConvParam(slide, outs), weights(rng, 1, slide.taps * ins, outs)),
+        (ops.DenseParam(outs), weights(rng, ins, outs)),
+        (ops.ConvTransposeParam(rows, outs), weights(rng, 1, 3 * ins, 2)),
+    ]:
+        finished = partial(lambda param, steps: replace(param, epilogue=steps), param)
+        check(with_epilogue(rng, finished, [x, filters], (1,)))

@@ -43,6 +43,9 @@ struct Product {
   Finish finish;
 };
 
+// For a `thin_product`, with each segment rounded up to a panel.
+constexpr int kMaxThinDepth = 2048;
+
 // One output row of a depthwise convolution. Kernel rows that meet only padding are left out.
 struct DepthwiseRow {
   const float* const* rows;

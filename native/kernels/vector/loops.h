@@ -2,6 +2,8 @@
 // A new loop needs a line here, and a definition in namespace lite::LITE_ISA.
 // clang-format off
 LITE_LOOP(product, void(const Product&))
+// For one or two columns, which are the whole of `c`'s rows. It has no `finish`.
+LITE_LOOP(thin_product, void(const Product&))
 LITE_LOOP(depthwise, void(const DepthwiseRow&))
 LITE_LOOP(winograd_inputs, void(const TileSource&))
 LITE_LOOP(winograd_outputs, void(const TileTarget&))
