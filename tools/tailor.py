@@ -20,7 +20,7 @@ from tools.native_build import build_library
 
 # A model that lacks one of these still runs, on the general loops.
 FAST_PATHS = {"winograd", "wide_depthwise", "wide_steps", "thin_product"}
-_LONG_STEPS = {Fn.EXP, Fn.TANH, Fn.ERF, Fn.SIGMOID, Fn.SILU, Fn.GELU, Fn.GELU_TANH}
+_LONG_STEPS = set(map(Fn, range(Fn.EXP, Fn.GELU_TANH + 1))) - {Fn.HARD_SWISH}
 _PRODUCTS = (ops.DenseParam, ops.ConvParam, ops.ConvTransposeParam)
 
 

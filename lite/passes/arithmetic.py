@@ -72,6 +72,9 @@ def expand_power(build: Builder, node: Node) -> Value | None:
     if exponent in (0.5, -0.5):
         root = build.apply(Fn.SQRT, x)
         return root if exponent > 0 else build.apply(Fn.DIV, 1, root)
+    if exponent == 0.75:  # Local response normalisation's.
+        root = build.apply(Fn.SQRT, x)
+        return build.apply(Fn.MUL, root, build.apply(Fn.SQRT, root))
     return None
 
 

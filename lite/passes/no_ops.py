@@ -28,6 +28,8 @@ def _keeps_its_input(node: Node) -> bool:
             return len(node.inputs) == 1
         case ops.ReduceParam(kind):
             return kind not in (ReduceKind.ARG_MAX, ReduceKind.ARG_MIN)
+        case ops.PoolParam(window=window):
+            return set(window.kernel + window.strides) == {1} and set(window.pad_before) == {0}
         case ops.ResizeParam(scales=scales):
             return all(scale in (0, 1) for scale in scales)
     return False

@@ -20,6 +20,7 @@ class Gather : public HostKernel<Gather, GatherParam> {
     int64_t inner = in.shape.count(axis + 1, in.shape.rank);
     expect_fit(__int128(outer_ * inner) * count_ == out.shape.count());
     cell_bytes_ = inner * item_size(in.dtype);
+    holds_floats_ = item_size(in.dtype) >= sizeof(float);
     return count_ * sizeof(int64_t);
   }
 
@@ -30,18 +31,31 @@ class Gather : public HostKernel<Gather, GatherParam> {
     pool().for_ranges(outer_ * count_, cycles, [&](int64_t begin, int64_t end, int) {
       const char* table = operands.inputs[0]->raw() + begin / count_ * size_ * bytes;
       char* to = operands.outputs[0]->raw() + begin * bytes;
-      for (int64_t at = begin, i = begin % count_; at < end; ++at, to += bytes) {
-        const char* from = table + rows[i] * bytes;
-        bytes == sizeof(float) ? std::memmove(to, from, sizeof(float))
-                               : std::memmove(to, from, bytes);
-        if (++i == count_) i = 0, table += size_ * bytes;
+      for (int64_t first = begin % count_; begin < end; first = 0, table += size_ * bytes) {
+        const int64_t count = std::min(count_ - first, end - begin);
+        copy_cells(table, rows + first, count, to);
+        begin += count, to += count * bytes;
       }
     });
   }
 
  private:
+  void copy_cells(const char* table, const int64_t* rows, int64_t count, char* to) const {
+    constexpr size_t kShortCell = 512;
+    const size_t bytes = cell_bytes_;
+    auto copy = [&](size_t size) __attribute__((always_inline)) {
+      for (int64_t i = 0; i < count; ++i) std::memmove(to + i * size, table + rows[i] * size, size);
+    };
+    if (!holds_floats_ || bytes > kShortCell) return copy(bytes);
+    if (bytes == sizeof(float)) return copy(sizeof(float));
+    const int64_t width = int64_t(bytes / sizeof(float));
+    vector().copy_rows({reinterpret_cast<const float*>(table), width, rows,
+                        reinterpret_cast<float*>(to), width, count, width});
+  }
+
   int64_t outer_ = 0, size_ = 0, count_ = 0;
   size_t cell_bytes_ = 0;
+  bool holds_floats_ = false;  // Or anything else that can be moved as floats.
 };
 
 }  // namespace

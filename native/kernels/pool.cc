@@ -33,8 +33,12 @@ class Pool : public HostKernel<Pool, PoolParam, WindowKernel> {
         int64_t y = line % g_.y.out;
         Span rows = g_.y.taps_inside(y);
         int64_t top = line / g_.y.out * g_.y.in + g_.y.source(y, rows.begin);
-        for (int64_t x = 0; x < g_.x.out; ++x) {
+        for (int64_t x = 0, count; x < g_.x.out; x += count) {
           Span columns = g_.x.taps_inside(x);
+          // At a stride of 1, the whole windows of a line are one fold of many channels.
+          const bool runs_on = g_.x.stride == 1 && columns.size() == g_.x.taps;
+          count = runs_on ? std::min(g_.x.in - g_.x.source(x, g_.x.taps - 1), g_.x.out - x) : 1;
+          fold.channels = count * channels;
           int64_t corner = top * g_.x.in + g_.x.source(x, columns.begin);
           fold.counts[0] = rows.size(), fold.counts[1] = columns.size();
           if (param_.kind != PoolKind::kMax) fold.scale = 1 / (divisor(g_.y, y) * divisor(g_.x, x));

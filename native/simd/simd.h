@@ -115,6 +115,10 @@ LITE_INLINE Vec sum_across(Vec x) {
   return across(x, [](Vec a, Vec b) { return a + b; });
 }
 
+LITE_INLINE bool any(Bits flags) {
+  return Bits(across(Vec(flags), [](Vec a, Vec b) { return Vec(Bits(a) | Bits(b)); }))[0];
+}
+
 template <int kDistance, bool kUpper>
 struct Blocks {
   static constexpr int of(int lane) {

@@ -29,6 +29,8 @@ BOUNDS = {
     Fn.GELU_TANH: (5e-7, 2e-7),
     Fn.HARD_SWISH: (3e-7, 2e-7),
     Fn.LOG: (2e-7, 0),
+    Fn.SIN: (2e-7, 1e-13),
+    Fn.COS: (2e-7, 1e-13),
     Fn.SOFTPLUS: (3e-7, 2e-38),
     **dict.fromkeys([Fn.FLOOR, Fn.CEIL, Fn.ROUND, Fn.SQRT, Fn.ABS, Fn.NEG, Fn.SIGN], (0, 0)),
 }

@@ -8,7 +8,7 @@ from lite.errors import LiteError
 from lite.ir.graph import constant
 from lite.ir.types import DType
 from lite.passes.pipeline import run_passes
-from tests.passes.graphs import Net, optimized, outline
+from tests.passes.graphs import Net, optimized, outline, window
 from tests.support.interpreter import interpret
 
 
@@ -131,3 +131,18 @@ def test_integer_division_stays():
     n = Net()
     graph = n.outputs(n.div(n.input(2, dtype=DType.INT32), 2))
     assert optimized(graph, {"x0": np.array([-3, 5], np.int32)}) == ["div"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [((1, 1, 0), ["neg"]), ((1, 2, 0), ["pool", "neg"]), ((3, 1, 1), ["pool", "neg"])],
+)
+def test_only_a_window_of_one_pixel_pools_nothing(fields, expected):
+    n = Net()
+    pooled = n.add(ops.PoolParam(ops.PoolKind.AVERAGE, window(*fields)), n.input(1, 4, 5, 3))
+    assert optimized(n.outputs(n.neg(pooled))) == expected
+
+
+def test_a_power_of_three_quarters_is_two_roots():
+    n = Net()
+    assert optimized(n.outputs(n.pow(n.abs(n.input(9)), 0.75))) == ["abs sqrt sqrt mul"]

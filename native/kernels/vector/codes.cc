@@ -1,4 +1,4 @@
-// Making codes from floats and floats from narrow numbers, and moving and pooling codes.
+// Steps between floats and narrower types (codes, flags and float16), and moving and pooling codes.
 #include "kernels/vector/functions.h"
 #include "kernels/vector/quantized.h"
 #include "runtime/schema_generated.h"
@@ -58,6 +58,24 @@ void dequantize(const Tile& tile) {
       });
 }
 
+template <Fn kFn>
+void compare(const Tile& tile) {
+  over_tile<uint8_t>(
+      tile, LITE_STEP(uint8_t) {
+        const Vec a = floats_at(in[0], row, at, lanes), b = floats_at(in[1], row, at, lanes);
+        const Bits holds = kFn == Fn::kEqual ? a == b : kFn == Fn::kLess ? a < b : a <= b;
+        store_codes(out, Vec(holds & Bits(splat(1))), lanes);
+      });
+}
+
+void select(const Tile& tile) {
+  over_tile<float>(
+      tile, LITE_STEP(float) {
+        const Vec a = floats_at(in[1], row, at, lanes), b = floats_at(in[2], row, at, lanes);
+        store(out, bytes_at(in[0], row, at, lanes) != 0 ? a : b, lanes);
+      });
+}
+
 void cast_halves(const Tile& tile) {
   const int64_t columns = tile.columns, step = tile.in[0].step;
   for (int64_t row = 0; row < tile.rows; ++row) {
@@ -104,9 +122,19 @@ LITE_INLINE Total fold_window(const Fold& f, const uint8_t* first, const Combine
 }  // namespace
 
 TileFunction coding_step(int fn, int from) {
-  if (Fn(fn) == Fn::kQuantize) return quantize;
-  if (Fn(fn) == Fn::kDequantize) return dequantize;
-  return Fn(fn) == Fn::kCast && DType(from) == DType::kFloat16 ? cast_halves : nullptr;
+  if (DType(from) == DType::kFloat16) return Fn(fn) == Fn::kCast ? cast_halves : nullptr;
+  if (DType(from) != DType::kFloat32) return nullptr;
+  // clang-format off
+  switch (Fn(fn)) {
+    case Fn::kQuantize: return quantize;
+    case Fn::kDequantize: return dequantize;
+    case Fn::kEqual: return compare<Fn::kEqual>;
+    case Fn::kLess: return compare<Fn::kLess>;
+    case Fn::kLessEqual: return compare<Fn::kLessEqual>;
+    case Fn::kWhere: return select;
+    default: return nullptr;
+  }
+  // clang-format on
 }
 
 void code_rows(const float* in, int64_t in_stride, int64_t rows, int64_t length, uint8_t* out,

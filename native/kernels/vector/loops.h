@@ -32,7 +32,7 @@ LITE_LOOP(copy_rows, void(const RowCopy&))
 LITE_LOOP(multiplier, Multiplier(Factors, bool has_dot_products))
 LITE_LOOP(rescale, void(const Rescale&, const SumBlock&))
 LITE_LOOP(depthwise_codes, void(const DepthwiseCodes&, bool has_dot_products))
-// The form of an element-wise function (a `Fn` of a `DType`) that makes or widens narrow numbers.
+// The form of an element-wise function (a `Fn` of a `DType`) between floats and a narrower type.
 LITE_LOOP(coding_step, TileFunction(int fn, int from))
 // Turns each row into codes that span its own range, and zero.
 LITE_LOOP(code_rows, void(const float* in, int64_t in_stride, int64_t rows, int64_t length,

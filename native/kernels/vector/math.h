@@ -112,6 +112,31 @@ LITE_INLINE Vec gelu_tanh(Vec x) {
   return x / one_plus_exp(x * (x * x * -0.0713548163f - 1.59576912f));
 }
 
+// log(1 + u) is 2 atanh(u / (2 + u)), whose series is short.
+LITE_INLINE Vec softplus(Vec x) {
+  Reduced parts(at_least(-abs(x), splat(-88.f)));
+  Vec scale = power_of_two(parts.n), u = parts.expm1_r * scale + scale, ratio = u / (u + 2.f);
+  Vec square = ratio * ratio;
+  Vec series = square * polynomial(square, 0.280246245f, 0.279991102f, 0.400217008f, 0.666664131f);
+  return at_least(x, Vec{}) + (u - ratio * (u - series));
+}
+
+// Up to here, the products of a count of quarter turns and the parts of pi / 2 are exact.
+constexpr float kLargestAngle = 8192;
+
+// The sine of an angle and `kQuarters` quarter turns.
+template <int kQuarters>
+LITE_INLINE Vec sine(Vec x) {
+  Vec shifted = x * 0.636619772f + kRounder, whole = shifted - kRounder;
+  Vec r =
+      x - whole * 0x1.92p0f - whole * 0x1.fcp-12f + whole * 0x1.578p-21f - whole * 0x1.0b4612p-34f;
+  Vec square = r * r;
+  Vec odd = r + r * square * polynomial(square, -0.000195133147f, 0.0083321465f, -0.166666544f);
+  Vec even = polynomial(square, 2.44309128e-05f, -0.00138872969f, 0.0416666453f, -0.5f, 1.f);
+  Unsigned quadrant = Unsigned(shifted) + kQuarters;
+  return Vec(Unsigned(Bits(quadrant << 31) < 0 ? even : odd) ^ (quadrant & 2) << 30);
+}
+
 LITE_INLINE Vec hard_swish(Vec x) {
   return x * clamp(fma(x, splat(1.f / 6), splat(0.5f)), Vec{}, splat(1));
 }

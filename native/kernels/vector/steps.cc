@@ -67,6 +67,27 @@ void over_tile_together(const Tile& shared) {
   if (tile.columns -= count) over_tile<kFunction, 1>(tile);
 }
 
+// The C library takes the angles that are too large for the vector form.
+template <int kQuarters>
+void sine_tile(const Tile& shared) {
+  const Tile tile = shared;
+  Vec spread;
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    Reader in;
+    in.start(tile.in[0], row, spread);
+    float* out = static_cast<float*>(tile.out) + row * tile.out_stride;
+    for_vectors(tile.columns, [&](int64_t at, auto lanes) __attribute__((always_inline)) {
+      const Vec x = in.read(at, lanes);
+      store(out + at, sine<kQuarters>(x), lanes);
+      if (!any(abs(x) > kLargestAngle)) return;
+      for (int i = 0; i < smaller(kLanes, tile.columns - at); ++i) {
+        if (__builtin_fabsf(x[i]) <= kLargestAngle) continue;
+        out[at + i] = float(kQuarters ? __builtin_cos(x[i]) : __builtin_sin(x[i]));
+      }
+    });
+  }
+}
+
 LITE_INLINE Vec negate(Vec x) { return -x; }
 LITE_INLINE Vec ceil(Vec x) { return -floor(-x); }
 LITE_INLINE Vec add(Vec a, Vec b) { return a + b; }
@@ -98,6 +119,9 @@ TileFunction step(int fn) {
     case Fn::kHardSwish: return over_tile<hard_swish, 1>;
     case Fn::kGelu: return over_tile_together<gelu>;
     case Fn::kGeluTanh: return over_tile_together<gelu_tanh>;
+    case Fn::kSoftplus: return kHasWideSteps ? over_tile_together<softplus> : nullptr;
+    case Fn::kSin: return kHasWideSteps ? sine_tile<0> : nullptr;
+    case Fn::kCos: return kHasWideSteps ? sine_tile<1> : nullptr;
     case Fn::kAdd: return over_tile<add, 2>;
     case Fn::kSub: return over_tile<subtract, 2>;
     case Fn::kMul: return over_tile<multiply, 2>;
