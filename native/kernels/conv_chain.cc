@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/isa.h"
+#include "kernels/line_pieces.h"
 #include "kernels/line_window.h"
 #include "runtime/schedule.h"
 
@@ -30,7 +31,7 @@ struct Stage {
 
 struct Band {
   std::vector<Stage> stages;
-  Span lines{0, 0};
+  LinePieces pieces;
   std::exception_ptr failure;
 };
 
@@ -88,7 +89,7 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
     }
     for (size_t index = 0; index < band_count_; ++index) {
       if (index) shape_band(own_, index, *alone_, operands);
-      bands()[index].lines = band_of(lines, index, band_count_);
+      bands()[index].pieces = band_of(lines, index, band_count_);
     }
     band_bytes_ = 0;
     for (size_t link = 0; link < models_.size(); ++link) {
@@ -101,11 +102,12 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
     // Before any thread starts, since every band's schedule reads the first band's operands.
     for (size_t index = 0; index < band_count_; ++index) {
       for (size_t link = 0; link < models_.size(); ++link) connect(bands()[index], link, operands);
+      bands()[index].pieces.release();
     }
     auto run_bands = [&](int64_t begin, int64_t end, int) {
       for (int64_t index = begin; index < end; ++index) {
         try {
-          run_band(bands()[index], operands, scratch + index * band_bytes_);
+          run_band(index, operands, scratch + index * band_bytes_);
         } catch (...) {
           bands()[index].failure = std::current_exception();
         }
@@ -193,12 +195,10 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
     return ceil_div(lines, ceil_div(lines, int64_t(std::clamp(fitting, 1.0, double(lines)))));
   }
 
-  Span band_of(int64_t lines, size_t index, size_t count) const {
-    Span even{lines * int64_t(index) / int64_t(count), lines * int64_t(index + 1) / int64_t(count)};
-    auto border = [&](int64_t line) {
-      return schedule_.in_groups(models_.size() - 1, {line, line}).end;
-    };
-    return {border(even.begin), border(even.end)};
+  LinePieces band_of(int64_t lines, int64_t index, int64_t count) const {
+    Span band{schedule_.border_at(lines * index / count),
+              schedule_.border_at(lines * (index + 1) / count)};
+    return {schedule_, band, stride_, count > 1};
   }
 
   // Sizes the windows, and returns the bytes that the busiest band makes, times the bands.
@@ -206,25 +206,48 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
     std::fill_n(window_lines_, models_.size(), 0);
     double most = 0;
     for (size_t index = 0; index < count; ++index) {
+      const LinePieces pieces = band_of(lines, index, count);
+      LinkSteps own;
       double made = 0;
-      schedule_.walk(band_of(lines, index, count), stride_, [&](const LinkStep* steps) {
-        for (size_t link = 0; link < models_.size(); ++link) {
-          made += double(steps[link].made.size() * schedule_.links[link].line_bytes);
-          if (link + 1 == models_.size() || !steps[link].made.size()) continue;
-          window_lines_[link] =
-              std::max(window_lines_[link], steps[link].made.end - steps[link].kept);
-        }
-      });
+      for (int piece = 0; piece < pieces.count(); ++piece) {
+        made += survey_piece(pieces[piece], own);
+        if (LinkSteps helper; piece) survey_piece(pieces[piece], helper);
+      }
       most = std::max(most, made);
     }
     return most * double(count);
   }
 
-  void run_band(Band& band, const Operands& operands, char* scratch) const {
+  double survey_piece(Span lines, LinkSteps& steps) {
+    double made = 0;
+    schedule_.walk(lines, stride_, steps, [&](size_t link, const LinkStep& step) {
+      made += double(step.made.size() * schedule_.links[link].line_bytes);
+      if (link + 1 < models_.size())
+        window_lines_[link] = std::max(window_lines_[link], step.made.end - step.kept);
+    });
+    return made;
+  }
+
+  void run_band(size_t index, const Operands& operands, char* scratch) {
+    Band& band = bands()[index];
+    for (Stage& stage : band.stages) stage.has_run = false;
+    for (size_t turn = 0; turn < band_count_; ++turn) {
+      LinePieces& pieces = bands()[(index + turn) % band_count_].pieces;
+      LinkSteps steps;
+      // Its own pieces carry on from each other. Each of another's starts afresh.
+      for (int i = 0; i < pieces.count() - (turn > 0); ++i) {
+        const int piece = turn ? pieces.count() - 1 - i : i;
+        if (!pieces.claim(piece)) break;
+        if (turn || !i) steps = {}, empty_windows(band, operands, scratch);
+        run_piece(band, pieces[piece], steps);
+      }
+    }
+  }
+
+  void empty_windows(Band& band, const Operands& operands, char* scratch) const {
     for (size_t link = 0; link < models_.size(); ++link) {
       Stage& stage = band.stages[link];
       stage.scratch = std::exchange(scratch, scratch + stage.scratch_bytes);
-      stage.has_run = false;
       const LinkNode& node = schedule_.links[link];
       if (link + 1 == models_.size()) {
         stage.window = {operands.outputs[0]->raw(), INT64_MAX, node.line_bytes, false};
@@ -237,15 +260,15 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
       stage.result.data = std::exchange(scratch, scratch + window_bytes(link));
       stage.window = {stage.result.raw(), window_lines_[link], node.line_bytes, is_ring};
     }
-    schedule_.walk(band.lines, stride_, [&](const LinkStep* steps) {
-      for (size_t link = 0; link < models_.size(); ++link) {
-        Stage& stage = band.stages[link];
-        if (!steps[link].made.size()) continue;
-        stage.window.fill(steps[link], stage.result, [&](Span lines) {
-          bool resumes = std::exchange(stage.has_run, true);
-          stage.kernel->run_lines(stage.operands, stage.scratch, lines, resumes);
-        });
-      }
+  }
+
+  void run_piece(Band& band, Span piece, LinkSteps& steps) const {
+    schedule_.walk(piece, stride_, steps, [&](size_t link, const LinkStep& step) {
+      Stage& stage = band.stages[link];
+      stage.window.fill(step, stage.result, [&](Span lines) {
+        bool resumes = std::exchange(stage.has_run, true);
+        stage.kernel->run_lines(stage.operands, stage.scratch, lines, resumes);
+      });
     });
   }
 

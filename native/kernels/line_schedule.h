@@ -1,6 +1,7 @@
 // Works out which lines of each value in a chain are made, and which are kept, at every step.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "kernels/line_kernel.h"
@@ -27,6 +28,7 @@ struct LinkStep {
   int64_t kept = 0;
   Span made{0, 0};
 };
+using LinkSteps = std::array<LinkStep, kMaxLinks>;
 
 class LineSchedule {
  public:
@@ -37,13 +39,18 @@ class LineSchedule {
   // Widens `lines` to whole groups of the link's grain.
   Span in_groups(size_t link, Span lines) const;
 
-  // Calls `visit(steps)`, with an entry for each link, for every `stride` lines of the last one.
+  // The first line from this one on at which the last link's work can be cut.
+  int64_t border_at(int64_t line) const { return in_groups(links.size() - 1, {line, line}).end; }
+
+  // Goes on from `steps` through `lines` of the last link, `stride` at a time. Calls
+  // `visit(link, step)` wherever a link has something to make.
   template <class Visit>
-  void walk(Span band, int64_t stride, const Visit& visit) const {
-    LinkStep steps[kMaxLinks];
-    for (int64_t line = band.begin; line < band.end; line = steps[links.size() - 1].made.end) {
-      advance({line, std::min(line + stride, band.end)}, stride, steps);
-      visit(steps);
+  void walk(Span lines, int64_t stride, LinkSteps& steps, const Visit& visit) const {
+    for (int64_t line = lines.begin; line < lines.end; line = steps[links.size() - 1].made.end) {
+      advance({line, std::min(line + stride, lines.end)}, stride, steps.data());
+      for (size_t link = 0; link < links.size(); ++link) {
+        if (steps[link].made.size()) visit(link, steps[link]);
+      }
     }
   }
 

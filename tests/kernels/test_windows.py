@@ -87,7 +87,7 @@ def test_narrow_groups(groups, ins, outs, stride, check):
     )
 
 
-@pytest.mark.parametrize("threads", [1, 2, 3])
+@pytest.mark.parametrize("threads", [1, 2, 3, 7])
 @pytest.mark.parametrize("shape", [(1, 45, 200), (3, 7, 301), (2, 1, 400), (1, 90, 30)], ids=str)
 def test_a_chain_whose_lines_wrap_and_wait(shape, threads):
     n = Net()

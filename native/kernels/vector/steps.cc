@@ -8,6 +8,11 @@ namespace lite::LITE_ISA {
 namespace {
 
 constexpr bool kHasWideSteps = is_built(LITE_BUILT_KERNELS, "wide_steps");
+#ifdef LITE_ISA_scalar
+constexpr bool kInterleaves = false;  // A fallback is not worth the code.
+#else
+constexpr bool kInterleaves = kHasWideSteps;
+#endif
 
 // Reads along one row of a lane. A repeated element is spread over a vector that is read again.
 class Reader {
@@ -50,7 +55,7 @@ void over_tile(const Tile& shared) {
 // For a function whose steps wait on each other for longer than the CPU can look ahead.
 template <auto kFunction>
 void over_tile_together(const Tile& shared) {
-  if (!kHasWideSteps) return over_tile<kFunction, 1>(shared);
+  if (!kInterleaves) return over_tile<kFunction, 1>(shared);
   Tile tile = shared;
   const int64_t count = tile.in[0].step ? tile.columns / kTogetherLanes * kTogetherLanes : 0;
   for (int64_t row = 0; row < tile.rows; ++row) {
