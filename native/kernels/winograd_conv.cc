@@ -39,7 +39,9 @@ bool WinogradConv::plan(const Geometry& geometry, const ThreadPool& pool) {
 
   threads_ = pool.threads();
   // The interpolation magnifies rounding errors, which grow less in a sum of short sums.
-  piece_ = even_part(g_.inputs, 128);
+  // Where few tiles meet them, a piece's weights would also be much of the scratch.
+  piece_ = even_part(
+      g_.inputs, scheme_ == Scheme::k3x3 && tiles <= 2 * kFewTiles && !keeps_weights_ ? 64 : 128);
   const int64_t tile_floats = points_ * round_up(g_.inputs, kPanel);
   if (keeps_weights_) {
     strip_ = columns;
@@ -54,7 +56,7 @@ bool WinogradConv::plan(const Geometry& geometry, const ThreadPool& pool) {
   const int64_t most = std::max(operand_floats / 2 / tile_floats, 2 * kFewTiles);
   block_tiles_ =
       even_part(tiles, std::clamp(kSharedFloats / tile_floats, kFewTiles, most), kTileGroup);
-  bool has_room = points_ * (piece_ + block_tiles_) * 4 * kPanel <= 2 * kCachedFloats;
+  bool has_room = points_ * (g_.inputs + block_tiles_) * 4 * kPanel <= 2 * kCachedFloats;
   strip_ = fuses_weights_                                 ? kPanel
            : has_room && columns >= 8 * kPanel * threads_ ? 4 * kPanel
                                                           : 2 * kPanel;
