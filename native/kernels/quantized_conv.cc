@@ -25,9 +25,20 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
 
   std::string name() const override {
     if (uses_winograd_) return join("int8_winograd/", vector().name);
-    const bool is_integer = param_.arithmetic >= Arithmetic::kInt8Dynamic;
-    const char* kind = is_integer ? "int8" : is_bfloat() ? "bf16" : "widening";
+    if (has_small_pairs_) return join("int8_pairs/", vector().name);
+    const char* kind = is_integer() ? "int8" : is_bfloat() ? "bf16" : "widening";
     return join(kind, uses_dot_products() ? "_dot/" : "_gemm/", vector().name);
+  }
+
+  void prepare(const Operands& operands) override {
+    const Tensor& weights = *operands.inputs[1];
+    const auto loop = [&](Factors factors) {
+      return vector().multiplier(factors, uses_dot_products()).multiply;
+    };
+    // The weights are read only on a CPU where the answer matters.
+    has_small_pairs_ = is_integer() && weights.data &&
+                       loop(Factors::kCodesBySmallPairs) != loop(Factors::kCodesByInt8) &&
+                       are_small_pairs(weights);
   }
 
   size_t plan(const Operands& operands) {
@@ -101,6 +112,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   };
 
   bool is_product() const { return param_.window.kernel.empty(); }
+  bool is_integer() const { return param_.arithmetic >= Arithmetic::kInt8Dynamic; }
   bool is_dynamic() const { return param_.arithmetic == Arithmetic::kInt8Dynamic; }
   bool is_bfloat() const { return param_.arithmetic == Arithmetic::kBfloat16; }
   bool is_pointwise() const {
@@ -119,6 +131,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     const bool widens = param_.arithmetic == Arithmetic::kFloat32;
     if (widens && weights == DType::kFloat16) return Factors::kFloatsByHalves;
     expect_fit(weights == (is_bfloat() ? DType::kUint16 : DType::kInt8));
+    if (has_small_pairs_) return Factors::kCodesBySmallPairs;
     return widens        ? Factors::kFloatsByInt8
            : is_bfloat() ? Factors::kBfloats
                          : Factors::kCodesByInt8;
@@ -251,7 +264,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   int64_t outputs_ = 0, depth_ = 0;  // Of one group.
   int64_t runs_ = 0, padded_depth_ = 0, column_bytes_ = 0, item_size_ = 0;
   int64_t height_ = 0, width_ = 0, across_ = 0, chunk_ = 0;
-  bool gathers_ = false, streams_ = false, uses_winograd_ = false;
+  bool gathers_ = false, streams_ = false, uses_winograd_ = false, has_small_pairs_ = false;
   double cycles_ = 0;
   size_t offsets_[7] = {}, thread_bytes_ = 0;
   Multiplier multiplier_{};

@@ -13,6 +13,21 @@ int64_t expect_runs(const Tensor& weights, int64_t groups, int64_t depth, int64_
   return wanted[2];
 }
 
+bool are_small_pairs(const Tensor& weights) {
+  constexpr size_t kBlock = 4096;
+  const auto* pairs = static_cast<const int16_t*>(weights.data);
+  const size_t count = weights.bytes() / sizeof(int16_t);
+  for (size_t first = 0; first < count; first += kBlock) {
+    int16_t low = 0, high = 0;
+    for (size_t i = first; i < std::min(first + kBlock, count); ++i) {
+      const auto sum = int16_t(int8_t(pairs[i]) + (pairs[i] >> 8));
+      low = std::min(low, sum), high = std::max(high, sum);
+    }
+    if (low < -128 || high > 128) return false;
+  }
+  return true;
+}
+
 const Operands& QuantizedOutput::view(int thread, const Operands& operands, void* floats) {
   View& own = views_[thread];
   own.floats = {floats, DType::kFloat32, operands.outputs[0]->shape};

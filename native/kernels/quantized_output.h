@@ -56,5 +56,7 @@ size_t lay_out(const int64_t (&sizes)[kCount], size_t (&offsets)[kCount]) {
 
 // Checks that `weights` are `groups` matrices in panels, and returns a column's runs.
 int64_t expect_runs(const Tensor& weights, int64_t groups, int64_t depth, int64_t columns);
+// For int8 weights in runs. See `Factors`.
+bool are_small_pairs(const Tensor& weights);
 
 }  // namespace lite

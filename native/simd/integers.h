@@ -31,6 +31,8 @@ LITE_INLINE Vec to_floats(Words x) { return __builtin_convertvector(Bits(x), Vec
 // - `store_codes`: each lane's nearest integer from 0 to 255, as a byte. A NaN gives 0.
 // - `add_pairs`: to each sum the two products of its lane's shorts, each of which fits in a short.
 //   If LITE_WIDE_PAIRS is defined, they need not.
+// - `add_small_quads`, also under LITE_WIDE_PAIRS: the four products of a lane's codes and
+//   weights. It saturates unless each pair of weights adds up to at most 128 in size.
 // - `add_quads` and `add_bfloats`, if LITE_DOT_PRODUCTS is defined. The CPU may lack them, and
 //   as assembly they need no compiler flag that would let them spread to other code.
 #if defined(LITE_ISA_avx512) || defined(LITE_ISA_avx2)
@@ -62,6 +64,10 @@ LITE_INLINE void store_codes(uint8_t* to, Vec x, Part part) {
 LITE_INLINE Words add_pairs(Words sums, Words a, Words b) {
   return sums + Words(_mm512_madd_epi16(__m512i(a), __m512i(b)));
 }
+LITE_INLINE Words add_small_quads(Words sums, Words codes, Words weights) {
+  const Words pairs = Words(_mm512_maddubs_epi16(__m512i(codes), __m512i(weights)));
+  return add_pairs(sums, pairs, splat_word(0x10001));
+}
 
 #define LITE_DOT_PRODUCTS
 // What `add_quads` needs subtracted from each code. Its weights are signed.
@@ -90,9 +96,17 @@ LITE_INLINE void store_codes(uint8_t* to, Vec x, Whole) {
       _mm_packs_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
   _mm_storel_epi64(reinterpret_cast<__m128i*>(to), _mm_packus_epi16(shorts, shorts));
 }
-// Not vpmaddubsw, whose sums of two bytes' products saturate.
 LITE_INLINE Words add_pairs(Words sums, Words a, Words b) {
   return sums + Words(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+}
+// As assembly, since a tile has no register left for the ones.
+LITE_INLINE Words add_small_quads(Words sums, Words codes, Words weights) {
+  static constexpr Shorts kOnes = Shorts{} + 1;
+  Words pairs;
+  asm("vpmaddubsw %3, %2, %1\n vpmaddwd %4, %1, %1\n vpaddd %1, %0, %0"
+      : "+x"(sums), "=&x"(pairs)
+      : "x"(codes), "x"(weights), "m"(kOnes));
+  return sums;
 }
 
 #elif defined(LITE_ISA_neon)

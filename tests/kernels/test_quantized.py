@@ -38,6 +38,32 @@ def test_extreme_sums_are_exact(channels, dot_products, isa, monkeypatch):
         assert ("winograd" in predictor.placement()[0].kernel) == (channels == 1824)
 
 
+@pytest.mark.parametrize("last_pair", [(64, 64), (-128, 0), (127, 2), (-1, -128)], ids=str)
+def test_byte_products_never_saturate(last_pair, isa, monkeypatch):
+    monkeypatch.setenv("LITE_DOT_PRODUCTS", "0")
+    pairs = RNG.permutation(np.repeat([(127, 1), (-64, -64), (-128, 127)], 4000, 0))
+    pairs[-1] = last_pair
+    matrix = pairs.reshape(48, 500).T[None].astype(np.int8)
+    x = np.full((7, 500), 255, np.uint8)
+    x[1:] = RNG.choice(np.uint8([0, 255]), (6, 500))
+    operands = [x, pack_runs(matrix), np.float32(1), matrix[0].sum(0, np.int32), np.float32(0)]
+    case = Case(ops.QuantizedConvParam(NO_WINDOW, 48, ops.Arithmetic.INT8), operands, (1, 2, 3, 4))
+    predictor = lite.load(compile_case(case))
+    np.testing.assert_array_equal(predictor.run({"x0": x})["y"], x.astype(int) @ matrix[0])
+    is_small = abs(sum(last_pair)) <= 128 and isa.startswith("avx")
+    assert predictor.placement()[0].kernel.startswith("int8_pairs") == is_small
+
+
+def test_small_pairs_match_reference(isa, monkeypatch):
+    monkeypatch.setenv("LITE_DOT_PRODUCTS", "0")
+    for case in cases("quantized_conv", 40):
+        if case.param.arithmetic < ops.Arithmetic.INT8_DYNAMIC:
+            continue
+        x, weights, *others = case.inputs
+        halved = Case(case.param, [x, weights // 2, *others], case.constants)
+        assert_matches(run_case(halved), expected_of(halved), halved)
+
+
 @pytest.mark.parametrize("op_name", ["quantized_conv", "quantized_depthwise_conv"])
 def test_kernels_for_cpus_without_dot_products(op_name, monkeypatch):
     monkeypatch.setenv("LITE_DOT_PRODUCTS", "0")

@@ -6,6 +6,7 @@ import pytest
 import lite
 from lite import _native
 from lite.ir.types import DType
+from lite.passes.quantization.narrow import to_small_pairs
 from tests.quantization.models import (
     Maker,
     cnn,
@@ -47,6 +48,26 @@ def test_mode_is_small_and_close(make, feeds, mode, passes, tmp_path, monkeypatc
         assert 1e-6 < error_on(feeds(3, seed=1), predictor, oracle(model)) < error
     reference = lite.load(tmp_path / "model.lite", targets=["reference"])
     assert error_on(feeds(1, seed=1), reference, oracle(model)) < error
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1, 3), (1, 9, 3, 20), (2, 1, 64, 7)], ids=str)
+def test_small_pairs_use_the_range_that_they_may(shape):
+    matrices = np.random.default_rng(0).standard_normal(shape, np.float32)
+    narrow = to_small_pairs(matrices)
+    flat = narrow.values.reshape(shape[0], -1, shape[3]).astype(int)
+    sums = np.abs(flat[:, :-1:2] + flat[:, 1::2]).max(1, initial=0)
+    assert sums.max() <= 128
+    assert np.maximum(sums, np.abs(flat).max(1)).min() >= 126
+    assert (np.abs(narrow.values * narrow.scales - matrices) <= 0.501 * narrow.scales).all()
+
+
+@pytest.mark.skipif("avx2" not in _native.available_isas(), reason="needs AVX2")
+@pytest.mark.parametrize("mode", ["int8", "int8-dynamic"])
+def test_products_take_the_quick_kernel_on_avx2(mode, tmp_path, monkeypatch):
+    monkeypatch.setenv("LITE_ISA", "avx2")
+    predictor, _ = convert(encoder(), tmp_path, quantize=mode, calibration=sentences(8))
+    kernels = {row.kernel for row in predictor.placement() if row.kernel.startswith("int8")}
+    assert kernels == {"int8_pairs/avx2"}
 
 
 def test_activations_stay_codes_from_op_to_op(tmp_path):

@@ -15,7 +15,7 @@ from lite.ir.graph import Value
 from lite.passes.memory_plan import SymbolValues, typical_sizes
 from lite.passes.quantization.layers import Layer
 
-_FLOAT_RATE, _INTEGER_RATE = 15, 23  # Multiply-adds in a cycle.
+_FLOAT_RATE, _SHORT_RATE, _INTEGER_RATE = 15, 23, 28  # Multiply-adds in a cycle.
 _BYTES_RATE = 12  # Of weights, which come from beyond the L2 cache.
 # For each element.
 _QUANTIZING, _CODING_ROWS, _STAGING, _RESCALING, _STORING = 0.8, 0.6, 0.08, 0.35, 0.1
@@ -37,14 +37,14 @@ def winograd_gain(layer: Layer, sizes: SymbolValues = typical_sizes) -> float:
     window, (groups, _, inputs, outputs) = layer.window, layer.matrices.shape
     kernel = tuple(size for size in window.kernel if size > 1)
     best = {(3, 3): 3.2, (3,): 1.8, (5,): 2.3}.get(kernel, 1.0)
-    if groups > 1 or set(window.strides + window.dilations) != {1}:
+    if groups > 1 or set(window.strides) != {1}:
         return 1
     # Tiles are transformed on their way in and out, and the weights once in each run.
     tiles = max(_rows(layer, sizes) / 4 ** len(kernel), 1)
     return max(best / (1 + 10 / inputs + 10 / outputs + 6 / tiles), 1)
 
 
-def _has_integer_winograd(layer: Layer) -> bool:
+def has_integer_winograd(layer: Layer) -> bool:
     window, (groups, _, inputs, _) = layer.window, layer.matrices.shape
     is_plain = (window.kernel, window.strides, window.dilations) == ((3, 3), (1, 1), (1, 1))
     return is_plain and groups == 1 and inputs >= 16 and inputs % 4 == 0
@@ -85,11 +85,11 @@ class Costs:
         made = _count(layer.node.output, self.sizes)
         if layer.is_depthwise:
             return made * (layer.window.taps / _FLOAT_RATE + _RESCALING)
-        if _has_integer_winograd(layer):
+        if has_integer_winograd(layer):
             tiles = _rows(layer, self.sizes) / 4
             gain = 2.1 / (1 + 8 / layer.matrices.shape[2] + 4 / max(tiles, 1))
-            return self._product(layer, _INTEGER_RATE * max(gain, 1), 4, 1) + made * _RESCALING
-        staging = self._read(layer) * _STAGING * (2 if layer.window.taps > 1 else 1)
+            return self._product(layer, _SHORT_RATE * max(gain, 1), 4, 1) + made * _RESCALING
+        staging = self._read(layer) * _STAGING * (layer.window.taps > 1)
         return self._product(layer, _INTEGER_RATE, 4, 1) + staging + made * _RESCALING
 
     def dynamic(self, layer: Layer) -> float:

@@ -35,6 +35,19 @@ def to_int8(weights: Array, axes: Axes) -> Narrow:
     return Narrow(np.rint(weights / scales).astype(np.int8), scales)
 
 
+def to_small_pairs(matrices: Array) -> Narrow:
+    """int8 for [groups, taps, inputs, outputs], where no two neighbours in depth add up past 128.
+
+    That costs about a third of a bit. CPUs without dot products multiply them a quarter faster.
+    """
+    groups, _, _, outputs = matrices.shape
+    flat = matrices.reshape(groups, 1, -1, outputs)
+    pairs = flat[:, :, :-1:2].astype(np.float64) + flat[:, :, 1::2]
+    peaks = np.maximum(_peaks(flat, (2,)), np.abs(pairs).max(2, keepdims=True, initial=0))
+    scales = np.maximum(peaks / 127, np.finfo(np.float32).tiny).astype(np.float32)
+    return Narrow(np.rint(matrices / scales).astype(np.int8), scales)
+
+
 def to_float16(weights: Array, axes: Axes) -> Narrow:
     peaks = _peaks(weights, axes)
     if np.all((peaks == 0) | ((peaks >= _HALF_RANGE[0]) & (peaks <= _HALF_RANGE[1]))):

@@ -15,10 +15,10 @@ from lite.ops import Arithmetic, Fn
 from lite.ops.builder import Builder
 from lite.passes.memory_plan import SymbolValues
 from lite.passes.quantization.codes import averages_codes
-from lite.passes.quantization.costs import widens_in_registers
+from lite.passes.quantization.costs import has_integer_winograd, widens_in_registers
 from lite.passes.quantization.epilogues import floats
 from lite.passes.quantization.layers import DEPTH_AXES, Codes, Layer
-from lite.passes.quantization.narrow import Narrow, to_float16, to_int8
+from lite.passes.quantization.narrow import Narrow, to_float16, to_int8, to_small_pairs
 from lite.passes.quantization.ranges import Coding, Observed
 from lite.passes.quantization.trials import rebuilt
 
@@ -91,7 +91,9 @@ class Narrowing:
         if not is_dynamic and not widens_in_registers(layer, self.sizes):
             return layer.widening_first(build, inputs, narrowed(layer.weights, layer.axes)).outputs
         arithmetic = Arithmetic.INT8_DYNAMIC if is_dynamic else Arithmetic.FLOAT32
-        return [layer.on_floats(build, inputs, narrowed(layer.matrices, DEPTH_AXES), arithmetic)]
+        matrices = layer.matrices
+        narrow = to_small_pairs(matrices) if is_dynamic else narrowed(matrices, DEPTH_AXES)
+        return [layer.on_floats(build, inputs, narrow, arithmetic)]
 
     def _on_codes(
         self, build: Builder, layer: Layer, inputs: list[Value], on_codes: Mapping[Node, Layer]
@@ -133,6 +135,7 @@ class Narrowing:
 
         scales = per_input(self.codings[x].scales)
         exact = layer.matrices * scales
-        narrow = to_int8(exact, DEPTH_AXES)
+        has_own_kernel = layer.is_depthwise or has_integer_winograd(layer)
+        narrow = to_int8(exact, DEPTH_AXES) if has_own_kernel else to_small_pairs(exact)
         lost = (exact - narrow.values * narrow.scales) * (per_input(self.observed[x].mean) / scales)
         return narrow, lost.sum(DEPTH_AXES).reshape(-1)

@@ -53,14 +53,12 @@ struct WidenedHalves : FloatSums {
   static LITE_INLINE Words part(Words run, int) { return run; }
 };
 
-#ifdef LITE_DOT_PRODUCTS
 template <auto kAdd>
 struct Dot : WholeWords {
   static constexpr int kParts = 1;
   static LITE_INLINE Words part(Words run, int) { return run; }
   static LITE_INLINE Words add(Words sums, Words a, Words b) { return kAdd(sums, a, b); }
 };
-#endif
 
 // The tile that fills the registers. With eight lanes it is one panel wide.
 constexpr int kMaxVectors = kLanes == 8 ? 2 : 4;
@@ -209,6 +207,8 @@ void stage_bfloats(const void* floats, int64_t count, char* out) {
 }  // namespace
 
 Multiplier multiplier(Factors factors, [[maybe_unused]] bool has_dot_products) {
+  [[maybe_unused]] const bool has_small_pairs = factors == Factors::kCodesBySmallPairs;
+  if (has_small_pairs) factors = Factors::kCodesByInt8;
 #ifdef LITE_DOT_PRODUCTS
   if (has_dot_products && factors == Factors::kCodesByInt8) {
     return {multiply<Dot<add_quads>>, kQuadCodeShift ? stage_signed : nullptr, 1, kQuadCodeShift};
@@ -220,6 +220,7 @@ Multiplier multiplier(Factors factors, [[maybe_unused]] bool has_dot_products) {
 #ifdef LITE_WIDE_PAIRS
   static constexpr CodeWinograd kWinograd{winograd_codes, winograd_code_weights,
                                           multiply<ShortPairs>, winograd_code_sums, 2 * kLanes};
+  if (has_small_pairs) return {multiply<Dot<add_small_quads>>, nullptr, 1, 0, &kWinograd};
   if (factors == Factors::kCodesByInt8) return {multiply<CodePairs>, stage_pairs, 2, 0, &kWinograd};
 #endif
   if (factors == Factors::kCodesByInt8) return {multiply<CodePairs>, stage_pairs, 2, 0};

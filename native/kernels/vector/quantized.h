@@ -5,8 +5,9 @@
 
 namespace lite {
 
-// The types of a product's two sides.
-enum class Factors { kCodesByInt8, kFloatsByInt8, kFloatsByHalves, kBfloats };
+// The types of a product's two sides. A small pair is two int8 weights whose sum is at most 128 in
+// size, so that their products with any codes add up to a short.
+enum class Factors { kCodesByInt8, kCodesBySmallPairs, kFloatsByInt8, kFloatsByHalves, kBfloats };
 
 // c = a b, as int32 for codes and else as floats. `b` is in panels of `runs` runs each, and the
 // rows of `a` are staged and as long. Whole vectors of `c` are written.
