@@ -52,7 +52,7 @@ struct DepthwiseRow {
   int64_t row_count;
   bool prefetch;
   int64_t channels, pixel_stride;
-  int64_t taps, stride, dilation, pad = 0;  // Along the row.
+  int64_t taps = 0, stride = 0, dilation = 0, pad = 0;  // Along the row.
   int64_t width = 0, out_width = 0;
   const float* weights = nullptr;  // Those of the first of `rows`.
   int64_t panel_stride = 0;
