@@ -190,7 +190,7 @@ void run_strips(const Product& p, bool resumes, const float* next) {
 // A deep product goes a piece at a time, so that the pieces of both sides stay in the cache. Each
 // piece goes on from the sums of the last, so the cuts do not change the result.
 void product(const Product& p) {
-  constexpr int64_t kPieceDepth = 512;
+  constexpr int64_t kPieceDepth = kLanes == 8 ? 768 : 512;  // AVX2's strips are the narrowest.
   const float* beyond = p.b + (p.columns + kPanel - 1) / kPanel * p.panel_stride;
   const int64_t whole = p.table ? p.segments : p.depth;
   const int64_t pieces = smaller((p.depth * p.segments + kPieceDepth / 2) / kPieceDepth, whole);
