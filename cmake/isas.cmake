@@ -5,6 +5,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   list(APPEND known_isas avx2 avx512)
   set(avx2_flags -mavx2 -mfma -mf16c)
   set(avx512_flags -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma)
+  # These loops run several long chains of dependent steps, which this pass interleaves.
+  set_property(SOURCE native/kernels/vector/steps.cc native/kernels/vector/normalize.cc
+    PROPERTY COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   list(APPEND known_isas neon)
   # GCC's first scheduling pass hoists every load in a tile, and then spills its sums.
@@ -33,7 +36,3 @@ endforeach()
 list(JOIN isas "," built_isas)
 set_property(SOURCE native/kernels/isa.cc PROPERTY COMPILE_DEFINITIONS
   LITE_BUILT_ISAS="${built_isas}")
-
-# These loops run several long chains of dependent steps, which this pass interleaves.
-set_property(SOURCE native/kernels/vector/steps.cc native/kernels/vector/normalize.cc
-  PROPERTY COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")

@@ -27,7 +27,7 @@ static_assert(sizeof(Header) == 64 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
 
 struct CrcTables {
   uint32_t entries[4][256] = {};
-  constexpr CrcTables() {
+  CrcTables() {
     for (uint32_t byte = 0; byte < 256; ++byte) {
       uint32_t crc = byte;
       for (auto& table : entries) {
@@ -40,8 +40,8 @@ struct CrcTables {
 
 // The CRC-32 of zlib, four bytes at a time.
 uint32_t checksum(const char* data, size_t size) {
-  static constexpr CrcTables kTables;
-  const auto& t = kTables.entries;
+  const CrcTables tables;  // Made in microseconds, which keeps 4 KB out of the library.
+  const auto& t = tables.entries;
   uint32_t crc = ~0u;
   for (; size >= 4; size -= 4, data += 4) {
     uint32_t word;

@@ -8,11 +8,8 @@ namespace lite::LITE_ISA {
 namespace {
 
 constexpr bool kHasWideSteps = is_built(LITE_BUILT_KERNELS, "wide_steps");
-#ifdef LITE_ISA_scalar
-constexpr bool kInterleaves = false;  // A fallback is not worth the code.
-#else
-constexpr bool kInterleaves = kHasWideSteps;
-#endif
+// With four lanes, GCC would spill the vectors.
+constexpr bool kInterleaves = kHasWideSteps && kLanes > 4;
 
 // Reads along one row of a lane. A repeated element is spread over a vector that is read again.
 class Reader {
@@ -72,24 +69,26 @@ void over_tile_together(const Tile& shared) {
   if (tile.columns -= count) over_tile<kFunction, 1>(tile);
 }
 
-// The C library takes the angles that are too large for the vector form.
+// An angle that is too large for the vector form is passed through, for the C library to take.
 template <int kQuarters>
-void sine_tile(const Tile& shared) {
-  const Tile tile = shared;
-  Vec spread;
+LITE_INLINE Vec sine_if_small(Vec x) {
+  return abs(x) > kLargestAngle ? x : sine<kQuarters>(x);
+}
+
+template <int kQuarters>
+void sine_tile(const Tile& tile) {
+  over_tile<sine_if_small<kQuarters>, 1>(tile);
   for (int64_t row = 0; row < tile.rows; ++row) {
-    Reader in;
-    in.start(tile.in[0], row, spread);
     float* out = static_cast<float*>(tile.out) + row * tile.out_stride;
-    for_vectors(tile.columns, [&](int64_t at, auto lanes) __attribute__((always_inline)) {
-      const Vec x = in.read(at, lanes);
-      store(out + at, sine<kQuarters>(x), lanes);
-      if (!any(abs(x) > kLargestAngle)) return;
-      for (int i = 0; i < smaller(kLanes, tile.columns - at); ++i) {
-        if (__builtin_fabsf(x[i]) <= kLargestAngle) continue;
-        out[at + i] = float(kQuarters ? __builtin_cos(x[i]) : __builtin_sin(x[i]));
-      }
+    Bits is_left{};
+    for_vectors(tile.columns, [&](int64_t at, auto lanes) {
+      is_left |= abs(load(out + at, lanes)) > kLargestAngle;
     });
+    if (!any(is_left)) continue;
+    for (float* x = out; x < out + tile.columns; ++x) {
+      if (__builtin_fabsf(*x) > kLargestAngle)
+        *x = float(kQuarters ? __builtin_cos(*x) : __builtin_sin(*x));
+    }
   }
 }
 
