@@ -207,10 +207,25 @@ def loop(g, x):
     g.op("Loop", g.pick([1, 3]), "", x, outputs=2, body=body)
 
 
+def loop_with_a_bystander(g, x):
+    """It carries a second value that it never changes."""
+    number, flag, old, fixed, alone, mixed, same, goes_on = (g.new_name() for _ in range(8))
+    steps = [
+        node(g.pick(["Tanh", "Neg", "Identity"]), [fixed], [alone]),
+        node("Add", [old, alone], [mixed]),
+        node("Identity", [fixed], [same]),
+        node("Identity", [flag], [goes_on]),
+    ]
+    inputs = {number: (np.int64, []), flag: (np.bool_, []), old: None, fixed: None}
+    body = make_graph(steps, inputs, [goes_on, mixed, same])
+    other = g.other(lambda y: y.shape == x.shape)
+    g.op("Loop", g.pick([0, 1, 3]), "", x, other, outputs=2, body=body)
+
+
 MOVES = [
     *[conv] * 7,
     *[join, transpose] * 4,
     *[dense, reshape, normalize, pad, reduce, concat] * 2,
     *(conv_transpose, pool, resize, product, along_axis, change_rank, slice_, gather, split),
-    *(expand, branch, loop),
+    *(expand, branch, loop, loop_with_a_bystander),
 ]
