@@ -8,6 +8,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   # These loops run several long chains of dependent steps, which this pass interleaves.
   set_property(SOURCE native/kernels/vector/steps.cc native/kernels/vector/normalize.cc
     PROPERTY COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+  # With registers allocated loop by loop, a tile copies its sums about in each step.
+  set_property(SOURCE native/kernels/vector/product.cc
+    PROPERTY COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fira-region=one>")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   list(APPEND known_isas neon)
   # GCC's first scheduling pass hoists every load in a tile, and then spills its sums.

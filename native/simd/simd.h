@@ -37,6 +37,15 @@ LITE_INLINE void keep_in_register([[maybe_unused]] Vec& x) {
 #endif
 }
 
+// In place. In an unrolled tile GCC otherwise moves the sums about, and spills them.
+LITE_INLINE void add_product(Vec& sum, Vec a, Vec b) {
+#if defined(LITE_ISA_avx512) || defined(LITE_ISA_avx2)
+  asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#else
+  sum = fma(a, b, sum);
+#endif
+}
+
 // Stops the compiler from keeping an address for each element of a tile, and spilling them.
 template <class Item>
 LITE_INLINE void advance(Item*& pointer, int64_t stride) {

@@ -7,6 +7,9 @@ namespace lite::LITE_ISA {
 namespace {
 
 constexpr int kMaxVectors = 4;
+// Steps in a round of a full tile's loop. Counting them singly takes a sixth of its instructions,
+// which shows on a narrow core, or one that runs two threads.
+constexpr int kRound = 4;
 
 // As many rows as the registers hold sums for. More than 8 would run out of address registers.
 constexpr int max_rows(int vectors) {
@@ -57,7 +60,48 @@ struct Strip {
   }
 }
 
+// Both loops return where the prefetching, which starts at `next`, has got to.
 template <int kRows, int kVectors>
+LITE_INLINE uintptr_t add_steps(Vec (&sums)[kRows][kVectors], const float* const (&a)[kRows],
+                                const float* b, const Product& p, uintptr_t next, uintptr_t step) {
+  for (int64_t k = p.table_offset; k < p.table_offset + p.depth; ++k, b += p.b_stride) {
+    Vec weights[kVectors];
+    LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
+      weights[v] = load(b + v * kLanes / kPanel * p.panel_stride + v * kLanes % kPanel);
+    }
+    if constexpr (kRows > 2 && kRows * kVectors > 8) {
+      __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+      next += step;
+    }
+    LITE_EACH_SUM sums[r][v] = fma(splat(a[r][k]), weights[v], sums[r][v]);
+  }
+  return next;
+}
+
+template <int kRows, int kVectors>
+LITE_INLINE uintptr_t add_rounds(Vec (&sums)[kRows][kVectors], const float* const (&a)[kRows],
+                                 const float* b, const Product& p, uintptr_t next, uintptr_t step) {
+  constexpr int kPanels = (kVectors * kLanes + kPanel - 1) / kPanel;
+  const float* panels[kPanels];
+  LITE_UNROLL for (int i = 0; i < kPanels; ++i) panels[i] = b + i * p.panel_stride;
+  int64_t k = p.table_offset;
+  const int64_t end = k + p.depth;
+  do {
+    __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+    next += kRound * step;
+    LITE_UNROLL for (int i = 0; i < kRound; ++i) {
+      Vec weights[kVectors];
+      LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
+        weights[v] = load(panels[v * kLanes / kPanel] + i * kPanel + v * kLanes % kPanel);
+      }
+      LITE_EACH_SUM add_product(sums[r][v], splat(a[r][k + i]), weights[v]);
+    }
+    LITE_UNROLL for (const float*& panel : panels) advance(panel, kRound * kPanel);
+  } while ((k += kRound) != end);
+  return next;
+}
+
+template <bool kInRounds, int kRows, int kVectors>
 LITE_INLINE void add_products(Vec (&sums)[kRows][kVectors], const Product& p, Strip& strip,
                               int64_t row) {
   Lookahead& ahead = strip.ahead;
@@ -73,22 +117,8 @@ LITE_INLINE void add_products(Vec (&sums)[kRows][kVectors], const Product& p, St
       LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(at, p.a_stride)) a[r] = at;
     }
     const float* b = strip.b + segment * p.segment_stride;
-    uintptr_t next = ahead.at;
-    for (int64_t k = p.table_offset; k < p.table_offset + p.depth; ++k, b += p.b_stride) {
-      Vec weights[kVectors];
-      LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
-        weights[v] = load(b + v * kLanes / kPanel * p.panel_stride + v * kLanes % kPanel);
-      }
-      if constexpr (kRows > 2 && kRows * kVectors > 8) {
-        __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
-        next += ahead.step;
-      }
-      LITE_UNROLL for (int r = 0; r < kRows; ++r) {
-        Vec x = splat(a[r][k]);
-        LITE_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = fma(x, weights[v], sums[r][v]);
-      }
-    }
-    ahead.at = next;
+    ahead.at = kInRounds ? add_rounds(sums, a, b, p, ahead.at, ahead.step)
+                         : add_steps(sums, a, b, p, ahead.at, ahead.step);
   }
   if (ahead.step && ++ahead.tiles_done == ahead.tiles_per_panel) {
     ahead.tiles_done = 0;
@@ -110,7 +140,7 @@ LITE_INLINE void prefetch_ends(const Product& p, const Strip& strip, int64_t row
   if (p.finish.residual_after) fetch(p.finish.residual_after);
 }
 
-template <int kRows, int kVectors>
+template <int kRows, int kVectors, bool kInRounds>
 [[gnu::noinline]] void tiles(const Product& p, Strip& strip, int64_t row, int64_t count) {
   for (; count; --count, row += kRows) {
     auto region = [&]() __attribute__((always_inline)) {
@@ -129,7 +159,7 @@ template <int kRows, int kVectors>
       LITE_EACH_SUM sums[r][v] = ragged[r * kVectors + v];
     }
     if (kLanes > 4 && kRows > 2 && p.prefetch_c) prefetch_ends<kRows, kVectors>(p, strip, row);
-    add_products(sums, p, strip, row);
+    add_products<kInRounds>(sums, p, strip, row);
     if (is_free(strip.last)) {
       finish_and_store(sums, p.finish, p.c, region());
     } else {
@@ -142,7 +172,12 @@ template <int kRows, int kVectors>
 template <int kVectors, int kRows = max_rows(kVectors)>
 LITE_INLINE void tiles_of(int64_t height, const Product& p, Strip& strip, int64_t row,
                           int64_t count) {
-  if (height == kRows) return tiles<kRows, kVectors>(p, strip, row, count);
+  if constexpr (kLanes > 4 && kVectors > 1 && kRows + 1 >= max_rows(kVectors)) {
+    const bool suits_rounds =
+        p.depth && p.depth % kRound == 0 && p.b_stride == kPanel && kRound * strip.ahead.step <= 64;
+    if (height == kRows && suits_rounds) return tiles<kRows, kVectors, true>(p, strip, row, count);
+  }
+  if (height == kRows) return tiles<kRows, kVectors, false>(p, strip, row, count);
   if constexpr (kRows > 1) tiles_of<kVectors, kRows - 1>(height, p, strip, row, count);
 }
 
