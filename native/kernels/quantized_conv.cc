@@ -60,16 +60,16 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     return uses_winograd_ ? winograd_.scratch_bytes() : plan_scratch(output_bytes);
   }
 
-  int64_t grain() const override { return uses_winograd_ ? 2 : 1; }
+  int64_t grain() const override { return uses_winograd_ ? winograd_.grain() : 1; }
 
   Reading reading(size_t input) const override {
     return input == 0 && is_product() ? Reading::kAligned : WindowKernel::reading(input);
   }
 
-  void run_lines(const Operands& operands, char* scratch, Span lines, bool) override {
+  void run_lines(const Operands& operands, char* scratch, Span lines, bool resumes) override {
     output_.bind(operands);
     if (uses_winograd_) {
-      winograd_.run(operands, scratch, lines, output_, context());
+      winograd_.run(operands, scratch, lines, resumes, output_, context());
     } else {
       run_directly(operands, scratch, lines);
     }

@@ -76,6 +76,11 @@ LITE_INLINE Words add_quads(Words sums, Words codes, Words weights) {
   asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(codes), "v"(weights));
   return sums;
 }
+// `add_pairs` in one instruction, on a CPU that has `add_quads`.
+LITE_INLINE Words add_dot_pairs(Words sums, Words a, Words b) {
+  asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+  return sums;
+}
 LITE_INLINE Words add_bfloats(Words sums, Words a, Words b) {
   asm("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
   return sums;

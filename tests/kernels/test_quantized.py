@@ -6,7 +6,6 @@ import pytest
 import lite
 from lite import _native, ops
 from lite.ops.quantized import NO_WINDOW, pack_runs
-from tests.passes.graphs import window
 from tests.support.op_cases import Case, cases, floats
 from tests.support.single_op import assert_matches, compile_case, expected_of, run_case
 
@@ -19,23 +18,41 @@ def isa(request, monkeypatch):
     return request.param
 
 
+def extremes(low, high, height, width, *rest):
+    """Products of a row's sign and a column's, which drive a Winograd point to its ends."""
+    signs = RNG.choice([-1, 1], (height, 1, *rest)) * RNG.choice([-1, 1], (1, width, *rest))
+    return np.where(signs > 0, high, low)
+
+
 @pytest.mark.parametrize("dot_products", ["0", "1"])
-@pytest.mark.parametrize("channels", [1824, 1828], ids=["winograd's limit", "past it"])
-def test_extreme_sums_are_exact(channels, dot_products, isa, monkeypatch):
+@pytest.mark.parametrize("excess", [0, 4], ids=["winograd's limit", "past it"])
+@pytest.mark.parametrize(
+    ("kernel", "image", "limit"),
+    [
+        ((3, 3), (4, 36), 1824),  # Two lines come out, which suits tiles of 2x2.
+        ((3, 3), (14, 18), 1824),
+        ((1, 3), (2, 42), 10964),
+        ((1, 5), (2, 150), 1644),
+        ((5, 1), (299, 1), 1644),
+    ],
+    ids=str,
+)
+def test_extreme_sums_are_exact(kernel, image, limit, excess, dot_products, isa, monkeypatch):
     monkeypatch.setenv("LITE_DOT_PRODUCTS", dot_products)
-    x = np.full((1, 8, 10, channels), 255, np.uint8)
-    x[:, :, 6:] = RNG.choice(np.uint8([0, 255]), x[:, :, 6:].shape)
-    weights = RNG.choice(np.int8([-128, 127]), (3, 3, channels, 5))
+    x = extremes(0, 255, *image, limit + excess).astype(np.uint8)[None]
+    x[:, :5, :6] = 255
+    weights = extremes(-128, 127, *kernel, limit + excess, 48).astype(np.int8)
     weights[..., 0], weights[..., 1] = -128, 127
-    patches = np.lib.stride_tricks.sliding_window_view(x, (3, 3), (1, 2))
-    expected = np.einsum("nyxcij,ijco->nyxo", patches.astype(int), weights.astype(int))
-    matrix = weights.reshape(1, -1, 5)
+    patches = np.lib.stride_tricks.sliding_window_view(x.astype(float), kernel, (1, 2))
+    expected = np.tensordot(patches, weights.astype(float), ((4, 5, 3), (0, 1, 2)))
+    matrix = weights.reshape(1, -1, 48)
     operands = [x, pack_runs(matrix), np.float32(1), matrix[0].sum(0, np.int32), np.float32(0)]
-    case = Case(ops.QuantizedConvParam(window(3), 5, ops.Arithmetic.INT8), operands, (1, 2, 3, 4))
+    slide = ops.Window(kernel, (1, 1), (1, 1), (0, 0), (0, 0))
+    case = Case(ops.QuantizedConvParam(slide, 48, ops.Arithmetic.INT8), operands, (1, 2, 3, 4))
     predictor = lite.load(compile_case(case))
     np.testing.assert_array_equal(predictor.run({"x0": x})["y"], expected.astype("f"))
     if dot_products == "0" and isa.startswith("avx"):
-        assert ("winograd" in predictor.placement()[0].kernel) == (channels == 1824)
+        assert ("winograd" in predictor.placement()[0].kernel) == (not excess)
 
 
 @pytest.mark.parametrize("last_pair", [(64, 64), (-128, 0), (127, 2), (-1, -128)], ids=str)

@@ -282,9 +282,11 @@ def quantized_conv(rng):
     rank, groups = pick(rng, [0, 0, 1, 2, 2]), pick(rng, [1, 1, 1, 1, 2, 3])
     ins, outs = pick(rng, CHANNELS + [0, 1500] * (rank == 0)), pick(rng, [*CHANNELS, 200])
     slide = window(rng, rank) if rank else NO_WINDOW
-    if is_winograd := rng.random() < 0.2:
-        rank, groups, ins = 2, 1, pick(rng, [16, 20, 44, 64, 200])
-        slide = ops.Window((3, 3), (1, 1), (1, 1), ints(rng, 0, 2, 2), ints(rng, 0, 2, 2))
+    if is_winograd := rng.random() < 0.3:
+        kernel = pick(rng, [(3, 3), (3, 3), (3, 3), (1, 3), (1, 5), (3,), (5,)])
+        rank, groups, ins = len(kernel), 1, pick(rng, [16, 20, 44, 64, 200])
+        ones = (1,) * rank
+        slide = ops.Window(kernel, ones, ones, ints(rng, 0, 2, rank), ints(rng, 0, 2, rank))
     lead = pick(rng, [(), (1,), ints(rng, 1, 20, 2), ints(rng, 1, 400, 1)])
     x = image(rng, rank, groups * ins) if rank else floats(rng, *lead, groups * ins)
     arithmetic, shape = (

@@ -22,6 +22,8 @@ _QUANTIZING, _CODING_ROWS, _STAGING, _RESCALING, _STORING = 0.8, 0.6, 0.08, 0.35
 _OP = 1000
 # With this many rows, widening the weights once is lost in the product.
 _MANY_ROWS = 160
+# For each kernel, the outputs and the points of its tiles.
+_INTEGER_TILES = {(3, 3): ((4, 16), (16, 36)), (3,): ((4, 6),), (5,): ((4, 8),)}
 
 
 def _count(value: Value, sizes: SymbolValues) -> int:
@@ -44,10 +46,26 @@ def winograd_gain(layer: Layer, sizes: SymbolValues = typical_sizes) -> float:
     return max(best / (1 + 10 / inputs + 10 / outputs + 6 / tiles), 1)
 
 
-def has_integer_winograd(layer: Layer) -> bool:
-    window, (groups, _, inputs, _) = layer.window, layer.matrices.shape
-    is_plain = (window.kernel, window.strides, window.dilations) == ((3, 3), (1, 1), (1, 1))
-    return is_plain and groups == 1 and inputs >= 16 and inputs % 4 == 0
+def _integer_winograd_rate(layer: Layer, sizes: SymbolValues) -> float:
+    """In the direct method's multiply-adds. It is 0 if there is no such kernel."""
+    window, (groups, taps, inputs, outputs) = layer.window, layer.matrices.shape
+    if {*window.strides, *window.dilations, groups} != {1} or inputs < 16 or inputs % 4:
+        return 0
+    # A kernel that is one column has one only on an image that is one column.
+    is_column = window.kernel[1:] == (1,)
+    if is_column and layer.node.output.type.shape[2] != 1:
+        return 0
+    kernel = tuple(size for size in window.kernel if size > 1)
+    rows, transforms = _rows(layer, sizes), 1 + 8 / outputs + 10 / inputs
+    rates = (
+        _SHORT_RATE * taps * rows / (points * (max(rows / made, 1) * transforms + 5))
+        for made, points in _INTEGER_TILES.get(kernel, ())
+    )
+    return float(max(rates, default=0))
+
+
+def has_integer_winograd(layer: Layer, sizes: SymbolValues) -> bool:
+    return _integer_winograd_rate(layer, sizes) > _INTEGER_RATE
 
 
 def widens_in_registers(layer: Layer, sizes: SymbolValues = typical_sizes) -> bool:
@@ -85,26 +103,32 @@ class Costs:
         made = _count(layer.node.output, self.sizes)
         if layer.is_depthwise:
             return made * (layer.window.taps / _FLOAT_RATE + _RESCALING)
-        if has_integer_winograd(layer):
-            tiles = _rows(layer, self.sizes) / 4
-            gain = 2.1 / (1 + 8 / layer.matrices.shape[2] + 4 / max(tiles, 1))
-            return self._product(layer, _SHORT_RATE * max(gain, 1), 4, 1) + made * _RESCALING
+        if has_integer_winograd(layer, self.sizes):
+            rate = _integer_winograd_rate(layer, self.sizes)
+            return self._product(layer, rate, 4, 1) + made * _RESCALING
+        return self._directly(layer)
+
+    def _directly(self, layer: Layer) -> float:
         staging = self._read(layer) * _STAGING * (layer.window.taps > 1)
-        return self._product(layer, _INTEGER_RATE, 4, 1) + staging + made * _RESCALING
+        rescaling = _count(layer.node.output, self.sizes) * _RESCALING
+        return self._product(layer, _INTEGER_RATE, 4, 1) + staging + rescaling
 
     def dynamic(self, layer: Layer) -> float:
         coding = _OP + self._read(layer) * _CODING_ROWS + 30 * _rows(layer, self.sizes)
-        return math.inf if layer.is_depthwise else self.on_codes(layer) + coding
+        return math.inf if layer.is_depthwise else self._directly(layer) + coding
 
     def quantizing(self, value: Value) -> float:
         return _OP + _count(value, self.sizes) * _QUANTIZING
+
+    def widening(self, layer: Layer) -> float:
+        return float(layer.weights.size) * _QUANTIZING
 
     def hides_widening(self, layer: Layer) -> bool:
         """Whether int8 weights for the float32 kernel cost next to no time."""
         if layer.is_lookup:
             return _count(layer.node.output, self.sizes) < layer.weights.size
         if layer.has_narrow_kernel:
-            return layer.weights.size * _QUANTIZING < 0.01 * self.in_float(layer)
+            return self.widening(layer) < 0.01 * self.in_float(layer)
         uses = _count(layer.node.inputs[0], self.sizes) // layer.weights.shape[-2]
         return uses >= _MANY_ROWS and not isinstance(layer.node.param, ops.RecurrentParam)
 

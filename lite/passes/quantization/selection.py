@@ -13,6 +13,8 @@ from lite.passes.quantization.treatments import Treatment, origin_of
 
 # Integers must save this share of a layer's time, or they are not worth their error.
 _MARGIN = 0.03
+# Against Winograd on widened weights a near tie goes to integers, which dot products speed up.
+_NEAR_TIE = 1.1
 _FEW_ROWS, _UNSTEADY = 4, 16
 
 
@@ -70,10 +72,16 @@ def _suits_codes(layer: Layer, costs: Costs, observed: Mapping[Value, Observed])
     return layer.is_depthwise or costs.rows(layer) > _FEW_ROWS or seen.headroom < _UNSTEADY
 
 
+def _time_to_beat(layer: Layer, mode: Treatment, costs: Costs) -> float:
+    if mode == Treatment.INT8_DYNAMIC and winograd_gain(layer, costs.sizes) > 1.5:
+        return _NEAR_TIE * (costs.in_float(layer) + costs.widening(layer))
+    return (1 - _MARGIN) * costs.in_float(layer)
+
+
 def _uncalibrated(layer: Layer, mode: Treatment, costs: Costs) -> Treatment | None:
     is_product = layer.has_narrow_kernel and not layer.is_depthwise
     if mode in (Treatment.INT8, Treatment.INT8_DYNAMIC):
-        if is_product and costs.dynamic(layer) < (1 - _MARGIN) * costs.in_float(layer):
+        if is_product and costs.dynamic(layer) < _time_to_beat(layer, mode, costs):
             return Treatment.INT8_DYNAMIC
         if mode == Treatment.INT8 and not costs.hides_widening(layer):
             return None

@@ -135,7 +135,7 @@ class Narrowing:
 
         scales = per_input(self.codings[x].scales)
         exact = layer.matrices * scales
-        has_own_kernel = layer.is_depthwise or has_integer_winograd(layer)
+        has_own_kernel = layer.is_depthwise or has_integer_winograd(layer, self.sizes)
         narrow = to_int8(exact, DEPTH_AXES) if has_own_kernel else to_small_pairs(exact)
         lost = (exact - narrow.values * narrow.scales) * (per_input(self.observed[x].mean) / scales)
         return narrow, lost.sum(DEPTH_AXES).reshape(-1)

@@ -27,12 +27,6 @@ struct CodePairs : WholeWords {
   static LITE_INLINE Words add(Words sums, Words a, Words b) { return add_pairs(sums, a, b); }
 };
 
-struct ShortPairs : WholeWords {
-  static constexpr int kParts = 1;
-  static LITE_INLINE Words part(Words run, int) { return run; }
-  static LITE_INLINE Words add(Words sums, Words a, Words b) { return add_pairs(sums, a, b); }
-};
-
 struct WidenedInt8 : WholeWords, FloatSums {
   static constexpr int kParts = 4;
   static LITE_INLINE Words part(Words run, int index) {
@@ -190,8 +184,19 @@ void stage_rounded(const void* floats, int64_t count, char* out) {
             [&](int64_t at, Words x) { write(out + 4 * at, rounded(x) & 0xffff0000); });
 }
 
+#ifdef LITE_WIDE_PAIRS
+template <class Method, int kSlowdownPercent>
+constexpr CodeWinograd kWinograd{{CodeTransforms<TwoOfThreeTaps, TwoOfThreeTaps>::kScheme,
+                                  CodeTransforms<FourOfThreeTaps, FourOfThreeTaps>::kScheme,
+                                  CodeTransforms<OneTap, FourOfThreeTaps>::kScheme,
+                                  CodeTransforms<OneTap, FourOfFiveTaps>::kScheme},
+                                 multiply<Method>,
+                                 kSlowdownPercent / 100.0,
+                                 2 * kLanes};
+#endif
+
 #ifdef LITE_DOT_PRODUCTS
-void stage_signed(const void* codes, int64_t count, char* out) {
+[[maybe_unused]] void stage_signed(const void* codes, int64_t count, char* out) {
   for_words(codes, count / 4,
             [&](int64_t at, Words quads) { write(out + 4 * at, quads ^ 0x80808080); });
 }
@@ -211,17 +216,23 @@ Multiplier multiplier(Factors factors, [[maybe_unused]] bool has_dot_products) {
   if (has_small_pairs) factors = Factors::kCodesByInt8;
 #ifdef LITE_DOT_PRODUCTS
   if (has_dot_products && factors == Factors::kCodesByInt8) {
-    return {multiply<Dot<add_quads>>, kQuadCodeShift ? stage_signed : nullptr, 1, kQuadCodeShift};
+#ifdef LITE_WIDE_PAIRS
+    return {multiply<Dot<add_quads>>, nullptr, 1, 0, &kWinograd<Dot<add_dot_pairs>, 200>};
+#else
+    return {multiply<Dot<add_quads>>, stage_signed, 1, kQuadCodeShift};
+#endif
   }
   if (has_dot_products && factors == Factors::kBfloats) {
     return {multiply<Dot<add_bfloats>>, stage_bfloats, 2, 0};
   }
 #endif
 #ifdef LITE_WIDE_PAIRS
-  static constexpr CodeWinograd kWinograd{winograd_codes, winograd_code_weights,
-                                          multiply<ShortPairs>, winograd_code_sums, 2 * kLanes};
-  if (has_small_pairs) return {multiply<Dot<add_small_quads>>, nullptr, 1, 0, &kWinograd};
-  if (factors == Factors::kCodesByInt8) return {multiply<CodePairs>, stage_pairs, 2, 0, &kWinograd};
+  if (has_small_pairs) {
+    return {multiply<Dot<add_small_quads>>, nullptr, 1, 0, &kWinograd<Dot<add_pairs>, 120>};
+  }
+  if (factors == Factors::kCodesByInt8) {
+    return {multiply<CodePairs>, stage_pairs, 2, 0, &kWinograd<Dot<add_pairs>, 100>};
+  }
 #endif
   if (factors == Factors::kCodesByInt8) return {multiply<CodePairs>, stage_pairs, 2, 0};
   if (factors == Factors::kBfloats) return {multiply<WidenedBfloats>, stage_rounded, 4, 0};

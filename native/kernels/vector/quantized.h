@@ -19,18 +19,33 @@ struct NarrowProduct {
   int64_t c_stride;
 };
 
-// Winograd's F(2x2, 3x3) on codes. Its points are pairs of shorts, so its sums are exact.
-struct CodeWinograd {
-  static constexpr int kPoints = 16;
-  // Of `runs` runs of a tile's 16 pixels. Points lie `stride` bytes apart, here and below.
+// The transforms for one size of kernel and of tile.
+struct CodeScheme {
+  static constexpr int kMaxPoints = 36;
+  struct Side {
+    int64_t taps, outputs;
+    int64_t points() const { return taps + outputs - 1; }
+  };
+  int64_t points() const { return y.points() * x.points(); }
+
+  Side y, x;
+  int64_t max_inputs;  // With more channels, a sum could outgrow its bits.
+  // Of `runs` runs of the pixels that a tile reads. Points lie `stride` bytes apart, here and
+  // below.
   void (*input)(const uint8_t* const* pixels, int64_t runs, char* points, int64_t stride);
   // Of one panel, which has `runs` runs for each tap.
   void (*weights)(const char* panel, int64_t runs, char* points, int64_t stride);
-  void (*multiply)(const NarrowProduct&);
-  // From `tiles` rows of `columns` sums to two lines of pixels, one after the other.
+  // From `tiles` rows of `columns` sums to the tiles' lines of pixels, one after the other.
   void (*output)(const char* points, int64_t stride, int64_t tiles, int64_t columns,
                  uint32_t* lines);
-  int64_t strip;  // The columns to take at a time.
+};
+
+// Winograd's method on codes. Its points are pairs of shorts, so its sums are exact.
+struct CodeWinograd {
+  CodeScheme schemes[4];
+  void (*multiply)(const NarrowProduct&);
+  double slowdown;  // A multiply-add's time, over its time in the direct product.
+  int64_t strip;    // The columns to take at a time.
 };
 
 // How this CPU multiplies some kind of factors.
@@ -41,7 +56,7 @@ struct Multiplier {
   void (*stage)(const void* in, int64_t count, char* out);
   int staged_size;                         // Of one element.
   uint32_t code_shift;                     // What staging subtracts from each code.
-  const CodeWinograd* winograd = nullptr;  // If that is faster than `multiply`.
+  const CodeWinograd* winograd = nullptr;  // If that can be faster than `multiply`.
 };
 
 struct RowCoding {
