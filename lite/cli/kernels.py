@@ -8,6 +8,7 @@ examples:
 from __future__ import annotations
 
 import argparse
+import statistics
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -73,18 +74,27 @@ def _listing(op_types: Sequence[str], targets: Sequence[str]) -> Report:
     return Report({"targets": list(targets), "ops": found}, table(rows))
 
 
+def _workloads(op_type: str, is_resized: bool) -> list[Workload]:
+    """Variants that differ only in their shape are one variant once it is replaced."""
+    from lite.kernels.measure.workloads import WORKLOADS
+
+    distinct: dict[object, Workload] = {}
+    for index, workload in enumerate(WORKLOADS):
+        if workload.op_type == op_type:
+            distinct.setdefault(workload.make if is_resized else index, workload)
+    return list(distinct.values())
+
+
 def _bench(
     op_types: Sequence[str], backends: Sequence[Backend], args: argparse.Namespace
 ) -> Report:
-    from lite.kernels.measure.workloads import WORKLOADS
     from lite.kernels.registry import kernels_of
     from lite.progress import with_progress
 
     cases = [
         (workload, shape, backend)
         for op_type in op_types
-        for workload in WORKLOADS
-        if workload.op_type == op_type
+        for workload in _workloads(op_type, is_resized=bool(args.shape))
         for shape in args.shape or [workload.shape]
         for backend in backends
         if kernels_of(op_type, backend.place.target)
@@ -92,15 +102,15 @@ def _bench(
     results = [_measure(*case, args) for case in with_progress(cases, "Timing")]
     if not results:
         raise LiteError(f"there is nothing to time for {args.op or 'any op'} on these targets")
-    rows = [["op", "variant", "shape", "target", "kernel", "time", "rate", "of peak"]]
+    rows = [["op", "variant", "shape", "target", "kernel", "time", "rate", "of peak", "at best"]]
     for each in results:
-        share = each["share_of_peak"]
+        shares = each["share_of_peak"], each["best_share_of_peak"]
         rows.append(
             [
                 *(each["op"], each["variant"], shape_text(each["shape"])),
                 *(each["target"], each["kernel"], f"{each['seconds'] * 1e6:.1f} us"),
                 f"{each['rate']:.1f} {each['unit']}",
-                "-" if share is None else f"{share:.0%}",
+                *("-" if share is None else f"{share:.0%}" for share in shares),
             ]
         )
     lines = [*table(rows), "Every result agrees with reference."]
@@ -111,13 +121,14 @@ def _measure(
     workload: Workload, shape: tuple[int, ...], backend: Backend, args: argparse.Namespace
 ) -> dict[str, Any]:
     from lite.kernels.measure.roofline import efficiency
-    from lite.kernels.measure.timing import checked_kernel, seconds_per_run
+    from lite.kernels.measure.timing import checked_kernel, repeated_seconds
 
     try:
         kernel, cost = checked_kernel(workload.call(shape), backend)
     except (LiteError, ValueError) as error:  # NumPy refuses a huge shape with a ValueError.
         raise LiteError(f"{workload.op_type} at {shape_text(shape)}: {error}") from error
-    seconds = seconds_per_run(kernel, args.warmup, args.repeats)
+    times = repeated_seconds(kernel, args.warmup, args.repeats)
+    seconds = statistics.median(times)
     return {
         "op": workload.op_type,
         "variant": workload.variant,
@@ -127,4 +138,5 @@ def _measure(
         "seconds": seconds,
         **cost._asdict(),
         **efficiency(cost, seconds, backend)._asdict(),
+        "best_share_of_peak": efficiency(cost, min(times), backend).share_of_peak,
     }

@@ -9,6 +9,7 @@ from lite.cli.main import main
 from lite.ir.op import op_of
 from lite.ir.types import TensorType
 from lite.kernels import kernel, open_backend, register_backend
+from lite.kernels.measure import timing
 from lite.kernels.measure.costs import Cost, cost_of
 from lite.kernels.measure.roofline import efficiency
 from lite.kernels.measure.timing import checked_kernel
@@ -53,7 +54,14 @@ def test_bench_times_each_shape_on_each_target(command):
     ]
     assert all(each["seconds"] > 0 and each["share_of_peak"] > 0 for each in results)
     heading, row, *_ = command(line)[1].splitlines()
-    assert heading.endswith("of peak") and row.endswith("%")
+    assert heading.endswith("of peak  at best") and row.count("%") == 2
+
+
+def test_the_best_repeat_is_set_against_the_peak_too(command, monkeypatch):
+    monkeypatch.setattr(timing, "repeated_seconds", lambda *_: [4.0, 1.0, 2.0])
+    (result,) = json.loads(command("--bench dense --shape 8,16 --json")[1])["results"]
+    assert result["variant"] == "4x wider" and result["seconds"] == 2
+    assert result["best_share_of_peak"] == pytest.approx(2 * result["share_of_peak"])
 
 
 @pytest.mark.parametrize(

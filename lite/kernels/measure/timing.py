@@ -41,7 +41,12 @@ def checked_kernel(call: Call, backend: Backend) -> tuple[StandaloneKernel, Cost
 
 
 def seconds_per_run(kernel: StandaloneKernel, warmup: int, repeats: int) -> float:
-    """The median. A quick kernel runs many times in each repeat, so that waiting is shared out."""
+    """The median of `repeated_seconds`."""
+    return statistics.median(repeated_seconds(kernel, warmup, repeats))
+
+
+def repeated_seconds(kernel: StandaloneKernel, warmup: int, repeats: int) -> list[float]:
+    """A run's time in each repeat. A quick kernel runs many times, to share the waiting out."""
 
     def lap(runs: int) -> float:
         start = time.perf_counter()
@@ -52,7 +57,7 @@ def seconds_per_run(kernel: StandaloneKernel, warmup: int, repeats: int) -> floa
 
     lap(warmup)
     runs = int(_SHORTEST_LAP / lap(1)) + 1
-    return statistics.median(lap(runs) for _ in range(repeats))
+    return [lap(runs) for _ in range(repeats)]
 
 
 def _types(arrays: Sequence[Array]) -> list[TensorType]:
