@@ -26,6 +26,15 @@ struct Heads {
            token * token_stride;
   }
 
+  void prefetch(const Tensor& tensor, int64_t head, Span some) const {
+    const float* token = at(tensor, head, some.begin);
+    for (int64_t left = std::min(some.end, tokens) - some.begin; left > 0; --left) {
+      for (int64_t i = 0; i < size; i += kPanel) __builtin_prefetch(token + i, 0, 2);
+      asm volatile("");  // Or GCC drops the call, as one without effects.
+      token += token_stride;
+    }
+  }
+
   int64_t batch = 0, count = 0, tokens = 0, size = 0, head_stride = 0, token_stride = 0;
 };
 
@@ -47,13 +56,17 @@ class Attention : public HostKernel<Attention, AttentionParam> {
     expect_fit(k_.size == q_.size && v_.tokens == k_.tokens && out_.tokens == q_.tokens &&
                out_.size == v_.size);
     const int64_t heads = q_.batch * q_.count, length = std::max<int64_t>(k_.tokens, 1);
-    scores_ = {nullptr, DType::kFloat32, {4, {q_.batch, q_.count, q_.tokens, k_.tokens}}};
-    scores_.shape.check();
+    Shape{4, {q_.batch, q_.count, q_.tokens, k_.tokens}}.check();
+    for (size_t i = kInputs; i < operands.inputs.size(); ++i) {
+      const Shape& shape = operands.inputs[i]->shape;
+      expect_fit(shape.rank <= 4 && (shape.from_end(3) == 1 || shape.from_end(3) == q_.batch) &&
+                 (shape.from_end(2) == 1 || shape.from_end(2) == q_.count));
+    }
     workers_.resize(pool().threads());
     for (Worker& worker : workers_) {
-      worker.scores = scores_;
-      connect(worker, operands);
-      if (k_.tokens) worker.epilogue.plan(param_.scores, worker.operands, kInputs, vector());
+      worker.scores = {nullptr, DType::kFloat32, {2, {q_.tokens, k_.tokens}}};
+      connect(worker, operands, 0);
+      if (k_.tokens) worker.epilogue.plan(param_.scores, worker.operands, 0, vector());
     }
     cycles_ = double(heads * length) * double(q_.tokens + 8) * double(q_.size + v_.size + 32) / 16;
     rows_ = std::min(q_.tokens, round_up(ceil_div(kScoreFloats / 2, length), kTileRows));
@@ -62,6 +75,7 @@ class Attention : public HostKernel<Attention, AttentionParam> {
     span_ = round_up(ceil_div(q_.tokens, parts), rows_);
     // Values in rows of whole panels can be read where they lie.
     packs_values_ = v_.size % kPanel || (q_.tokens > 8 && v_.token_stride > v_.size);
+    is_cold_ = outgrows_cache(4 * operands.outputs[0]->shape.count());
     key_floats_ = round_up(k_.tokens, kPanel) * k_.size;
     value_floats_ = packs_values_ ? round_up(v_.size, kPanel) * v_.tokens : 0;
     thread_floats_ = key_floats_ + value_floats_ + round_up(rows_ * k_.tokens, kPanel);
@@ -73,12 +87,13 @@ class Attention : public HostKernel<Attention, AttentionParam> {
     pool().for_ranges(tasks, cycles_, [&](int64_t begin, int64_t end, int thread) {
       FlushDenormals flush;
       float* own = reinterpret_cast<float*>(scratch) + thread * thread_floats_;
-      connect(workers_[thread], operands);
       for (int64_t task = begin; task < end; ++task) {
         int64_t head = task / parts, first = task % parts * span_;
         int64_t last = std::min(first + span_, q_.tokens);
+        connect(workers_[thread], operands, head);
         if (task == begin || (first == 0 && head % group_ == 0)) pack(operands, head / group_, own);
         for (int64_t row = first; row < last; row += rows_) {
+          if (is_cold_ && head + 1 < q_.batch * q_.count) prefetch(operands, head + 1, row);
           attend(workers_[thread], operands, head, row, std::min(rows_, last - row), own);
         }
       }
@@ -89,17 +104,38 @@ class Attention : public HostKernel<Attention, AttentionParam> {
   }
 
  private:
-  // The epilogue sees `scores` as whole, and starting where the block in hand puts its first row.
+  // The epilogue sees one head, so that a mask adds in registers as a bias or a residual does. It
+  // sees `scores` as whole, and starting where the block in hand puts its first row.
   struct Worker {
     Tensor scores;
+    std::vector<Tensor> extras;
     Operands operands;
     Epilogue epilogue;
     bool faulted = false;
   };
 
-  static void connect(Worker& worker, const Operands& operands) {
-    worker.operands.inputs = operands.inputs;
+  void connect(Worker& worker, const Operands& operands, int64_t head) const {
+    worker.extras.resize(operands.inputs.size() - kInputs);
+    worker.operands.inputs.resize(worker.extras.size());
+    for (size_t i = 0; i < worker.extras.size(); ++i) {
+      Tensor& extra = worker.extras[i] = *operands.inputs[kInputs + i];
+      const int64_t batch = extra.shape.from_end(3), heads = extra.shape.from_end(2);
+      extra.shape = {2, {extra.shape.from_end(1), extra.shape.from_end(0)}};
+      const int64_t matrix =
+          (batch > 1 ? head / q_.count * heads : 0) + (heads > 1 ? head % q_.count : 0);
+      extra.data = extra.raw() + matrix * extra.bytes();
+      worker.operands.inputs[i] = &extra;
+    }
     worker.operands.outputs.assign(1, &worker.scores);
+  }
+
+  // A head's tokens may lie too far apart for the CPU to fetch them ahead by itself.
+  void prefetch(const Operands& operands, int64_t head, int64_t row) const {
+    const Span tokens{row, row + rows_};
+    q_.prefetch(*operands.inputs[0], head, tokens);
+    k_.prefetch(*operands.inputs[1], head / group_, tokens);
+    v_.prefetch(*operands.inputs[2], head / group_, tokens);
+    out_.prefetch(*operands.outputs[0], head, tokens);
   }
 
   void pack(const Operands& operands, int64_t head, float* keys) const {
@@ -137,8 +173,8 @@ class Attention : public HostKernel<Attention, AttentionParam> {
               float* keys) const {
     float *values = keys + key_floats_, *weights = values + value_floats_;
     if (k_.tokens) {
-      weigh(worker, q_.at(*operands.inputs[0], head, row), keys,
-            {head * q_.tokens + row, rows, 0, k_.tokens}, weights);
+      weigh(worker, q_.at(*operands.inputs[0], head, row), keys, {row, rows, 0, k_.tokens},
+            weights);
     }
     Product p = panel_product(values, v_.tokens, {0, rows, 0, v_.size});
     if (!packs_values_) {
@@ -151,12 +187,11 @@ class Attention : public HostKernel<Attention, AttentionParam> {
   }
 
   Heads q_, k_, v_, out_;
-  Tensor scores_;
   std::vector<Worker> workers_;
   int64_t group_ = 1;            // Query heads that share their keys and values.
   int64_t rows_ = 0, span_ = 0;  // Queries in a block, and in a task.
   int64_t key_floats_ = 0, value_floats_ = 0, thread_floats_ = 0;
-  bool packs_values_ = false;
+  bool packs_values_ = false, is_cold_ = false;
   double cycles_ = 0;
 };
 

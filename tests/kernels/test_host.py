@@ -1,3 +1,4 @@
+import itertools
 import math
 import os
 
@@ -48,6 +49,17 @@ def test_nan_and_infinity_are_passed_on(param, isa, monkeypatch):
     x = floats(np.random.default_rng(0), 2, 5, 6, 37)
     x.flat[::211], x.flat[5::307], x.flat[9::53] = np.nan, np.inf, -np.inf
     case = Case(param, [x])
+    assert_matches(run_case(case), expected_of(case), case)
+
+
+@pytest.mark.parametrize(
+    "sizes", list(itertools.product((1, 2), (1, 3), (1, 30), (1, 21))), ids=str
+)
+def test_attention_adds_a_mask_of_any_shape(sizes):
+    rng = np.random.default_rng(0)
+    q, k, v = (floats(rng, 2, 3, tokens, 8) for tokens in (30, 21, 21))
+    param = ops.AttentionParam((1,) * 4, (Step(Fn.ADD, (0, 1)),))
+    case = Case(param, [q, k, v, floats(rng, *sizes)])
     assert_matches(run_case(case), expected_of(case), case)
 
 
