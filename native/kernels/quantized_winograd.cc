@@ -23,7 +23,8 @@ bool suits(const Axis& axis, CodeScheme::Side side) {
 
 }  // namespace
 
-// Costs are in multiply-adds for each pair of channels. The weights' transform counts as 5 tiles.
+// Costs are in multiply-adds for each pair of channels. The weights' transform counts as 5 tiles,
+// and as more where dot products speed all else up.
 bool QuantizedWinograd::choose_scheme() {
   const double transforms = 1 + 8 / double(g_.outputs) + 10 / double(g_.inputs);
   double least = double(g_.batch * g_.y.out * g_.x.out) * double(g_.y.taps) * double(g_.x.taps) /
@@ -33,7 +34,8 @@ bool QuantizedWinograd::choose_scheme() {
     if (!suits(g_.y, scheme.y) || !suits(g_.x, scheme.x) || g_.inputs > scheme.max_inputs) continue;
     const int64_t tiles =
         g_.batch * ceil_div(g_.y.out, scheme.y.outputs) * ceil_div(g_.x.out, scheme.x.outputs);
-    const double cost = double(scheme.points()) * (double(tiles) * transforms + 5);
+    const double cost =
+        double(scheme.points()) * (double(tiles) * transforms + 5 * loops_->slowdown);
     if (cost < least) least = cost, scheme_ = &scheme;
   }
   return scheme_;
