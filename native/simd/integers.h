@@ -5,8 +5,6 @@
 
 namespace lite::LITE_ISA {
 
-// Unsigned, so that sums wrap.
-using Words = uint32_t __attribute__((vector_size(sizeof(Vec))));
 using Shorts = int16_t __attribute__((vector_size(sizeof(Vec))));
 using Bytes = uint8_t __attribute__((vector_size(sizeof(Vec))));
 

@@ -22,6 +22,7 @@
 namespace lite::LITE_ISA {
 
 using Bits = int32_t __attribute__((vector_size(sizeof(Vec))));
+using Words = uint32_t __attribute__((vector_size(sizeof(Vec))));  // Unsigned, so sums wrap.
 typedef float UnalignedVec __attribute__((vector_size(sizeof(Vec)), aligned(4)));
 
 LITE_INLINE Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }

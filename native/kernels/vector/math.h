@@ -32,10 +32,8 @@ struct Reduced {
   Vec expm1_r;
 };
 
-using Unsigned = uint32_t __attribute__((vector_size(sizeof(Vec))));
-
 // For n from -126 to 127. An n of -127 gives zero.
-LITE_INLINE Vec power_of_two(Bits n) { return Vec(Unsigned(n + 127) << 23); }
+LITE_INLINE Vec power_of_two(Bits n) { return Vec(Words(n + 127) << 23); }
 
 LITE_INLINE Vec exp(Vec x) {
   Reduced parts(clamp(x, splat(-104.f), splat(89.f)));
@@ -50,7 +48,7 @@ struct Power {
 // As kRounder, with a float's exponent bias.
 constexpr float kBiasedRounder = kRounder + 127;
 
-LITE_INLINE Vec as_exponent(Vec low_bits) { return Vec(Unsigned(low_bits) << 23); }
+LITE_INLINE Vec as_exponent(Vec low_bits) { return Vec(Words(low_bits) << 23); }
 
 // For x from -88 to 89.
 LITE_INLINE Power power_of_e(Vec x) {
@@ -133,8 +131,8 @@ LITE_INLINE Vec sine(Vec x) {
   Vec square = r * r;
   Vec odd = r + r * square * polynomial(square, -0.000195133147f, 0.0083321465f, -0.166666544f);
   Vec even = polynomial(square, 2.44309128e-05f, -0.00138872969f, 0.0416666453f, -0.5f, 1.f);
-  Unsigned quadrant = Unsigned(shifted) + kQuarters;
-  return Vec(Unsigned(Bits(quadrant << 31) < 0 ? even : odd) ^ (quadrant & 2) << 30);
+  Words quadrant = Words(shifted) + kQuarters;
+  return Vec(Words(Bits(quadrant << 31) < 0 ? even : odd) ^ (quadrant & 2) << 30);
 }
 
 LITE_INLINE Vec hard_swish(Vec x) {
