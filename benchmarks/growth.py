@@ -17,7 +17,7 @@ from benchmarks import zoo
 from lite.cli.report import table
 from lite.kernels.measure.costs import cost_of
 
-_TURNS = 7
+_TURNS, _TURN_SECONDS = 15, 0.1
 _DENORMAL = np.float32(1e-39)
 
 
@@ -35,21 +35,26 @@ def _cases() -> Iterator[tuple[str, str, zoo.Feed]]:
         yield name, "denormal inputs", feed | tiny
 
 
+def _seconds(predictor: lite.Predictor, feed: zoo.Feed) -> float:
+    predictor.run(feed)  # Takes the caches back.
+    runs, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < _TURN_SECONDS:
+        predictor.run(feed)
+        runs += 1
+    return elapsed / runs
+
+
 def _ratios(path: Path, feeds: list[zoo.Feed]) -> list[float]:
     runs = [(lite.load(path, threads=1), feed) for feed in feeds]
-
-    def seconds(predictor: lite.Predictor, feed: zoo.Feed) -> float:
-        start = time.perf_counter()
-        predictor.run(feed)
-        return time.perf_counter() - start
 
     work = [
         sum(cost_of(op.param, op.inputs, op.outputs).flops for op in predictor.profile(feed))
         for predictor, feed in runs
     ]
-    times = np.median([[seconds(*run) for run in runs] for _ in range(_TURNS)], axis=0)
+    # Neighbouring turns meet the same load on the machine, so their ratio is steady.
+    times = np.array([[_seconds(*run) for run in runs] for _ in range(_TURNS)]).T
     memory = [predictor.scope.nbytes for predictor, _ in runs]
-    return [changed / usual for usual, changed in (work, times, memory)]
+    return [float(np.median(changed / usual)) for usual, changed in (work, times, memory)]
 
 
 def main() -> None:
