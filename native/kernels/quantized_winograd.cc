@@ -12,7 +12,7 @@ constexpr int64_t kMinInputs = 16;
 // Each block transforms the weights again, and its inputs should stay in the L2 cache.
 constexpr int64_t kMinBlock = 54, kMaxBlock = 144, kTileBlockBytes = 256 << 10;
 // Weights this small are transformed once, and then meet a few tiles at a time.
-constexpr int64_t kKeptBytes = 320 << 10, kFewTiles = 12;
+constexpr int64_t kKeptBytes = 320 << 10, kTilesForKept = 12;
 
 // An odd number of cache lines, so that the points fall in different sets.
 int64_t spread(int64_t bytes) { return round_up(bytes, 128) + 64; }
@@ -54,7 +54,7 @@ bool QuantizedWinograd::plan(const Geometry& geometry, const CodeWinograd* loops
   const bool keeps_weights = points_ * tile_bytes * columns <= kKeptBytes;
   const int64_t fitting = std::clamp(kTileBlockBytes / points_ / tile_bytes, kMinBlock, kMaxBlock);
   strip_ = keeps_weights ? columns : loops->strip;
-  block_tiles_ = std::min(g_.batch * down_ * across_, keeps_weights ? kFewTiles : fitting);
+  block_tiles_ = std::min(g_.batch * down_ * across_, keeps_weights ? kTilesForKept : fitting);
   input_stride_ = spread(block_tiles_ * tile_bytes);
   weight_stride_ = spread(strip_ * tile_bytes);
   sum_stride_ = spread(block_tiles_ * strip_ * 4);
