@@ -4,6 +4,8 @@ namespace lite {
 namespace {
 
 constexpr int64_t kCachedFloats = 160 << 10, kSharedFloats = 1 << 20, kFewTiles = 32;
+// A larger block hides no more of the weights' transform, and leaves the cache.
+constexpr int64_t kManyTiles = 256;
 
 // As few equal parts as keep each within `most`, in multiples of `unit`.
 int64_t even_part(int64_t count, int64_t most, int64_t unit = 1) {
@@ -53,7 +55,7 @@ bool WinogradConv::plan(const Geometry& geometry, const ThreadPool& pool) {
   }
   // Each block transforms the weights again, but its scratch should not dwarf the op's operands.
   const int64_t operand_floats = g_.batch * g_.y.out * g_.x.out * (g_.inputs + g_.outputs);
-  const int64_t most = std::max(operand_floats / 2 / tile_floats, 2 * kFewTiles);
+  const int64_t most = std::clamp(operand_floats / 2 / tile_floats, 2 * kFewTiles, kManyTiles);
   block_tiles_ =
       even_part(tiles, std::clamp(kSharedFloats / tile_floats, kFewTiles, most), kTileGroup);
   bool has_room = points_ * (g_.inputs + block_tiles_) * 4 * kPanel <= 2 * kCachedFloats;

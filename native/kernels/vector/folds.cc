@@ -34,6 +34,9 @@ LITE_INLINE void fold_vectors(const Fold& f, int64_t channel, Last lanes) {
 template <FoldKind kKind>
 void fold_as(const Fold& f) {
   int64_t at = 0;
+  if constexpr (kLanes > 4) {
+    for (; at + 8 * kLanes <= f.channels; at += 8 * kLanes) fold_vectors<kKind, 8>(f, at, Whole{});
+  }
   for (; at + 4 * kLanes <= f.channels; at += 4 * kLanes) fold_vectors<kKind, 4>(f, at, Whole{});
   for (; at + 2 * kLanes <= f.channels; at += 2 * kLanes) fold_vectors<kKind, 2>(f, at, Whole{});
   for (; at < f.channels; at += kLanes) {
