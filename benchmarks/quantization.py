@@ -2,7 +2,8 @@
 
 The first table is Lite's modes. The second races int8 against onnxruntime's static int8, which is
 QDQ with a scale for each channel, calibrated on the same samples. Files are kept in --folder.
-They take turns on one thread, and a time is the fastest run.
+They take turns on one thread. A time is a median, and a ratio the median of each round's ratio,
+since neighbouring turns meet the same load on the machine.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ import lite
 from benchmarks.engines import ENGINES, Runner
 from benchmarks.tasks import TASKS, Task
 from benchmarks.zoo import FLOAT_MODELS, MODELS, Feed
+from lite.ir.types import Array
 
 MODES = ("float32", "fp16", "bf16", "int8-weights", "int8-dynamic", "int8")
 PEER = "onnxruntime"
@@ -86,14 +88,15 @@ class Entry:
         outputs = ((m, floats if m == "float32" else self.outputs(m)) for m in self.files)
         return {mode: f"{self.task.score(own, floats):.4f}" for mode, own in outputs}
 
-    def times(self, rounds: int) -> dict[str, float]:
+    def times(self, rounds: int) -> dict[str, Array]:
+        """Each file's milliseconds in each round."""
         runners, feed = {mode: self._runner(mode) for mode in self.files}, self.model.feed()
-        best = dict.fromkeys(runners, np.inf)
+        turns: dict[str, list[float]] = {mode: [] for mode in runners}
         for mode in list(runners) * rounds:
             # The first of two runs takes the caches back.
             seconds = timeit.repeat(partial(runners[mode], feed), number=1, repeat=2)
-            best[mode] = min(best[mode], 1e3 * min(seconds))
-        return best
+            turns[mode].append(1e3 * min(seconds))
+        return {mode: np.array(times) for mode, times in turns.items()}
 
     def _runner(self, mode: str) -> Runner:
         load = ENGINES[PEER if mode == PEER else "lite"].start()
@@ -121,13 +124,16 @@ def main() -> None:
         times = entry.times(options.rounds)
         sizes = {mode: path.stat().st_size / 1e6 for mode, path in entry.files.items()}
         for mode in modes * is_float:
-            size, speed = sizes[mode] / sizes["float32"], times["float32"] / times[mode]
-            figures = f"{sizes[mode]:.1f} | {size:.3f}x | {times[mode]:.3g} | {speed:.2f}x"
+            size, speed = sizes[mode] / sizes["float32"], np.median(times["float32"] / times[mode])
+            figures = (
+                f"{sizes[mode]:.1f} | {size:.3f}x | {np.median(times[mode]):.3g} | {speed:.2f}x"
+            )
             print(f"| {name} | {mode} | {figures} | {scores.get(mode, '')} |", flush=True)
         if PEER in times:
             ours, theirs = times["int8"], times[PEER]
-            figures = f"{ours:.3g} | {theirs:.3g} | {theirs / ours:.2f}x | {scores.get(PEER, '')}"
-            races.append(f"| {name} | {figures} |")
+            figures = f"{np.median(ours):.3g} | {np.median(theirs):.3g}"
+            lead = np.median(theirs / ours)
+            races.append(f"| {name} | {figures} | {lead:.2f}x | {scores.get(PEER, '')} |")
     print(f"\n| int8 model | Lite, ms | {PEER}, ms | lead | its accuracy |\n" + "| --- " * 5 + "|")
     print(*races, sep="\n")
 
