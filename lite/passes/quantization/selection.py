@@ -11,8 +11,8 @@ from lite.passes.quantization.layers import Layer
 from lite.passes.quantization.ranges import Observed
 from lite.passes.quantization.treatments import Treatment, origin_of
 
-# Integers must save this share of a layer's time, or they are not worth their error.
-_MARGIN = 0.03
+# Integers must save this share of a layer's time. A smaller gain is a loss on some CPUs.
+_MARGIN = 0.1
 # Against Winograd on widened weights a near tie goes to integers, which dot products speed up.
 _NEAR_TIE = 1.1
 _FEW_ROWS, _UNSTEADY = 4, 16
