@@ -14,8 +14,10 @@ export ORT_DISABLE_TELEMETRY := 1
 demo: build
 	$(BIN)/python examples/semantic_search.py
 
+# Memory is measured in a process of its own: a used heap both hides growth and feigns it.
 test: build $(VENV)/.test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest tests/runtime/test_memory.py
+	$(BIN)/python -m pytest --ignore=tests/runtime/test_memory.py
 
 # On the machine's GPU, or with none on a stand-in driver. It needs nvcc.
 test-cuda: build $(VENV)/.cuda
