@@ -1,14 +1,18 @@
 """Seeded random cases for each core op, on awkward sizes. Every target's kernels run them."""
 
+from __future__ import annotations
+
 import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from lite import ops
 from lite.errors import ShapeError
 from lite.ir.op import op_of
-from lite.ir.types import DType, TensorType
+from lite.ir.types import Array, DType, TensorType, fixed
 from lite.kernels.reference.quantized import to_bfloat16
 from lite.ops import Fn, Step
 from lite.ops.block_panels import BlockWeights, pack_blocks
@@ -20,21 +24,23 @@ from lite.ops.panels import pack
 from lite.ops.quantized import NO_WINDOW, Operands, pack_depthwise, pack_runs
 
 CHANNELS = [1, 2, 3, 5, 8, 15, 16, 17, 24, 31, 32, 40, 48, 63, 65, 80, 96, 130]
-MAKERS = {}
+Rng = Any  # A NumPy generator. Its stubs would need a cast on most lines.
+Sizes = tuple[int, ...]
+MAKERS: dict[str, Callable[[Rng], Case]] = {}
 
 
 @dataclass
 class Case:
-    param: object
-    inputs: list
-    constants: tuple = ()  # Which inputs a model would hold as weights.
+    param: Any
+    inputs: list[Any]
+    constants: Sizes = ()  # Which inputs a model would hold as weights.
 
 
-def maker(op_name):
+def maker(op_name: str) -> Callable[[Callable[[Rng], Case]], Callable[[Rng], Case]]:
     return lambda function: MAKERS.setdefault(op_name, function)
 
 
-def cases(op_name, count):
+def cases(op_name: str, count: int) -> Iterator[Case]:
     """`count` cases that the op's shape rule accepts."""
     rng = np.random.default_rng(zlib.crc32(op_name.encode()))
     while count:
@@ -47,28 +53,28 @@ def cases(op_name, count):
         yield case
 
 
-def pick(rng, options):
+def pick(rng: Rng, options: Iterable[Any]) -> Any:
     options = list(options)
     return options[rng.integers(len(options))]
 
 
-def ints(rng, low, high, count):
+def ints(rng: Rng, low: int, high: int, count: int) -> Sizes:
     return tuple(rng.integers(low, high + 1, count).tolist())
 
 
-def floats(rng, *shape):
+def floats(rng: Rng, *shape: Any) -> Any:
     return np.asarray(rng.standard_normal(shape), np.float32)
 
 
-def weights(rng, *shape):
+def weights(rng: Rng, *shape: Any) -> Array:
     return pack(floats(rng, *shape) / np.float32(max(shape[-2], 1) ** 0.5))
 
 
-def quantized_values(rng, *shape):
+def quantized_values(rng: Rng, *shape: Any) -> Any:
     return rng.integers(0, 256, shape, np.uint8)
 
 
-def any_array(rng, shape, dtype=None):
+def any_array(rng: Rng, shape: Sizes, dtype: DType | None = None) -> Any:
     dtype = pick(rng, DType) if dtype is None else dtype
     if dtype == DType.BOOL:
         return np.asarray(rng.random(shape) < 0.5)
@@ -76,7 +82,7 @@ def any_array(rng, shape, dtype=None):
     return np.asarray(rng.uniform(low, 9, shape)).astype(dtype.numpy)
 
 
-def any_shape(rng, min_rank=0):
+def any_shape(rng: Rng, min_rank: int = 0) -> Sizes:
     shape = list(ints(rng, 1, 5, rng.integers(min_rank, 6)))
     for _ in range(2 if len(shape) <= 3 else 1):
         if shape:
@@ -84,29 +90,32 @@ def any_shape(rng, min_rank=0):
     return tuple(shape)
 
 
-def broadcastable(rng, shape):
+def broadcastable(rng: Rng, shape: Sizes) -> Sizes:
     return tuple(size if rng.random() < 0.6 else 1 for size in shape)[
         rng.integers(len(shape) + 1) :
     ]
 
 
-def with_epilogue(rng, make_param, inputs, constants=()):
+def with_epilogue(
+    rng: Rng, make_param: Callable[[Any], Any], inputs: list[Any], constants: Sizes = ()
+) -> Case:
     """Appends a random epilogue: often one that fits in registers, and often not."""
     plain = make_param(())
     try:
         (result,) = op_of(plain).infer(plain, *map(TensorType.of, inputs))
     except ShapeError:
         return Case(plain, inputs)
-    shape, extras, drafts = result.shape, [], []
+    shape, drafts = fixed(result.shape), []
+    extras: list[Array] = []
 
-    def add(fn, *operands):
+    def add(fn: Fn, *operands: Array) -> None:
         extras.extend(operands)
         drafts.append((fn, range(len(extras) - len(operands) + 1, len(extras) + 1)))
 
-    def channelwise():
+    def channelwise() -> Any:
         return floats(rng, *pick(rng, [(), shape[-1:]]))
 
-    choices = [
+    choices: list[Callable[[], None]] = [
         lambda: add(Fn.ADD, channelwise()),
         lambda: add(Fn.ADD, floats(rng, *shape)),
         lambda: add(Fn.PRELU, channelwise()),
@@ -131,7 +140,7 @@ def with_epilogue(rng, make_param, inputs, constants=()):
     return Case(make_param(tuple(steps)), inputs + extras, constants)
 
 
-def window(rng, rank, low_pad=0):
+def window(rng: Rng, rank: int, low_pad: int = 0) -> ops.Window:
     if rng.random() < 0.6:
         size, stride = pick(rng, [1, 2, 3, 3, 3, 5, 7]), pick(rng, [1, 1, 2])
         pads = (pick(rng, [0, size // 2, size // 2]),) * rank
@@ -140,26 +149,26 @@ def window(rng, rank, low_pad=0):
     return ops.Window(*(ints(rng, low, high, rank) for low, high in fields))
 
 
-def image(rng, rank, channels):
+def image(rng: Rng, rank: int, channels: int) -> Any:
     sizes = ints(rng, 1, 30, 2) if rank == 2 else ints(rng, 1, 300, 1)
     return floats(rng, pick(rng, [1, 1, 2]), *sizes, channels)
 
 
 @maker("assign_value")
-def assign_value(rng):
+def assign_value(rng: Rng) -> Case:
     data = any_array(rng, ints(rng, 0, 4, rng.integers(4)))
     values = tuple(data.ravel().tolist())
     return Case(ops.AssignValueParam(data.shape, DType.of(data.dtype), values), [])
 
 
 @maker("dims_value")
-def dims_value(rng):
+def dims_value(rng: Rng) -> Case:
     count = int(rng.integers(1, 6))
     return Case(ops.DimsValueParam((count,), ints(rng, -(2**40), 2**40, count)), [])
 
 
 @maker("range")
-def range_(rng):
+def range_(rng: Rng) -> Case:
     return Case(ops.RangeParam(int(rng.integers(300))), [])
 
 
@@ -167,7 +176,7 @@ def range_(rng):
 _STEADY = [Fn.ADD, Fn.SUB, Fn.MUL, Fn.MIN, Fn.MAX, Fn.NEG, Fn.ABS, Fn.CLIP, Fn.WHERE]
 
 
-def _quantize_step(rng, shape):
+def _quantize_step(rng: Rng, shape: Sizes) -> Case:
     scale = np.asarray(
         2.0 ** rng.integers(-2, 2, broadcastable(rng, shape)) * pick(rng, [1, 0.3]), "f"
     )
@@ -183,14 +192,15 @@ def _quantize_step(rng, shape):
 
 
 @maker("elementwise")
-def elementwise(rng):
+def elementwise(rng: Rng) -> Case:
     shape, dtype = any_shape(rng), pick(rng, [DType.FLOAT32] * 6 + list(DType))
     if rng.random() < 0.06:
         return _quantize_step(rng, shape)
     operands = [any_array(rng, broadcastable(rng, shape), dtype) for _ in range(3)]
     operands += [any_array(rng, shape, dtype), any_array(rng, shape[-1:], DType.BOOL)]
     operands[0] = np.where(operands[0] == 0, np.ones_like(operands[0]), operands[0])
-    dtypes, steps = [DType.of(operand.dtype) for operand in operands], []
+    dtypes = [DType.of(operand.dtype) for operand in operands]
+    steps: list[Step] = []
     for _ in range(pick(rng, [1, 1, 2, 8])):
         fn = pick(rng, _STEADY if steps else Fn)
         usable = [i for i, own in enumerate(dtypes) if own == dtype]
@@ -211,14 +221,16 @@ def elementwise(rng):
 
 
 @maker("dense")
-def dense(rng):
+def dense(rng: Rng) -> Case:
     depth, width = pick(rng, [0, *CHANNELS, 900]), pick(rng, [*CHANNELS, 200])
     lead = pick(rng, [(), (1,), (2,), ints(rng, 1, 20, 2), ints(rng, 1, 300, 1)])
     inputs = [floats(rng, *lead, depth), weights(rng, depth, width)]
     return with_epilogue(rng, lambda steps: ops.DenseParam(width, steps), inputs, (1,))
 
 
-def block_weights(rng, channels, depth, form=None):
+def block_weights(
+    rng: Rng, channels: int, depth: int, form: ops.BlockFormat | None = None
+) -> BlockWeights:
     form = form or ops.BlockFormat(
         pick(rng, BITS), pick(rng, [16, 32]), *(rng.random(2) < 0.4).tolist()
     )
@@ -232,7 +244,7 @@ def block_weights(rng, channels, depth, form=None):
 
 
 @maker("block_dense")
-def block_dense(rng):
+def block_dense(rng: Rng) -> Case:
     depth, width = pick(rng, [0, *CHANNELS, 256, 300, 900]), pick(rng, [*CHANNELS, 200])
     lead = pick(rng, [(), (1,), (2,), (3,), ints(rng, 1, 20, 2), ints(rng, 1, 300, 1)])
     matrix = block_weights(rng, width, depth)
@@ -242,7 +254,7 @@ def block_dense(rng):
     )
 
 
-def denormal_scale_cases():
+def denormal_scale_cases() -> Iterator[Case]:
     """Of `block_dense`, on few rows and on many, with inputs so large that a lost scale shows."""
     rng = np.random.default_rng(0)
     for bits in BITS:
@@ -254,7 +266,7 @@ def denormal_scale_cases():
 
 
 @maker("block_gather")
-def block_gather(rng):
+def block_gather(rng: Rng) -> Case:
     depth, count = pick(rng, [0, *CHANNELS, 256, 300, 900]), pick(rng, CHANNELS)
     matrix = block_weights(rng, count, depth)
     ids = rng.integers(-count, count, ints(rng, 0, 9, rng.integers(3)), pick(rng, ["i4", "i8"]))
@@ -263,7 +275,7 @@ def block_gather(rng):
 
 
 @maker("matmul")
-def matmul(rng):
+def matmul(rng: Rng) -> Case:
     rows, depth, width = (pick(rng, [0, *CHANNELS, 160]) for _ in range(3))
     batch, transposed = ints(rng, 1, 3, rng.integers(3)), bool(rng.integers(2))
     a = floats(rng, *broadcastable(rng, batch), rows, depth) / np.float32(max(depth, 1) ** 0.5)
@@ -272,7 +284,7 @@ def matmul(rng):
 
 
 @maker("conv")
-def conv(rng):
+def conv(rng: Rng) -> Case:
     rank, groups = pick(rng, [1, 2, 2]), pick(rng, [1, 1, 1, 2, 3])
     ins, outs, slide = pick(rng, CHANNELS), pick(rng, CHANNELS), window(rng, rank)
     if rank == 2 and rng.random() < 0.4:  # What Winograd's method takes, in each of its regimes.
@@ -286,7 +298,7 @@ def conv(rng):
 
 
 @maker("depthwise_conv")
-def depthwise_conv(rng):
+def depthwise_conv(rng: Rng) -> Case:
     rank, channels = pick(rng, [1, 2, 2]), pick(rng, CHANNELS)
     slide = window(rng, rank)
     inputs = [image(rng, rank, channels), weights(rng, slide.taps, channels)]
@@ -295,7 +307,7 @@ def depthwise_conv(rng):
     )
 
 
-def _quantized(rng, param, x, packed, sums, depth):
+def _quantized(rng: Rng, param: Any, x: Array, packed: Array, sums: Any, depth: int) -> Case:
     """Only exact steps make quantized values, since a rounding error could change one."""
     width, is_static = param.channels, param.arithmetic == ops.Arithmetic.INT8
     scales = 2.0 ** rng.integers(-1, 2, pick(rng, [(), width])) / 2 ** (
@@ -322,7 +334,8 @@ def _quantized(rng, param, x, packed, sums, depth):
     inputs = given.in_order()
     if not is_static or rng.random() < 0.3:
         return with_epilogue(rng, lambda steps: replace(param, epilogue=steps), inputs, (1, 2))
-    steps, shapes = [], [(width,), result.shape, (), (width,)]
+    steps: list[Step] = []
+    shapes = [(width,), result.shape, (), (width,)]
     options = zip([Fn.ADD, Fn.ADD, Fn.MAX, Fn.SUB], shapes, [0.8, 0.2, 0.15, 0.15], strict=True)
     drafts = [(fn, shape) for fn, shape, chance in options if rng.random() < chance]
     for fn, shape in drafts:
@@ -332,7 +345,7 @@ def _quantized(rng, param, x, packed, sums, depth):
 
 
 @maker("quantized_conv")
-def quantized_conv(rng):
+def quantized_conv(rng: Rng) -> Case:
     rank, groups = pick(rng, [0, 0, 1, 2, 2]), pick(rng, [1, 1, 1, 1, 2, 3])
     ins, outs = pick(rng, CHANNELS + [0, 1500] * (rank == 0)), pick(rng, [*CHANNELS, 200])
     slide = window(rng, rank) if rank else NO_WINDOW
@@ -360,7 +373,7 @@ def quantized_conv(rng):
 
 
 @maker("quantized_depthwise_conv")
-def quantized_depthwise_conv(rng):
+def quantized_depthwise_conv(rng: Rng) -> Case:
     rank, channels = pick(rng, [1, 2, 2, 2]), pick(rng, CHANNELS)
     slide = window(rng, rank)
     x = quantized_values(rng, *image(rng, rank, channels).shape)
@@ -370,7 +383,7 @@ def quantized_depthwise_conv(rng):
 
 
 @maker("conv_transpose")
-def conv_transpose(rng):
+def conv_transpose(rng: Rng) -> Case:
     rank, groups = pick(rng, [1, 2, 2]), pick(rng, [1, 1, 2])
     ins, outs, slide = pick(rng, CHANNELS[:10]), pick(rng, CHANNELS[:10]), window(rng, rank, -2)
     if rng.random() < 0.25:
@@ -384,7 +397,7 @@ def conv_transpose(rng):
 
 
 @maker("pool")
-def pool(rng):
+def pool(rng: Rng) -> Case:
     rank = pick(rng, [1, 2])
     param = ops.PoolParam(pick(rng, ops.PoolKind), window(rng, rank), bool(rng.integers(2)))
     x = image(rng, rank, pick(rng, CHANNELS))
@@ -392,7 +405,7 @@ def pool(rng):
 
 
 @maker("resize")
-def resize(rng):
+def resize(rng: Rng) -> Case:
     x = image(rng, 2, pick(rng, CHANNELS))
     sizes, scales = ints(rng, 1, 40, 2), (0.0, 0.0)
     if rng.random() < 0.5:
@@ -403,7 +416,7 @@ def resize(rng):
 
 
 @maker("attention")
-def attention(rng):
+def attention(rng: Rng) -> Case:
     batch, heads = pick(rng, [1, 2, 3]), pick(rng, [1, 2, 3, 4])
     rows, length = pick(rng, [1, 5, 24, 70]), pick(rng, [0, 1, 7, 32, 45, 200])
     size, width = (pick(rng, [1, 8, 15, 32, 40, 64]) for _ in range(2))
@@ -424,7 +437,7 @@ def attention(rng):
     )
 
 
-def _next_layer(rng, x, alike):
+def _next_layer(rng: Rng, x: Any, alike: Sequence[int]) -> Any:
     """A param for `x`, and the other operands: arrays, or numbers of layers in `alike`."""
     ins, outs = x.shape[-1], pick(rng, [3, 16, 24, 40, 64])
     slide = pick(rng, [window(rng, 2), ops.Window(*((size,) * 2 for size in (3, 1, 1, 1, 1)))])
@@ -433,7 +446,7 @@ def _next_layer(rng, x, alike):
     residual = (Step(Fn.ADD, (0, 1)), Step(Fn.TANH, (2,)))
     spread = weights(rng, 1, slide.taps // columns * ins, columns * 3)
     sampling = pick(rng, ops.Interpolation), pick(rng, ops.Coordinates)
-    margins = ((0, pick(rng, [0, 0, 0, 2]), 0, pick(rng, [0, 1, 8])) for _ in range(2))
+    before, after = ((0, pick(rng, [0, 0, 0, 2]), 0, pick(rng, [0, 1, 8])) for _ in range(2))
     return pick(rng, [
         (ops.DenseParam(outs), [weights(rng, ins, outs)]),
         (ops.DenseParam(ins, residual), [weights(rng, ins, ins), pick(rng, alike)]),
@@ -442,7 +455,7 @@ def _next_layer(rng, x, alike):
         (ops.ConvTransposeParam(slide, 3), [spread]),
         (ops.PoolParam(ops.PoolKind.AVERAGE_WITH_PADDING, slide), []),
         (ops.ResizeParam(sizes, (0.0, 0.0), *sampling), []),
-        (ops.PadParam(*margins, pick(rng, ops.PadMode)), [floats(rng)]),
+        (ops.PadParam(before, after, pick(rng, ops.PadMode)), [floats(rng)]),
         (ops.ConcatParam(pick(rng, [1, 3, 3])), [pick(rng, alike)]),
         (ops.ResizeParam((1, x.shape[2]), (0.0, 0.0), *sampling), []),
         (ops.ElementwiseParam(residual), [floats(rng, x.shape[0], max(x.shape[1], 24), 1, 1)]),
@@ -451,17 +464,18 @@ def _next_layer(rng, x, alike):
 
 
 @maker("conv_chain")
-def conv_chain(rng):
+def conv_chain(rng: Rng) -> Case:
     """Large enough, often, to take several steps and bands."""
     x = floats(rng, pick(rng, [1, 1, 2]), pick(rng, [3, 16, 40]), *ints(rng, 1, 90, 2))
-    inputs, drafts, param, operands = [], [], ops.TransposeParam((0, 2, 3, 1)), [x]
+    drafts: list[Any] = []
+    inputs, param, operands = [], ops.TransposeParam((0, 2, 3, 1)), [x]
     for _ in range(rng.integers(1, 9)):
         types = [TensorType.of(a) if isinstance(a, np.ndarray) else drafts[a][2] for a in operands]
         try:
             (result,) = op_of(param).infer(param, *types)
         except ShapeError:
             result = None
-        if result and 0 < result.size < 1_000_000:
+        if result and 0 < fixed([result.size])[0] < 1_000_000:
             drafts.append((param, operands, result))
             inputs += [a for a in operands if isinstance(a, np.ndarray)]
         last = drafts[-1][2]
@@ -480,7 +494,7 @@ def conv_chain(rng):
 
 
 @maker("reduce")
-def reduce(rng):
+def reduce(rng: Rng) -> Case:
     shape = pick(rng, [any_shape(rng, 1)] * 5 + [(2, 20000), (2, 700, 19)])
     first, last = sorted(ints(rng, 0, len(shape) - 1, 2))
     kind = pick(rng, ops.ReduceKind)
@@ -491,20 +505,20 @@ def reduce(rng):
 
 
 @maker("softmax")
-def softmax(rng):
+def softmax(rng: Rng) -> Case:
     shape = pick(rng, [any_shape(rng, 1)] * 5 + [(3, 6625)])
     x = floats(rng, *shape) * np.float32(pick(rng, [1, 30]))
     return Case(ops.SoftmaxParam(int(rng.integers(len(shape)))), [x])
 
 
 @maker("layer_norm")
-def layer_norm(rng):
+def layer_norm(rng: Rng) -> Case:
     x = floats(rng, *ints(rng, 1, 12, rng.integers(3)), pick(rng, [1, *CHANNELS[3:], 5000])) + 3
     centres = pick(rng, [True, True, False])
     return with_epilogue(rng, lambda steps: ops.LayerNormParam(1e-5, steps, centres), [x])
 
 
-def _heads_and_cache(rng, most_rows):
+def _heads_and_cache(rng: Rng, most_rows: int) -> tuple[Sizes, Array, Array]:
     heads, head_size = pick(rng, [1, 2, 3]), pick(rng, [1, 4, 16, 24, 64, 80, 128])
     held = cache_type(pick(rng, CACHE_TYPES), heads, head_size, pick(rng, [1, 2, 5, 17, 40]))
     cache = floats(rng, *held.shape).astype(held.dtype.numpy)
@@ -516,14 +530,14 @@ def _heads_and_cache(rng, most_rows):
 
 
 @maker("cache_write")
-def cache_write(rng):
+def cache_write(rng: Rng) -> Case:
     shape, cache, positions = _heads_and_cache(rng, 70)
     k, v = (floats(rng, *shape) * np.float32(pick(rng, [1, 1e-5, 1e3])) for _ in "kv")
     return Case(ops.CacheWriteParam(), [cache, k, v, positions])
 
 
 @maker("cached_attention")
-def cached_attention(rng):
+def cached_attention(rng: Rng) -> Case:
     (rows, heads, head_size), cache, positions = _heads_and_cache(rng, 23)
     q = floats(rng, rows, heads * pick(rng, [1, 2, 3, 4, 7]), head_size)
     scale, window = pick(rng, [1, 3]) * head_size**-0.5, pick(rng, [0, 0, 0, 1, 20, 300])
@@ -531,7 +545,7 @@ def cached_attention(rng):
 
 
 @maker("rotary")
-def rotary(rng):
+def rotary(rng: Rng) -> Case:
     rows, head_size = pick(rng, [0, 1, 3, 40]), pick(rng, [2, 7, 16, 40, 64, 130])
     angles = floats(rng, rows, pick(rng, [head_size // 2, rng.integers(head_size // 2 + 1)]))
     x = floats(rng, rows, pick(rng, [1, 3, 9]), head_size)
@@ -539,19 +553,19 @@ def rotary(rng):
 
 
 @maker("reshape")
-def reshape(rng):
+def reshape(rng: Rng) -> Case:
     x = any_array(rng, any_shape(rng))
     return Case(ops.ReshapeParam(x.shape[::-1]), [x])
 
 
 @maker("transpose")
-def transpose(rng):
+def transpose(rng: Rng) -> Case:
     x = any_array(rng, any_shape(rng), pick(rng, [DType.FLOAT32, None]))
     return Case(ops.TransposeParam(tuple(rng.permutation(x.ndim).tolist())), [x])
 
 
 @maker("slice")
-def slice_(rng):
+def slice_(rng: Rng) -> Case:
     x = any_array(rng, any_shape(rng, 1))
     ranges = [
         range(size)[int(rng.integers(size + 1)) // 2 :][:: pick(rng, [1, 1, 2, -1, -3])]
@@ -562,13 +576,13 @@ def slice_(rng):
 
 
 @maker("expand")
-def expand(rng):
+def expand(rng: Rng) -> Case:
     shape = any_shape(rng)
     return Case(ops.ExpandParam(shape), [any_array(rng, broadcastable(rng, shape))])
 
 
 @maker("concat")
-def concat(rng):
+def concat(rng: Rng) -> Case:
     shape, dtype = any_shape(rng, 1), pick(rng, DType)
     axis = int(rng.integers(len(shape)))
     lengths = ints(rng, 0, 9, rng.integers(1, 5))
@@ -577,7 +591,7 @@ def concat(rng):
 
 
 @maker("pad")
-def pad(rng):
+def pad(rng: Rng) -> Case:
     x = any_array(rng, any_shape(rng))
     before, after = (tuple(max(n, 0) for n in ints(rng, -6, 6, x.ndim)) for _ in range(2))
     fill = any_array(rng, (), DType.of(x.dtype))
@@ -585,14 +599,14 @@ def pad(rng):
 
 
 @maker("gather")
-def gather(rng):
+def gather(rng: Rng) -> Case:
     x = any_array(rng, tuple(max(size, 1) for size in any_shape(rng, 1)))
     axis = int(rng.integers(x.ndim))
     indices = rng.integers(-x.shape[axis], x.shape[axis], ints(rng, 0, 6, rng.integers(3)))
     return Case(ops.GatherParam(axis), [x, np.asarray(indices, pick(rng, ["i4", "i8"]))])
 
 
-def sequences(rng, width):
+def sequences(rng: Rng, width: int) -> tuple[Array, Array, int]:
     """An input in either layout, its spans, and how many sequences it holds."""
     count, steps = pick(rng, [0, 1, 1, 2, 3, 9, 30]), pick(rng, [0, 1, 2, 7])
     lengths = rng.integers(0, steps + 1, count)
@@ -602,7 +616,7 @@ def sequences(rng, width):
 
 
 @maker("recurrent")
-def recurrent(rng):
+def recurrent(rng: Rng) -> Case:
     cell, hidden = pick(rng, ops.Cell), pick(rng, CHANNELS)
     kinds = [ops.SquashKind.SIGMOID] * bool(cell) + [ops.SquashKind.TANH] * max(cell, 1)
     clip = pick(rng, [0, 0, 0.7])
@@ -619,7 +633,7 @@ def recurrent(rng):
 
 
 @maker("viterbi")
-def viterbi(rng):
+def viterbi(rng: Rng) -> Case:
     tags = pick(rng, [1, 2, 5, 17, 60])
     emissions, spans, _ = sequences(rng, tags)
     # Whole numbers make ties.
@@ -629,7 +643,7 @@ def viterbi(rng):
 
 
 @maker("scatter")
-def scatter(rng):
+def scatter(rng: Rng) -> Case:
     x = any_array(rng, tuple(max(size, 1) for size in any_shape(rng, 1)))
     indices = rng.integers(-len(x), len(x), rng.integers(9)).astype(pick(rng, ["i4", "i8"]))
     updates = any_array(rng, (len(indices), *x.shape[1:]), DType.of(x.dtype))
@@ -637,24 +651,24 @@ def scatter(rng):
 
 
 @maker("bit_cast")
-def bit_cast(rng):
+def bit_cast(rng: Rng) -> Case:
     return Case(ops.BitCastParam(pick(rng, DType)), [any_array(rng, any_shape(rng))])
 
 
 @maker("cumulate")
-def cumulate(rng):
+def cumulate(rng: Rng) -> Case:
     x, multiplies = any_array(rng, any_shape(rng, 1)), bool(rng.integers(2))
     x = 1 + x / 100 if multiplies and x.dtype.kind == "f" else x
     return Case(ops.CumulateParam(int(rng.integers(x.ndim)), multiplies), [x])
 
 
 @maker("random")
-def random(rng):
+def random(rng: Rng) -> Case:
     return Case(ops.RandomParam(any_shape(rng), int(rng.integers(-(2**62), 2**62))), [])
 
 
 @maker("top_k")
-def top_k(rng):
+def top_k(rng: Rng) -> Case:
     x = any_array(rng, any_shape(rng, 1))
     if x.dtype.kind == "f":
         x.flat[::7], x.flat[::11], x.flat[::13], x.flat[::17] = 0.0, -0.0, np.nan, -np.inf
@@ -663,13 +677,13 @@ def top_k(rng):
 
 
 @maker("nonzero")
-def nonzero(rng):
+def nonzero(rng: Rng) -> Case:
     flags = any_array(rng, any_shape(rng), DType.BOOL)
     return Case(ops.NonZeroParam(int(flags.sum())), [flags])
 
 
 @maker("nms")
-def nms(rng):
+def nms(rng: Rng) -> Case:
     images, classes, size = *ints(rng, 1, 3, 2), pick(rng, [0, 1, 20, 90])
     lows = rng.integers(0, 12, (images, size, 2))
     boxes = np.concatenate([lows, lows + rng.integers(-1, 12, lows.shape)], 2).astype("f")
@@ -681,8 +695,9 @@ def nms(rng):
 
 
 @maker("roi_align")
-def roi_align(rng):
+def roi_align(rng: Rng) -> Case:
     x, count = image(rng, 2, pick(rng, CHANNELS)), int(rng.integers(5))
     regions = rng.uniform(-3, 25, (count, 4)).astype("f")
-    param = ops.RoiAlignParam(*ints(rng, 1, 4, 2), pick(rng, [0, 0, 1, 2]), bool(rng.integers(2)))
+    height, width = ints(rng, 1, 4, 2)
+    param = ops.RoiAlignParam(height, width, pick(rng, [0, 0, 1, 2]), bool(rng.integers(2)))
     return Case(param, [x, regions, rng.integers(len(x), size=count)])

@@ -1,0 +1,1 @@
+"""Holds any target against `reference`."""
