@@ -23,6 +23,10 @@ elseif(architecture STREQUAL "aarch64")
   set(neon_flags $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
   # Every such CPU has NEON, so the other set runs only where it is asked for.
   set(scalar_flags $<$<CONFIG:Release>:-Os> -DLITE_SMALL)
+elseif(architecture STREQUAL "wasm32")
+  set(known_isas simd128 relaxed)
+  # Clang 21 contracts a * b + c into a relaxed_madd with its operands in the wrong order.
+  set(relaxed_flags -mrelaxed-simd -ffp-contract=off)
 elseif(architecture STREQUAL "armv7")
   list(APPEND known_isas neon)
   set(neon_flags -march=armv7-a -mfpu=neon-vfpv4)

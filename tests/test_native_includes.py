@@ -24,10 +24,12 @@ DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer
 # Every other header in angle brackets counts as an operating system's. The C++ library's headers
 # have no extension.
 PORTABLE_HEADERS = r"\w+|stddef\.h|stdint\.h"
-OWN_HEADERS = {"python": r"pybind11/.*", "simd": r"immintrin\.h|arm_neon\.h"}
+OWN_HEADERS = {"python": r"pybind11/.*", "simd": r"immintrin\.h|arm_neon\.h|wasm_simd128\.h"}
 
 SYSTEM_MACROS = r"\b(__linux__|__unix__|__ANDROID__|__APPLE__|_WIN32|__EMSCRIPTEN__)\b"
-ISA_NAMES = r"\b(__x86_64__|__i386__|__aarch64__|__arm__|__AVX\w*|__ARM_\w+|__builtin_ia32_\w+)\b"
+ISA_NAMES = (
+    r"\b(__x86_64__|__i386__|__aarch64__|__arm__|__wasm__|__AVX\w*|__ARM_\w+|__builtin_ia32_\w+)\b"
+)
 CPU_DETECTION = r"\b__builtin_cpu_\w+"
 
 

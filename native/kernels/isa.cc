@@ -9,7 +9,12 @@
 
 // Every instruction set, narrowest first. cmake/isas.cmake has their compiler flags.
 #define LITE_EACH_ISA(X, ...) \
-  X(scalar, __VA_ARGS__) X(neon, __VA_ARGS__) X(avx2, __VA_ARGS__) X(avx512, __VA_ARGS__)
+  X(scalar, __VA_ARGS__)      \
+  X(neon, __VA_ARGS__) X(avx2, __VA_ARGS__) X(avx512, __VA_ARGS__) LITE_MODULE_ISA(X, __VA_ARGS__)
+// A WebAssembly module defines this as its one set.
+#ifndef LITE_MODULE_ISA
+#define LITE_MODULE_ISA(...)
+#endif
 
 namespace lite {
 
@@ -45,7 +50,7 @@ bool cpu_runs(int isa) {
   if (isa == k_neon) return cpu_has(CpuFeature::kNeon);
   if (isa == k_avx2) return cpu_has(CpuFeature::kAvx2);
   if (isa == k_avx512) return cpu_has(CpuFeature::kAvx512);
-  return isa == k_scalar;
+  return true;
 }
 
 bool is_available(int isa) { return is_built(LITE_BUILT_ISAS, kSets[isa].name) && cpu_runs(isa); }

@@ -205,7 +205,13 @@ void ThreadPool::run(Job job, double cycles, int useful_threads, CancellationTok
     }
     return;
   }
+#ifdef LITE_ONE_CALLER
+  // No two runs overlap, so all pools of a size have the same workers, for good.
+  static auto& teams = *new std::vector<std::unique_ptr<Team>>(usable_cores());
+  std::unique_ptr<Team>& team = teams[threads_ - 1];
+#else
   std::unique_ptr<Team>& team = team_.get();
+#endif
   // The workers inherit this thread's affinity, which may have shrunk since the load.
   if (!team) team = std::make_unique<Team>(std::min(threads_, usable_cores()));
   team->run(job, token);

@@ -157,6 +157,10 @@ LITE_INLINE Words add_bfloats(Words sums, Words a, Words b) {
 }
 #endif
 
+#elif defined(__wasm__)
+
+#include "simd/wasm_integers.h"
+
 #else
 
 LITE_INLINE Words widen(const uint8_t* from, Whole) {

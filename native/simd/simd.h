@@ -15,6 +15,8 @@
 #include "simd/avx2.h"
 #elif defined(LITE_ISA_neon)
 #include "simd/neon.h"
+#elif defined(__wasm__)
+#include "simd/wasm.h"
 #else
 #include "simd/generic.h"
 #endif
@@ -35,6 +37,8 @@ LITE_INLINE void keep_in_register([[maybe_unused]] Vec& x) {
   asm("" : "+v"(x));
 #elif defined(__ARM_NEON)
   asm("" : "+w"(x));
+#elif defined(__wasm__)
+  asm("" : "+r"(x));
 #elif defined(__riscv_flen)
   LITE_UNROLL for (int lane = 0; lane < kLanes; ++lane) {
     float value = x[lane];
