@@ -12,6 +12,7 @@ export ORT_DISABLE_TELEMETRY := 1
 
 .PHONY: demo chat test test-cuda gpu-check gpu-kit build lint check-install bench quantization race hub clean
 .PHONY: wheel check-wheels
+.PHONY: web web-demo test-web race-web lint-web
 .PHONY: generation generation-peers race-llm race-speech
 .PHONY: race-tflite pytorch figures random-graphs scaling java
 .PHONY: check-cpus platforms fuzz-lite asan ubsan tsan sanitize
@@ -73,6 +74,25 @@ lint: $(VENV)/.lint
 java: build
 	cmake -S bindings/java -B build/java -G Ninja -Dlite_DIR="$$($(BIN)/lite --cmake-dir)"
 	cmake --build build/java
+
+# The npm package, in dist/. It needs micromamba, and Node 20 with npm.
+web: $(VENV)/.dev
+	$(BIN)/python -m tools.web.package $(CMAKE_FLAGS)
+
+web-demo: web build $(VENV)/.transformers
+	$(BIN)/python -m tools.web.demo $(DEMO_FLAGS)
+
+test-web: web build $(VENV)/.test
+	$(BIN)/python -m pytest tests/web $(PYTEST_FLAGS)
+
+race-web: web build $(VENV)/.test
+	$(BIN)/python -m benchmarks.web_race $(RACE_FLAGS)
+
+# `web` runs the type checker.
+lint-web: NPM_BIN := bindings/js/node_modules/.bin
+lint-web: web
+	$(NPM_BIN)/eslint -c bindings/js/eslint.config.js $$(git ls-files '*.ts' '*.js')
+	$(NPM_BIN)/prettier --print-width 100 --check $$(git ls-files '*.ts' '*.js' 'examples/web/*')
 
 check-install: $(VENV)/.test
 	$(BIN)/python -m tools.check_install $(KINDS)

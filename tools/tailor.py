@@ -20,6 +20,7 @@ from lite.ops.winograd import FLOAT_WINOGRAD
 from lite.runtime.loading import open_file
 from lite.runtime.model import LoadedModel
 from tools.native_build import build_library, shared_library
+from tools.web.package import build_package, modules_in
 
 # A model that lacks one of these still runs, on the general microkernels.
 FAST_PATHS = {
@@ -121,6 +122,10 @@ def needed_kernels(path: Path) -> set[str]:
 
 
 def tailor(args: argparse.Namespace) -> None:
+    if args.web and args.isas:
+        raise lite.LiteError(
+            "--web takes no --isas, since a page fetches only the set that it uses"
+        )
     asked = {"prepare_image"} if args.pictures else set()
     needed = asked.union(*map(needed_kernels, args.models))
     kernels = sorted(needed - FEATURES) or ["none"]
@@ -130,10 +135,11 @@ def tailor(args: argparse.Namespace) -> None:
     if args.toolchain:
         options.append(f"-DCMAKE_TOOLCHAIN_FILE={args.toolchain.resolve()}")
     print(f"kernels: {', '.join(kernels)}", flush=True)
+    build = build_package if args.web else build_library
     with tempfile.TemporaryDirectory() as scratch:
-        build_library(args.build_dir or Path(scratch), args.output.resolve(), options)
-    library = shared_library(args.output)
-    print(f"{library}: {library.stat().st_size:,} bytes")
+        build((args.build_dir or Path(scratch)).resolve(), args.output.resolve(), options)
+    for library in modules_in(args.output) if args.web else [shared_library(args.output)]:
+        print(f"{library}: {library.stat().st_size:,} bytes")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -141,7 +147,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("models", nargs="+", type=Path, metavar="MODEL.lite")
     parser.add_argument("-o", "--output", required=True, type=Path, help="where to install it")
     parser.add_argument("--isas", default="", help="such as neon or scalar,avx2 (default: all)")
-    parser.add_argument("--toolchain", type=Path, help="a CMake toolchain file")
+    target = parser.add_mutually_exclusive_group()
+    target.add_argument("--toolchain", type=Path, help="a CMake toolchain file")
+    target.add_argument("--web", action="store_true", help="build the npm package instead")
     parser.add_argument("--pictures", action="store_true", help="keep lite_prepare_image")
     parser.add_argument("--for-speed", action="store_true", help="compile as the full library is")
     parser.add_argument("--build-dir", type=Path, help="keep the objects here, for the next build")

@@ -27,9 +27,12 @@ def _read_array(reply):
     return np.frombuffer(reply.read(size), DType(dtype).numpy).reshape(shape)
 
 
+def request_for(samples, threads):
+    return b"".join(part for sample in samples for part in _request(sample, threads))
+
+
 def start(command, samples, threads=1, isa=""):
-    request = b"".join(part for sample in samples for part in _request(sample, threads))
-    environment = os.environ | {"LITE_ISA": isa}
+    request, environment = request_for(samples, threads), os.environ | {"LITE_ISA": isa}
     return subprocess.run(command, input=request, capture_output=True, env=environment)
 
 
@@ -37,7 +40,11 @@ def run(command, samples, threads=1, isa=""):
     """The instruction set that was used, and for each sample each run's outputs."""
     done = start(command, samples, threads, isa)
     assert done.returncode == 0, f"{done.returncode}: {done.stderr.decode()}"
-    reply, results = io.BytesIO(done.stdout), []
+    return read_reply(done.stdout, samples)
+
+
+def read_reply(data, samples):
+    reply, results, isa = io.BytesIO(data), [], ""
     for sample in samples:
         isa = reply.readline().decode().strip()
         results.append(

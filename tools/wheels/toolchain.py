@@ -18,7 +18,7 @@ HOST = platform.machine()
 ARCHITECTURES = {"x86_64": ("linux-64", "=12"), "aarch64": ("linux-aarch64", ">=12,<15")}
 
 
-def _environment(name: str, architecture: str, *packages: str) -> Path:
+def conda_environment(name: str, architecture: str, *packages: str) -> Path:
     """The folder of `packages`, which are installed on first use."""
     folder, request = WORK / name, " ".join(packages)
     stamp = folder / ".installed"
@@ -48,7 +48,7 @@ def _environment(name: str, architecture: str, *packages: str) -> Path:
 def python_prefix(version: str, architecture: str) -> Path:
     """With the C++ library, which NumPy needs and the toolchain's sysroot lacks."""
     packages = f"python={version}", "libstdcxx"
-    return _environment(f"python{version}-{architecture}", architecture, *packages)
+    return conda_environment(f"python{version}-{architecture}", architecture, *packages)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Toolchain:
     def installed(cls, architecture: str) -> Toolchain:
         target, gcc = ARCHITECTURES[architecture]
         packages = f"gxx_impl_{target}{gcc}", f"sysroot_{target}={GLIBC[0]}.{GLIBC[1]}"
-        folder = _environment(f"gcc-{architecture}", HOST, *packages)
+        folder = conda_environment(f"gcc-{architecture}", HOST, *packages)
         # conda-forge's GCC would give everything that it links an RPATH to its own folder.
         for specs in folder.glob("lib/gcc/*/*/specs"):
             text, count = re.subn(r"%\{!static:-rpath [^}]*\}", "", specs.read_text())

@@ -1,0 +1,20 @@
+import { instantiate, runThread, type Exports, type Program, type Thread } from "./abi.js";
+
+/** A worker's message handler. It is sent the program, answers, and is later sent a thread. */
+export function threadServer(answer: (isReady: boolean) => void): (message: unknown) => void {
+  let started: { exports: Exports; memory: WebAssembly.Memory } | undefined;
+  return (message) => {
+    if (started) {
+      runThread(started.exports, started.memory, message as Thread);
+      return;
+    }
+    const program = message as Program;
+    instantiate(program, () => false).then(
+      (exports) => {
+        started = { exports, memory: program.memory };
+        answer(true);
+      },
+      () => answer(false),
+    );
+  };
+}
