@@ -31,6 +31,8 @@ from lite.ops import (
     ConvChainParam,
     LayerNormParam,
     RotaryParam,
+    TreeEnsembleParam,
+    WeightOnlyDenseParam,
 )
 from lite.ops.quantized import QuantizedParam
 
@@ -244,6 +246,8 @@ def _is_new(param: object) -> bool:
     if isinstance(param, ConvChainParam):
         return any(layer.type == "pad" or _is_new(layer.param) for layer in param.layers)
     if isinstance(param, BlockDenseParam | BlockGatherParam):
+        return True
+    if isinstance(param, TreeEnsembleParam | WeightOnlyDenseParam):
         return True
     return isinstance(param, QuantizedParam) and param.has_weight_zero_points
 

@@ -41,6 +41,8 @@ from lite.ops.quantized import Arithmetic, QuantizedConvParam, QuantizedDepthwis
 from lite.ops.reductions import CumulateParam, LayerNormParam, ReduceKind, ReduceParam, SoftmaxParam
 from lite.ops.selection import NmsParam, NonZeroParam, TopKParam
 from lite.ops.sequences import Cell, RecurrentParam, Squash, SquashKind, ViterbiParam
+from lite.ops.trees import TreeEnsembleParam
+from lite.ops.weight_only import WeightOnlyDenseParam
 
 __all__ = [
     "OPS",
@@ -104,7 +106,9 @@ __all__ = [
     "TensorType",
     "TopKParam",
     "TransposeParam",
+    "TreeEnsembleParam",
     "ViterbiParam",
+    "WeightOnlyDenseParam",
     "Window",
     "op",
 ]

@@ -152,7 +152,7 @@ class Rounding:
             is_lookup = isinstance(param, ops.GatherParam) and inputs[0].dtype.kind == "f"
             if is_lookup and self.quantized_to and not is_exact:
                 return [self._quantized(evaluate(param, *inputs)[0], None, self.weight_bits)]
-            if isinstance(param, ops.BlockDenseParam):
+            if isinstance(param, ops.BlockDenseParam | ops.WeightOnlyDenseParam):
                 moved = [self._moved(x, 2) for x in inputs]
                 return [self._moved(evaluate(param, *moved)[0], 2)]
             if isinstance(param, QuantizedParam):

@@ -44,7 +44,9 @@
   X(softmax) \
   X(top_k) \
   X(transpose) \
-  X(viterbi)
+  X(tree_ensemble) \
+  X(viterbi) \
+  X(weight_only_dense)
 // clang-format on
 
 namespace lite {

@@ -721,9 +721,26 @@ struct TransposeParam {
   void fields(Visit&& visit) { visit(perm); }
 };
 
+struct TreeEnsembleParam {
+  int64_t targets{};
+  template <class Visit>
+  void fields(Visit&& visit) { visit(targets); }
+};
+
 struct ViterbiParam {
   template <class Visit>
   void fields(Visit&& visit) { visit(); }
+};
+
+struct WeightOnlyDenseParam {
+  int64_t bits{};
+  int64_t block{};
+  bool has_zero_points{};
+  int64_t channels{};
+  int64_t depth{};
+  std::vector<Step> epilogue;
+  template <class Visit>
+  void fields(Visit&& visit) { visit(bits, block, has_zero_points, channels, depth, epilogue); }
 };
 
 }  // namespace lite

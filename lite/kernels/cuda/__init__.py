@@ -20,6 +20,7 @@ from lite.kernels.cuda import (  # noqa: F401  Importing a module registers its 
     scatter,
     selection,
     tensor_gemm,
+    trees,
     typed_matmul,
 )
 from lite.kernels.cuda.base import CudaKernel, Launch

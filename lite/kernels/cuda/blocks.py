@@ -13,7 +13,7 @@ from lite.kernels.cuda.movement import indices_fields
 from lite.kernels.cuda.programs import can_compile, epilogue_source, program_fields
 from lite.kernels.cuda.quantized import byte_mma_source
 from lite.kernels.cuda.reductions import Segments
-from lite.ops import BlockDenseParam, BlockFormat
+from lite.ops import BlockDenseParam, BlockFormat, WeightOnlyDenseParam
 from lite.ops.blocks import SPAN
 from lite.ops.panels import PANEL
 
@@ -124,3 +124,36 @@ class BlockGather(CudaKernel):
             "indices": indices_fields(self, indices, self.param.channels),
         }
         yield Launch("block_gather", (blocks_for(indices.size * runs),), fields)
+
+
+@kernel("weight_only_dense", "cuda")
+class WeightOnlyDense(CudaKernel):
+    @classmethod
+    def supports(
+        cls, param: WeightOnlyDenseParam, inputs: Sequence[Operand], outputs: Sequence[Operand]
+    ) -> bool:
+        return can_compile(param.epilogue, inputs)
+
+    def sources(self) -> list[str]:
+        return [
+            epilogue_source(self.param.epilogue, self.inputs[2:])
+            + f"constexpr int kBits = {self.param.bits}, kRows = {_TILE_ROWS};\n"
+            + f"constexpr bool kHasZeroPoints = {self.param.has_zero_points:d};\n"
+            + read("weight_only_dense.cu")
+        ]
+
+    def launches(self) -> Iterator[Launch]:
+        (x, weights, *extras), (y,), channels = self.inputs, self.outputs, self.param.channels
+        fields = {
+            "y": y.address,
+            "x": x.address,
+            "weights": weights.address,
+            "rows": y.size // channels,
+            "channels": channels,
+            "depth": self.param.depth,
+            "block": self.param.block,
+            "blocks": weights.shape[1],
+            "epilogue": program_fields(self.context, extras, y.shape),
+        }
+        threads = ceil_div(y.size // channels, _TILE_ROWS) * channels
+        yield Launch("weight_only_dense", (blocks_for(threads),), fields)

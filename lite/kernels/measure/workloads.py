@@ -18,6 +18,7 @@ from lite.ops import Fn, Step
 from lite.ops.block_panels import BlockWeights, pack_blocks
 from lite.ops.decoding import cache_type
 from lite.ops.panels import pack
+from lite.ops.trees import keys_of
 
 Sizes = tuple[int, ...]
 
@@ -328,7 +329,26 @@ def transpose(*shape: int) -> Call:
     return Call(ops.TransposeParam((0, 3, 1, 2)), [floats(*shape)])
 
 
+@workload("tree_ensemble", "100 trees of depth 6", 1000, 20)
+def tree_ensemble(rows: int, features: int) -> Call:
+    rng, place = np.random.default_rng(0), np.tile(np.arange(127), 100)
+    own, is_leaf = np.arange(len(place)), place >= 63
+    columns = np.where(is_leaf, 0, rng.integers(1, 2 * features + 1, len(own)))
+    bounds = np.where(is_leaf, own, keys_of(floats(len(own))))
+    nodes = np.stack([columns, bounds, np.where(is_leaf, own, own + place + 1)], 1)
+    trees = np.array([(root, 6, 0) for root in own[::127]], np.int32)
+    inputs = [floats(rows, features), nodes.astype(np.int32), trees, floats(len(own), 1)]
+    return Call(ops.TreeEnsembleParam(1), inputs, (1, 2, 3))
+
+
 @workload("viterbi", "one sequence", 128, 57)
 def viterbi(steps: int, tags: int) -> Call:
     inputs = [floats(steps, tags), np.array([0, steps]), floats(tags + 2, tags)]
     return Call(ops.ViterbiParam(), inputs, (2,))
+
+
+@workload("weight_only_dense", "4 bits", 128, 384)
+def weight_only_dense(rows: int, depth: int) -> Call:
+    param = ops.WeightOnlyDenseParam(4, 32, False, 4 * depth, depth, _BIAS)
+    weights = floats(*param.weights_shape).view(np.int32)
+    return Call(param, [floats(rows, depth), weights, floats(4 * depth)], (1, 2))

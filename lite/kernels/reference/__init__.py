@@ -17,6 +17,7 @@ from lite.kernels.reference import (
     regions,
     selection,
     sequences,
+    trees,
 )
 from lite.kernels.reference.table import DEFINITIONS, definition, evaluate
 
@@ -40,4 +41,5 @@ __all__ = [
     "regions",
     "selection",
     "sequences",
+    "trees",
 ]

@@ -9,9 +9,10 @@ from lite.kernels.reference.elementwise import apply_epilogue
 from lite.kernels.reference.movement import checked_indices
 from lite.kernels.reference.quantized import LEAST_STEP
 from lite.kernels.reference.table import definition
-from lite.ops import BlockDenseParam, BlockGatherParam
+from lite.ops import BlockDenseParam, BlockGatherParam, WeightOnlyDenseParam
 from lite.ops.block_panels import unpack_blocks
 from lite.ops.panels import PANEL
+from lite.ops.weight_only import WORD_BITS
 
 
 def rounded_in_blocks(x: Array, block: int) -> Array:
@@ -39,3 +40,18 @@ def block_gather(param: BlockGatherParam, weights: Array, indices: Array) -> Arr
     read, places = np.unique(panels, return_inverse=True)
     rows = unpack_blocks(param.format, weights[read], len(read) * PANEL, param.depth).values()
     return rows[places * PANEL + lanes].reshape(*indices.shape, param.depth)
+
+
+@definition("weight_only_dense")
+def weight_only_dense(
+    param: WeightOnlyDenseParam, x: Array, weights: Array, *extras: Array
+) -> Array:
+    panels, blocks = weights.shape[:2]
+    words = np.moveaxis(weights, 3, 1)  # [panel, channel, block, line]
+    numbers = words[..., :2].view(np.float32)
+    zero = numbers[..., 1:] if param.has_zero_points else np.float32(1 << param.bits - 1)
+    shifted = words[..., 1 + param.has_zero_points :, None] >> np.arange(0, WORD_BITS, param.bits)
+    codes = (shifted & (1 << param.bits) - 1).reshape(panels, PANEL, blocks, param.block)
+    values = (codes.astype(np.float32) - zero) * numbers[..., :1]
+    matrix = values.reshape(panels * PANEL, blocks * param.block)[: param.channels, : param.depth]
+    return apply_epilogue(x @ matrix.T.astype(np.float64), param.epilogue, extras)

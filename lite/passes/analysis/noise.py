@@ -53,6 +53,7 @@ NOISY_OPS = (
     ops.RotaryParam,
     ops.RecurrentParam,
     ops.BlockDenseParam,
+    ops.WeightOnlyDenseParam,
     ops.QuantizedConvParam,
     ops.QuantizedDepthwiseConvParam,
     ops.ConvChainParam,

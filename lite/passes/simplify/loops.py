@@ -12,6 +12,7 @@ from lite.ir.op import symbolic_dims
 _HARMLESS = (
     ops.DenseParam,
     ops.BlockDenseParam,
+    ops.WeightOnlyDenseParam,
     ops.MatMulParam,
     ops.LayerNormParam,
     ops.ElementwiseParam,

@@ -22,6 +22,7 @@ from lite.ops.elementwise import arity, result_dtype
 from lite.ops.fused import fused_layer
 from lite.ops.panels import pack
 from lite.ops.quantized import NO_WINDOW, Operands, pack_depthwise, pack_runs
+from lite.ops.trees import keys_of
 
 CHANNELS = [1, 2, 3, 5, 8, 15, 16, 17, 24, 31, 32, 40, 48, 63, 65, 80, 96, 130]
 Rng = Any  # A NumPy generator. Its stubs would need a cast on most lines.
@@ -252,6 +253,21 @@ def block_dense(rng: Rng) -> Case:
     return with_epilogue(
         rng, lambda steps: ops.BlockDenseParam(matrix.format, width, depth, steps), inputs, (1,)
     )
+
+
+@maker("weight_only_dense")
+def weight_only_dense(rng: Rng) -> Case:
+    depth, width = pick(rng, [0, *CHANNELS, 256, 900]), pick(rng, [*CHANNELS, 200])
+    lead = pick(rng, [(), (1,), (3,), ints(rng, 1, 20, 2), ints(rng, 1, 300, 1)])
+    form = pick(rng, [2, 4, 8]), pick(rng, [16, 32, 128]), bool(rng.integers(2))
+    param = ops.WeightOnlyDenseParam(*form, width, depth)
+    words = rng.integers(-(2**31), 2**31, param.weights_shape, np.int32)
+    numbers = words.view(np.float32)
+    numbers[:, :, 0] = floats(rng, *numbers[:, :, 0].shape) / 2**param.bits / max(depth, 1) ** 0.5
+    if param.has_zero_points:
+        numbers[:, :, 1] = rng.uniform(0, 2**param.bits, numbers[:, :, 1].shape)
+    inputs = [floats(rng, *lead, depth), words]
+    return with_epilogue(rng, lambda steps: replace(param, epilogue=steps), inputs, (1,))
 
 
 def denormal_scale_cases() -> Iterator[Case]:
@@ -640,6 +656,32 @@ def viterbi(rng: Rng) -> Case:
     decimals = pick(rng, [0, 6])
     transitions = floats(rng, tags + 2, tags).round(decimals)
     return Case(ops.ViterbiParam(), [emissions.round(decimals), spans, transitions], (2,))
+
+
+@maker("tree_ensemble")
+def tree_ensemble(rng: Rng) -> Case:
+    features, width, spare = pick(rng, [1, 3, 20, 300]), pick(rng, [1, 1, 2, 9]), rng.integers(3)
+    # Few distinct numbers, so that features often equal bounds.
+    numbers = np.array([np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-45, *floats(rng, 10)], np.float32)
+    keys, leaves, trees = keys_of(numbers), floats(rng, 11, width), []
+    nodes: list[Sizes] = []
+
+    def grow(at: int, room: int) -> int:
+        if room == 0 or rng.random() < 0.3:
+            nodes[at] = 0, rng.integers(len(leaves)), at
+            return 0
+        child = len(nodes)
+        nodes[at] = rng.integers(2 * features) + 1, pick(rng, keys), child
+        nodes.extend([(), ()])
+        return 1 + max(grow(child, room - 1), grow(child + 1, room - 1))
+
+    for _ in range(pick(rng, [0, 1, 7, 8, 9, 30])):
+        nodes.append(())
+        trees.append((len(nodes) - 1, grow(len(nodes) - 1, 7), rng.integers(spare + 1)))
+    tables = [np.array(each, np.uint32).reshape(-1, 3).view(np.int32) for each in (nodes, trees)]
+    x = rng.choice(numbers, (pick(rng, [0, 1, 7, 8, 21, 700]), features))
+    constants = pick(rng, [(), (1, 2, 3)])
+    return Case(ops.TreeEnsembleParam(width + int(spare)), [x, *tables, leaves], constants)
 
 
 @maker("scatter")

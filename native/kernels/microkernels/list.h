@@ -51,6 +51,10 @@ LITE_MICROKERNEL(transpose,
 LITE_MICROKERNEL(copy_rows, void(const RowCopy&))
 LITE_MICROKERNEL(gemm_config, GemmConfig(GemmTypes, bool has_dot_products))
 LITE_MICROKERNEL(block_config, BlockConfig(int bits, bool has_dot_products))
+// Each block has this many `lines` of codes.
+LITE_MICROKERNEL(dequantize_panel,
+    void(const uint32_t* words, int64_t blocks, int64_t lines, int bits, bool has_zero_points,
+         float* out))
 LITE_MICROKERNEL(requantize, void(const Requantization&, const SumBlock&))
 // From each sum, its column's zero point times its row's window sum. Those lie `kPanel` apart.
 LITE_MICROKERNEL(take_off_zero_points,
