@@ -131,6 +131,7 @@ def load_model(args: argparse.Namespace) -> Predictor:
 
     targets = places(args.targets, args.precision)
     predictor = Predictor(LoadedModel(open_model(args), targets, args.threads))
+    predictor.keep_file_types()
     aliases = input_aliases(predictor)
     for index, option in enumerate(args.input):
         alias, equals, path = option.partition("=")

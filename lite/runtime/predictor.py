@@ -19,6 +19,7 @@ from lite.runtime.tensors import InputTensor, OutputTensor, describe_ports, link
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from lite.runtime.encodings import Codec
     from lite.runtime.feeds import Feeds
     from lite.runtime.profile import OpProfile
 
@@ -59,6 +60,7 @@ class Predictor:
         )
         # Bound once, since binding takes a tenth of a small model's run.
         self._run, self._run_in_place = executor.run, executor.run_in_place
+        self._codec = _codec_of(self.attachments)
         self.scope = model.scope.new_child(executor)
         self._inputs = tuple(InputSpec(*row) for row in executor.inputs())
         self._input_tensors = [InputTensor(executor, *each) for each in enumerate(self._inputs)]
@@ -96,6 +98,8 @@ class Predictor:
         """
         if entry is not None:
             return self.entry(entry).run(feeds, stop=stop)
+        if self._codec and type(feeds) is not _Encoded and isinstance(feeds, Mapping):
+            return self._codec.run(lambda own: self.run(_Encoded(own), stop=stop), feeds)
         executor = self._executor
         try:
             if feeds is None:
@@ -149,6 +153,10 @@ class Predictor:
                 return self
             self._entries.setdefault(name, Predictor(self._model.entry(index), self._executor))
         return self._entries[name]
+
+    def keep_file_types(self) -> None:
+        """Makes `run` give bfloat16, short integers and strings as the file holds them."""
+        self._codec = None
 
     def reset_state(self) -> None:
         """Gives the tensors that last from run to run their first values, and empties caches."""
@@ -249,9 +257,31 @@ class Predictor:
 
         return profile(self._executor, run, repeats)
 
+    def run_profiled(
+        self, feeds: Feeds, *, stop: Stop = None
+    ) -> tuple[dict[str, NDArray[Any]], list[OpProfile]]:
+        """One run's outputs, and the time of each op that it reached."""
+        from lite.runtime.profile import timed_runs
+
+        outputs: dict[str, NDArray[Any]] = {}
+        ops = timed_runs(self._executor, lambda: outputs.update(self.run(feeds, stop=stop)), 1)
+        return outputs, ops
+
     def verify_weights(self) -> None:
         """Reads every weight and checks the checksum. Loading leaves them to be paged in lazily."""
         self._model.file.verify_weights()
+
+
+class _Encoded(dict[str, Any]):
+    """Feeds in the types that the file holds."""
+
+
+def _codec_of(attachments: Mapping[str, memoryview]) -> Codec | None:
+    if "encodings" not in attachments:
+        return None
+    from lite.runtime.encodings import Codec
+
+    return Codec.of(attachments)
 
 
 def _find(tensors: Sequence[Handle], key: str | int, role: str) -> Handle:

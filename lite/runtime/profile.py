@@ -29,6 +29,12 @@ def profile(executor: _native.Executor, run: Callable[[], object], repeats: int)
     if repeats < 1:
         raise LiteError(f"repeats must be at least 1, got {repeats}")
     run()  # So that neither planning nor the first touch of the weights is timed.
+    return timed_runs(executor, run, repeats)
+
+
+def timed_runs(
+    executor: _native.Executor, run: Callable[[], object], repeats: int
+) -> list[OpProfile]:
     laps = []
     try:
         for _ in range(repeats):

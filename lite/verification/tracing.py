@@ -103,6 +103,7 @@ def trace(
 
     file = model if isinstance(model, ModelFile) else open_file(model)
     predictor = Predictor(WatchedModel(file, "reference", 1))
+    predictor.keep_file_types()
     placement = predictor.placement()
     places = {op.kernel: (number, op.name) for number, op in enumerate(placement)}
     return predictor.run(feeds)

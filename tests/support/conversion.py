@@ -27,6 +27,7 @@ def predictors(model):
 def assert_same(results, expected, tolerance=1e-5):
     """`expected` lists the outputs in order. Plain numbers stand for any type."""
     for (name, got), want in zip(results.items(), expected, strict=True):
+        got = got.astype(object) if got.dtype.kind == "U" else got  # As onnxruntime gives strings.
         assert got.dtype == getattr(want, "dtype", got.dtype), name
         assert got.shape == np.shape(want), name
         if got.dtype.kind == "f":

@@ -14,13 +14,15 @@ from lite.importers.onnx.tensors import element_type_of
 from lite.ir.types import DType
 from tests.support.onnx_models import run_onnxruntime, save
 
-_ELEMENT_TYPES = set(map(element_type_of, DType))
+_SHORT_TYPES = ("BFLOAT16", "INT4", "UINT4", "INT2", "UINT2")
+_ELEMENT_TYPES = {*map(element_type_of, DType), *map(TensorProto.DataType.Value, _SHORT_TYPES)}
 
 
 def _is_in_scope(case):
-    """On bool, integer and float16/32/64 tensors, and neither for training nor random."""
+    """On bools, integers and floats of 16 bits or more, and neither for training nor random."""
     graph = case.model.graph
     types = {info.type.tensor_type.elem_type for info in (*graph.input, *graph.output)}
+    types -= {TensorProto.STRING} if "ai_onnx_ml" in case.name else set()
     is_left_out = any(word in case.name for word in ("_expanded", "training", "bernoulli"))
     is_training = any("training" in node.domain for node in graph.node)
     return types <= _ELEMENT_TYPES and not is_left_out and not is_training
@@ -81,7 +83,13 @@ def check_case(case, folder, variants):
             for (name, actual), expected in zip(results.items(), map(_array, outputs), strict=True):
                 where = f"output {name!r} on {target}, passes={passes}"
                 assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), where
-                if expected.dtype.kind == "f":
+                if expected.dtype.name == "bfloat16":
+                    # As the onnx package's own runner does: to two units in the last place.
+                    wide = (each.astype(np.float32) for each in (actual, expected))
+                    np.testing.assert_allclose(
+                        *wide, max(case.rtol, 2**-6), case.atol, err_msg=where
+                    )
+                elif expected.dtype.kind == "f":
                     np.testing.assert_allclose(
                         actual, expected, case.rtol, case.atol, err_msg=where
                     )

@@ -8,6 +8,7 @@ from functools import reduce
 import numpy as np
 
 from lite.errors import UnsupportedError
+from lite.importers.lowering.coded_weights import CodedMatrix
 from lite.importers.lowering.weights import stored_float16
 from lite.ir.conditions import require, require_at_most
 from lite.ir.dims import Dim, Expr, upper
@@ -29,6 +30,8 @@ class SourceBuilder(Builder):
         self._widened: dict[Value, Value] = {}
         # For an integer tensor, a cheaper way to its float32 form than making it and casting it.
         self.as_floats: dict[Value, Value] = {}
+        # For a dequantized constant, the short codes that a dense layer can read in its place.
+        self.coded: dict[Value, CodedMatrix] = {}
 
     def cast(self, x: Value, dtype: DType) -> Value:
         is_known = dtype == DType.FLOAT32 and x in self.as_floats

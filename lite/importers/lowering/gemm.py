@@ -32,6 +32,8 @@ def matmul(b: SourceBuilder, left: Value, right: Value, transpose_right: bool = 
         return shapes.squeeze(b, matmul(b, left, shapes.unsqueeze(b, right, [1])), [-1])
     if left.dtype != DType.FLOAT32:
         return typed_matmul(b, left, right, transpose_right)
+    if right in b.coded and not transpose_right:
+        return b.coded[right].dense(b, left, right.name)
     if right.rank == 2 and stored_weights(b.statics, right):
         matrix = b.transpose(right, (1, 0)) if transpose_right else right
         return b.add(DenseParam(fixed(matrix.shape)[1]), left, in_panels(b, matrix, right.name))

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from lite.importers.lowering import indexing, shapes
-from lite.importers.lowering.builder import SourceBuilder
+from lite.importers.lowering.activations import limits
+from lite.importers.lowering.builder import SourceBuilder, zeros
 from lite.importers.lowering.indexing import gather, gather_elements
+from lite.importers.lowering.terms import Term
 from lite.ir import dims
 from lite.ir.conditions import require, require_at_most
 from lite.ir.dims import Dim
-from lite.ir.graph import Value
-from lite.ir.types import DType, Shape, fixed
+from lite.ir.graph import Value, constant
+from lite.ir.types import Array, DType, Shape, fixed
 from lite.ops import Fn, NmsParam, NonZeroParam, ReduceKind, ScatterKind, TopKParam
 
 
@@ -95,3 +101,18 @@ def unique(b: SourceBuilder, x: Value, axis: int, sorts: bool) -> list[Value]:
         firsts, counts = gather(b, firsts, as_met), gather(b, counts, as_met)
         inverse = gather(b, _ascending(b, as_met), inverse)
     return [gather(b, x, firsts, axis), firsts, inverse, counts]
+
+
+def count_below(b: SourceBuilder, x: Value, tables: Sequence[Array]) -> Value:
+    """A binary search. There is a sorted table for each index of the last axis, or one for all."""
+    steps, dtype = max(map(len, tables)).bit_length(), x.dtype.numpy
+    padded = np.full((len(tables), 1 << steps), limits(x.dtype)[1], dtype)
+    for row, table in zip(padded, tables, strict=True):
+        row[: len(table)] = table
+    starts = np.arange(len(tables)) << steps
+    flat, offsets = constant(padded.ravel()), constant(starts if len(tables) > 1 else starts[0])
+    count = Term(b, zeros(b, x.shape, DType.INT64))
+    for step in (1 << bit for bit in reversed(range(steps))):
+        probe = Term(b, gather(b, flat, (count + offsets + (step - 1)).value))
+        count = (probe < x).choose(count + step, count)
+    return count.value

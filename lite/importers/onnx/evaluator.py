@@ -13,9 +13,10 @@ from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
 from lite.errors import LiteError
+from lite.format.encodings import CARRIERS, STRING
 from lite.importers.onnx.files import read_model
 from lite.importers.onnx.source import opset_versions
-from lite.importers.onnx.tensors import read_tensor
+from lite.importers.onnx.tensors import encoding_of, read_tensor
 from lite.ir.types import Array
 
 
@@ -49,12 +50,23 @@ def evaluate_onnx(path: str, feeds: Mapping[str, Array]) -> dict[str, Array]:
     for tensor in filter(external_data_helper.uses_external_data, model.graph.initializer):
         data = read_tensor(tensor, Path(path))
         tensor.CopyFrom(numpy_helper.from_array(data, tensor.name))
+    feeds = dict(feeds)
+    for info in (*model.graph.input, *model.graph.output):
+        element_type = info.type.tensor_type.elem_type
+        if encoding_of(element_type) == STRING:
+            raise LiteError(f"{info.name!r} holds strings, which cannot be compared with onnx's")
+        if encoding_of(element_type) and info.name in feeds:
+            feeds[info.name] = feeds[info.name].astype(encoding_of(element_type))
     corrections = _corrections(opset_versions(model.opset_import).get("", 1))
     try:
         with np.errstate(all="ignore"):
             evaluator = ReferenceEvaluator(model, new_ops=corrections)
-            results = evaluator.run(None, dict(feeds), intermediate=True)
+            results = evaluator.run(None, feeds, intermediate=True)
     except Exception as error:  # It raises whatever its ops' NumPy code does.
         raise LiteError(f"the onnx package cannot run {path!r}: {error!r:.200}") from error
     tensors = dict(results).items()
-    return {name: np.asarray(x) for name, x in tensors if isinstance(x, np.ndarray | np.generic)}
+    return {
+        name: np.asarray(x, CARRIERS.get(x.dtype.name))
+        for name, x in tensors
+        if isinstance(x, np.ndarray | np.generic)
+    }

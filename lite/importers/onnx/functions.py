@@ -20,6 +20,19 @@ MAX_NESTING = 64
 TOO_DEEP = f"branches and functions nest more than {MAX_NESTING} deep"
 MAX_NODES = 2_000_000
 
+# The onnx package has no schemas for onnxruntime's ops. Each output has this input's type.
+_TYPED_LIKE: dict[str, Sequence[int | None]] = {
+    f"com.microsoft.{name}": tied
+    for names, tied in (
+        ("Gelu BiasGelu FastGelu QuickGelu FusedMatMul FusedGemm FusedConv", [0]),
+        ("MatMulNBits RotaryEmbedding Attention MultiHeadAttention GroupQueryAttention", [0] * 4),
+        ("SkipLayerNormalization SkipSimplifiedLayerNormalization", [0, None, None, 0]),
+        ("EmbedLayerNormalization", [2, None, 2]),
+        ("GatherBlockQuantized", [2]),
+    )
+    for name in names.split()
+} | {"SimplifiedLayerNormalization": [1]}
+
 
 class Functions:
     def __init__(self, model: ModelProto) -> None:
@@ -110,17 +123,27 @@ def schema_of(node: SourceNode, opset: int) -> Any:
         return None
 
 
-def shared_dtype(node: SourceNode, output: int, inputs: Sequence[Value | None]) -> DType | None:
-    """The type of an input that the standard ties an output's to, if there is one."""
+def tied_input(node: SourceNode, output: int) -> int | None:
+    """The position of an input whose type the standard ties an output's to, if there is one."""
     schema = schema_of(node, node.opset)
+    if schema is None and node.kind in _TYPED_LIKE:
+        tied = _TYPED_LIKE[node.kind]
+        index = tied[output] if output < len(tied) else None
+        return index if index is not None and index < len(node.inputs) else None
 
     def variable(formals: Sequence[Any], index: int) -> str:
         return str(formals[min(index, len(formals) - 1)].type_str)
 
-    for index, value in enumerate(inputs if schema and schema.inputs else ()):
-        if value and variable(schema.inputs, index) == variable(schema.outputs, output):
-            return value.dtype
+    for index, name in enumerate(node.inputs if schema and schema.inputs else ()):
+        if name and variable(schema.inputs, index) == variable(schema.outputs, output):
+            return index
     return None
+
+
+def shared_dtype(node: SourceNode, output: int, inputs: Sequence[Value | None]) -> DType | None:
+    index = tied_input(node, output)
+    value = None if index is None else inputs[index]
+    return value.dtype if value else None
 
 
 def _type_proto(value: Value | None) -> TypeProto:

@@ -11,14 +11,16 @@ from pathlib import Path
 from onnx import ModelProto, TensorShapeProto, ValueInfoProto
 
 from lite.errors import LiteError, UnsupportedError
+from lite.format.encodings import BFLOAT16, STRING, Encodings
 from lite.importers.inputs import DeclaredInput, InputShapes, add_inputs
 from lite.importers.onnx.branches import RanksDiffer
+from lite.importers.onnx.encodings import MAP, narrowed
 from lite.importers.onnx.files import outlined_model, read_content
 from lite.importers.onnx.functions import Functions
 from lite.importers.onnx.lists import TensorList
 from lite.importers.onnx.scope import Scope, Unavailable
 from lite.importers.onnx.source import Body, Parser, opset_versions, text_of, true_inputs
-from lite.importers.onnx.tensors import dtype_of
+from lite.importers.onnx.tensors import carrier_of, encoding_of
 from lite.importers.onnx.walker import Walker
 from lite.importers.problems import listing
 from lite.importers.ties import import_with_ties
@@ -43,14 +45,22 @@ def _imported(model: ModelProto, path: str, input_shapes: InputShapes) -> Graph:
     new_walker = partial(Walker, functions, Path(path), size)
 
     def import_into(graph: Graph, inputs: Sequence[Value]) -> None:
-        walker, scope = new_walker(), Scope(graph)
+        walker, scope, encodings = new_walker(), Scope(graph), Encodings()
         for info, name, value in zip(infos, body.inputs, inputs, strict=True):
+            if encoding := encoding_of(info.type.tensor_type.elem_type):
+                name.encoding = encodings.inputs[name.text] = encoding
+            if encoding and encoding != STRING:  # A caller in C can give any number of its carrier.
+                scope.b.name = name.text
+                value = narrowed(scope.b, value, encoding)
+                value.name = f"{name.text}/{encoding}"
             if _checked_dtype(info, "input", walker) is not None:
                 scope.define(name, value)
         for info in model.graph.output:
             if info.type.tensor_type.elem_type:
                 _checked_dtype(info, "output", walker)
-        _import_outputs(body, scope, walker)
+        _import_outputs(body, model.graph.output, scope, walker, encodings)
+        encodings.strings = list(walker.strings)
+        graph.attachments = encodings.to_attachments()
         if walker.unsupported:
             raise UnsupportedError(f"{path!r} has unsupported ops: {listing(walker.unsupported)}")
 
@@ -62,12 +72,29 @@ def _imported(model: ModelProto, path: str, input_shapes: InputShapes) -> Graph:
     return graph
 
 
-def _import_outputs(body: Body, scope: Scope, walker: Walker) -> None:
+def _import_outputs(
+    body: Body, infos: Sequence[ValueInfoProto], scope: Scope, walker: Walker, encodings: Encodings
+) -> None:
     try:
         with suppress(Unavailable):
-            for name, value in zip(body.outputs, walker.import_body(body, scope), strict=True):
+            values = walker.import_body(body, scope)
+            for info, name, value in zip(infos, body.outputs, values, strict=True):
                 if isinstance(value, TensorList):
                     walker.note("output", name.text, "sequence values")
+                encoding, declared = name.encoding, info.type.tensor_type.elem_type
+                if declared and value.dtype == _checked_dtype(info, "output", walker):
+                    encoding = encoding_of(declared)
+                    if encoding == STRING != name.encoding:
+                        walker.note("output", name.text, "string tensors")
+                elif encoding == BFLOAT16 and BFLOAT16 not in encodings.inputs.values():
+                    encoding = ""  # bfloat16 weights alone leave an untyped output float32.
+                if encoding == BFLOAT16:
+                    value = narrowed(scope.b, value, encoding)
+                    value.name = name.text
+                if encoding == MAP:
+                    encodings.map_keys[name.text] = name.map_keys
+                elif encoding:
+                    encodings.outputs[name.text] = encoding
                 scope.graph.add_output(name.text, value)
     except RanksDiffer as error:
         walker.note("If", body.outputs[0].text, str(error))
@@ -85,7 +112,7 @@ def _checked_dtype(info: ValueInfoProto, role: str, walker: Walker) -> DType | N
     try:
         if kind not in ("tensor_type", None):
             raise UnsupportedError(f"{kind.removesuffix('_type')} values")
-        return dtype_of(info.type.tensor_type.elem_type)
+        return carrier_of(info.type.tensor_type.elem_type)
     except UnsupportedError as error:
         walker.note(role, info.name, str(error))
         return None

@@ -9,10 +9,17 @@ from typing import Any, TypeVar
 from onnx import AttributeProto, helper
 
 from lite.errors import LiteError, UnsupportedError
+from lite.format.encodings import STRING
 from lite.importers.lowering.builder import SourceBuilder, axis_of
 from lite.importers.onnx.lists import tensor_only
 from lite.importers.onnx.source import Body, SourceNode
-from lite.importers.onnx.tensors import dtype_of, read_tensor
+from lite.importers.onnx.tensors import (
+    Strings,
+    carrier_of,
+    encoding_of,
+    read_tensor,
+    tensor_encoding,
+)
 from lite.ir.graph import Value
 from lite.ir.types import Array, DType
 
@@ -27,9 +34,15 @@ class OnnxOp:
     """
 
     def __init__(
-        self, node: SourceNode, inputs: Sequence[Value | None], b: SourceBuilder, source: Path
+        self,
+        node: SourceNode,
+        inputs: Sequence[Value | None],
+        b: SourceBuilder,
+        source: Path,
+        strings: Strings | None = None,
     ) -> None:
         self.b = b
+        self.strings = Strings() if strings is None else strings
         self.op_type, self.opset = node.op_type, node.opset
         self.input_count, self.output_count = len(inputs), len(node.outputs)
         self.name = node.name
@@ -71,6 +84,18 @@ class OnnxOp:
     def wants(self, output: int) -> bool:
         return output < self.output_count and self._node.outputs[output] is not None
 
+    def encoding(self, index: int) -> str:
+        """An input's type, if Lite holds it as another."""
+        name = self._node.inputs[index] if index < len(self._node.inputs) else None
+        return name.encoding if name else ""
+
+    def encode(
+        self, output: int, encoding: str, map_keys: list[int] | list[str] | None = None
+    ) -> None:
+        """Says that an output has such a type, where no input's type implies it."""
+        if output < self.output_count and (name := self._node.outputs[output]):
+            name.encoding, name.map_keys = encoding, map_keys or []
+
     def has(self, name: str) -> bool:
         return name in self._node.attributes
 
@@ -94,8 +119,13 @@ class OnnxOp:
         return [text.decode(errors="replace") for text in texts]
 
     def dtype(self, name: str, default: DType) -> DType:
-        number = self.integer(name, 0)
-        return dtype_of(number) if number else default
+        """The type that an attribute gives the first output."""
+        if not (number := self.integer(name, 0)):
+            return default
+        if encoding_of(number) == STRING:
+            raise UnsupportedError("string tensors")
+        self.encode(0, encoding_of(number))
+        return carrier_of(number)
 
     def axis(self, default: int | None, rank: int) -> int:
         return axis_of(self.integer("axis", default), rank)
@@ -112,7 +142,11 @@ class OnnxOp:
 
     def tensor(self, name: str, sparse: bool = False) -> Array:
         kind = AttributeProto.SPARSE_TENSOR if sparse else AttributeProto.TENSOR
-        return read_tensor(self._attribute(name, kind, None), self._source)
+        return read_tensor(self._attribute(name, kind, None), self._source, self.strings)
+
+    def tensor_encoding(self, name: str, sparse: bool = False) -> str:
+        kind = AttributeProto.SPARSE_TENSOR if sparse else AttributeProto.TENSOR
+        return tensor_encoding(self._attribute(name, kind, None))
 
     def moved_integers(self, name: str, index: int, since: int) -> list[int] | None:
         """An optional attribute that became input `index` in opset `since`."""

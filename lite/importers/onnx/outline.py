@@ -27,6 +27,10 @@ _FIELDS = {field.name: field.number for field in TensorProto.DESCRIPTOR.fields}
 _ELEMENTS = {number: name for name, number in _FIELDS.items() if name.endswith("_data")}
 del _ELEMENTS[_FIELDS["external_data"]]
 _16_BIT_FLOATS = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
+# Several of these share a byte, so no array can be a view of them.
+_PACKED = {
+    number for name, number in TensorProto.DataType.items() if name.endswith(("INT2", "INT4"))
+}
 # The types that each field holds as plain bytes, as raw_data holds any.
 _PLAIN = {"float_data": TensorProto.FLOAT, "double_data": TensorProto.DOUBLE}
 
@@ -105,6 +109,8 @@ class _Outliner:
         tensor, name = TensorProto.FromString(rest), _ELEMENTS[field.number]
         is_plain = name == "raw_data" or tensor.data_type == _PLAIN.get(name)
         is_16_bit = name == "int32_data" and tensor.data_type in _16_BIT_FLOATS
+        if tensor.data_type in _PACKED:
+            return bytes(whole)
         if not (is_plain or is_16_bit) or tensor.data_location or tensor.HasField("segment"):
             return bytes(whole)
         self.keys.append(key := uuid.uuid4().hex)

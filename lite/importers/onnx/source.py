@@ -19,6 +19,9 @@ class Name:
     """One definition of a name. Branches and function calls that reuse the text get their own."""
 
     text: str
+    # Its type, if Lite holds that as another. Importing its node sets both.
+    encoding: str = ""
+    map_keys: list[int] | list[str] = field(default_factory=list)
 
 
 @dataclass(eq=False)

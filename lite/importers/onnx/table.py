@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from lite.errors import LiteError
@@ -30,6 +31,10 @@ def rule(*op_types: str, since: int = 1, domain: str = "") -> Callable[[AnyRule]
         return function
 
     return register
+
+
+ml_rule = partial(rule, domain="ai.onnx.ml")
+microsoft_rule = partial(rule, domain="com.microsoft")
 
 
 def find_rule(node: SourceNode) -> Rule | None:

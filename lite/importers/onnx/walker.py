@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lite.errors import LiteError, UnsupportedError
 from lite.importers.onnx.branches import RanksDiffer, import_if, with_continuation
+from lite.importers.onnx.encodings import pass_on, require_usable
 from lite.importers.onnx.functions import (
     MAX_NESTING,
     TOO_DEEP,
@@ -16,13 +17,14 @@ from lite.importers.onnx.functions import (
     is_standard_function,
     require_known_opset,
     shared_dtype,
+    tied_input,
 )
 from lite.importers.onnx.loops import LOOPS
 from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.scope import Scope, Unavailable
 from lite.importers.onnx.source import Body, SourceNode
 from lite.importers.onnx.table import find_rule
-from lite.importers.onnx.tensors import read_tensor
+from lite.importers.onnx.tensors import Strings, read_tensor, tensor_encoding
 from lite.importers.problems import located
 from lite.ir.conditions import collecting
 from lite.ir.graph import Value, constant
@@ -37,6 +39,7 @@ _IMPORTS_PER_NODE, _SPARE_IMPORTS = 256, 20_000
 class Walker:
     def __init__(self, functions: Functions, source: Path, node_count: int) -> None:
         self._functions, self._source = functions, source
+        self.strings = Strings()
         self._depth = self._continuations = 0
         self._imports_left = _IMPORTS_PER_NODE * node_count + _SPARE_IMPORTS
         # The standard op whose function is being imported, which is the one that users know.
@@ -102,22 +105,34 @@ class Walker:
     def _import_node(self, node: SourceNode, scope: Scope) -> dict[int, Value]:
         """The node's results by position."""
         if node.weight is not None:
-            return {0: constant(read_tensor(node.weight, self._source))}
+            for name in filter(None, node.outputs):
+                name.encoding = tensor_encoding(node.weight)
+            return {0: constant(read_tensor(node.weight, self._source, self.strings))}
         if _is_if(node):
-            return dict(enumerate(import_if(node, scope, self.import_body)))
+            results = dict(enumerate(import_if(node, scope, self.import_body)))
+            _encode_outputs(node)
+            return results
         rule = find_rule(node)
         if not node.domain and node.op_type in LOOPS:
             rule = partial(LOOPS[node.op_type], scope=scope, import_body=self.import_body)
         if rule is None and (body := self._functions.local_body(node)):
-            return _by_position(node, self.import_body(body, scope))
+            results = _by_position(node, self.import_body(body, scope))
+            pass_on(body.outputs, list(filter(None, node.outputs)))
+            return results
         if rule is None and not is_standard_function(node):
             raise UnsupportedError
         require_known_opset(node)
         inputs = [scope.value(name) if name else None for name in node.inputs]
+        require_usable(node)
+        _encode_outputs(node)
         if rule is None:
             return self._expand(node, inputs, scope)
-        op = OnnxOp(node, inputs, scope.b, self._source)
+        for body in node.bodies.values():
+            pass_on(node.inputs, body.inputs)
+        op = OnnxOp(node, inputs, scope.b, self._source, self.strings)
         made = rule(op)
+        if node.bodies:
+            _encode_outputs(node)
         op.require_all_read()
         results = dict(enumerate([made] if isinstance(made, Value) else made))
         if not node.bodies and any(x and x.dtype != x.dtype.widened for x in inputs):
@@ -157,6 +172,17 @@ class Walker:
 
 def _is_if(node: SourceNode) -> bool:
     return (node.domain, node.op_type) == ("", "If")
+
+
+def _encode_outputs(node: SourceNode) -> None:
+    """Outputs get the encodings of the bodies' results, or else of the inputs of their type."""
+    for body in node.bodies.values():
+        if any(name.encoding for name in body.outputs):
+            pass_on(body.outputs, node.outputs)
+    if not node.bodies and any(name and name.encoding for name in node.inputs):
+        for index, name in enumerate(node.outputs):
+            if (tied := tied_input(node, index)) is not None:
+                pass_on([node.inputs[tied]], [name])
 
 
 def _by_position(node: SourceNode, wanted: Sequence[Value]) -> dict[int, Value]:

@@ -52,6 +52,7 @@ def runner(graph: Graph) -> Callable[[Sample], list[Array]]:
     separate_outputs(graph)
     plans = {block: assign_storage(block, is_main=block is graph) for block in graph.walk()}
     predictor = load(b"".join(serialize(graph, plans)))
+    predictor.keep_file_types()
 
     def run(sample: Sample) -> list[Array]:
         try:

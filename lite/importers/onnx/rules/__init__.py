@@ -1,12 +1,17 @@
-"""The standard ops' rules, one family a file."""
+"""The ops' rules, one family a file."""
 
 from lite.importers.onnx.rules import (
     activations,
     arithmetic,
+    attention,
     creation,
+    encoders,
+    fused,
     gemm,
     im2col,
     indexing,
+    linear_models,
+    low_bit,
     movement,
     normalization,
     preprocessing,
@@ -20,6 +25,7 @@ from lite.importers.onnx.rules import (
     selection,
     sequences,
     signals,
+    trees,
     windows,
 )
 
@@ -28,10 +34,15 @@ patches, products = im2col, gemm  # Released names.
 __all__ = [
     "activations",
     "arithmetic",
+    "attention",
     "creation",
+    "encoders",
+    "fused",
     "gemm",
     "im2col",
     "indexing",
+    "linear_models",
+    "low_bit",
     "movement",
     "normalization",
     "patches",
@@ -47,5 +58,6 @@ __all__ = [
     "selection",
     "sequences",
     "signals",
+    "trees",
     "windows",
 ]

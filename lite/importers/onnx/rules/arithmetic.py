@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 
 from lite.errors import UnsupportedError
+from lite.format.encodings import BFLOAT16, STRING
 from lite.importers.lowering import logic
 from lite.importers.lowering.builder import combine
 from lite.importers.lowering.terms import Term
+from lite.importers.onnx.encodings import narrowed
 from lite.importers.onnx.lists import tensor_only
 from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.table import rule
-from lite.importers.onnx.tensors import dtype_of
+from lite.importers.onnx.tensors import carrier_of, dtype_of, encoding_of
 from lite.ir.graph import Value
 from lite.ir.types import DType
 from lite.ops import BitCastParam, Fn
@@ -103,6 +105,8 @@ def bit_shift(op: OnnxOp) -> Value:
 
 @rule("BitCast")
 def bit_cast(op: OnnxOp) -> Value:
+    if op.encoding(0):
+        raise UnsupportedError(f"{op.encoding(0)} tensors")
     x, dtype = tensor_only(op.stored(0)), dtype_of(op.integer("to"))
     if dtype == DType.BOOL and x.dtype.numpy.itemsize == 1:
         return op.b.cast(x, dtype)
@@ -131,7 +135,17 @@ def is_inf(op: OnnxOp) -> Value:
 def cast(op: OnnxOp) -> Value:
     # Both apply only to 8-bit floats, which are refused as types.
     op.ignore("saturate", "round_mode")
-    dtype = dtype_of(op.integer("to")) if op.op_type == "Cast" else op.stored(1).dtype
+    if op.op_type == "Cast":
+        dtype, encoding = carrier_of(op.integer("to")), encoding_of(op.integer("to"))
+    else:
+        dtype, encoding = op.stored(1).dtype, op.encoding(1)
+    op.encode(0, encoding)
+    if encoding != op.encoding(0) and STRING in (encoding, op.encoding(0)):
+        raise UnsupportedError("string tensors")
+    if encoding and encoding != op.encoding(0):
+        return narrowed(op.b, op.input(0), encoding)
+    if op.encoding(0) == BFLOAT16 and not dtype.is_float:
+        return op.b.cast(narrowed(op.b, op.input(0), BFLOAT16), dtype)
     if op.stored(0).dtype == dtype:
         return op.stored(0)
     # Whether a float16 reaches the next integer depends on its rounding.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lite.errors import UnsupportedError
+from lite.format.encodings import STRING
 from lite.importers.lowering import masks, ranges, shapes
 from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.table import rule
@@ -17,7 +17,10 @@ from lite.ops import Fn
 @rule("Constant")
 def constant_(op: OnnxOp) -> Value:
     if op.has("value_string") or op.has("value_strings"):
-        raise UnsupportedError("string tensors")
+        op.encode(0, STRING)
+        if op.has("value_strings"):
+            return constant(op.strings.indices(op.texts("value_strings")))
+        return constant(op.strings.indices([op.text("value_string")]).reshape(()))
     for name, read, dtype in (
         ("value_int", op.integer, np.int64),
         ("value_ints", op.integers, np.int64),
@@ -27,12 +30,15 @@ def constant_(op: OnnxOp) -> Value:
         if op.has(name):
             return constant(np.array(read(name), dtype))
     is_sparse = op.has("sparse_value")
-    return constant(op.tensor("sparse_value" if is_sparse else "value", is_sparse))
+    name = "sparse_value" if is_sparse else "value"
+    op.encode(0, op.tensor_encoding(name, is_sparse))
+    return constant(op.tensor(name, is_sparse))
 
 
 @rule("ConstantOfShape")
 def constant_of_shape(op: OnnxOp) -> Value:
     fill = op.tensor("value") if op.has("value") else np.zeros((), np.float32)
+    op.encode(0, op.tensor_encoding("value") if op.has("value") else "")
     require(fill.size == 1, f"the value must be one number, got {fill.size}")
     return op.b.expand(constant(fill.reshape(())), op.b.dims(op.input(0)))
 

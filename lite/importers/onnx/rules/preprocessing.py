@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
 from lite.importers.lowering import logic, reductions
 from lite.importers.lowering.terms import Term
 from lite.importers.onnx.op import OnnxOp
-from lite.importers.onnx.table import rule
+from lite.importers.onnx.table import ml_rule
 from lite.ir.conditions import require, require_equal
 from lite.ir.graph import Value, constant
 from lite.ir.types import DType
 from lite.ops import Fn, ReduceKind
-
-ml_rule = partial(rule, domain="ai.onnx.ml")
 
 
 def _per_feature(x: Value, numbers: Sequence[float], what: str) -> Value:

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 
 from lite.importers.lowering import gemm, normalization, quantization, shapes, windows
 from lite.importers.onnx.op import OnnxOp
-from lite.importers.onnx.table import rule
+from lite.importers.onnx.table import microsoft_rule
 from lite.importers.onnx.window_attributes import auto_pad, padded_window
 from lite.ir.conditions import require
 from lite.ir.graph import Value
 from lite.ir.types import DType
 from lite.ops import Fn, PoolKind, ReduceKind
-
-qlinear = partial(rule, domain="com.microsoft")
 
 
 def _scale_and_zero_point(op: OnnxOp, index: int) -> tuple[Value, Value | None]:
@@ -31,23 +28,23 @@ def _result(op: OnnxOp, y: Value, index: int, like: int = 0) -> Value:
     return quantization.quantize(op.b, y, *_scale_and_zero_point(op, index), op.input(like).dtype)
 
 
-@qlinear("QLinearAdd", "QLinearMul")
+@microsoft_rule("QLinearAdd", "QLinearMul")
 def arithmetic(op: OnnxOp) -> Value:
     fn = Fn.ADD if op.op_type == "QLinearAdd" else Fn.MUL
     return _result(op, op.b.apply(fn, _operand(op, 0), _operand(op, 3)), 6)
 
 
-@qlinear("QLinearSigmoid")
+@microsoft_rule("QLinearSigmoid")
 def sigmoid(op: OnnxOp) -> Value:
     return _result(op, op.b.apply(Fn.SIGMOID, _operand(op, 0)), 3)
 
 
-@qlinear("QLinearLeakyRelu")
+@microsoft_rule("QLinearLeakyRelu")
 def leaky_relu(op: OnnxOp) -> Value:
     return _result(op, op.b.apply(Fn.PRELU, _operand(op, 0), op.number("alpha", 0.01)), 3)
 
 
-@qlinear("QLinearSoftmax")
+@microsoft_rule("QLinearSoftmax")
 def softmax(op: OnnxOp) -> Value:
     b, x = op.b, _operand(op, 0)
     axis, shape = op.axis(-1, x.rank), x.shape
@@ -56,13 +53,13 @@ def softmax(op: OnnxOp) -> Value:
     return _result(op, b.reshape(normalization.softmax(b, x, axis), shape), 3)
 
 
-@qlinear("QLinearConcat")
+@microsoft_rule("QLinearConcat")
 def concat(op: OnnxOp) -> Value:
     parts = [_operand(op, index) for index in range(2, max(op.input_count, 3), 3)]
     return _result(op, op.b.concat(parts, op.axis(None, parts[0].rank)), 0, like=2)
 
 
-@qlinear("QLinearWhere")
+@microsoft_rule("QLinearWhere")
 def where(op: OnnxOp) -> Value:
     chosen = op.b.apply(Fn.WHERE, op.input(0), _operand(op, 1), _operand(op, 4))
     return _result(op, chosen, 7, like=1)
@@ -74,19 +71,19 @@ def _pooled(op: OnnxOp, pool: Callable[[Value], Value]) -> Value:
     return _result(op, y, 3)
 
 
-@qlinear("QLinearGlobalAveragePool")
+@microsoft_rule("QLinearGlobalAveragePool")
 def global_average_pool(op: OnnxOp) -> Value:
     return _pooled(op, lambda x: windows.global_pool(op.b, x, ReduceKind.MEAN))
 
 
-@qlinear("QLinearAveragePool")
+@microsoft_rule("QLinearAveragePool")
 def average_pool(op: OnnxOp) -> Value:
     kind = PoolKind.AVERAGE_WITH_PADDING if op.flag("count_include_pad") else PoolKind.AVERAGE
     ceil_mode = op.flag("ceil_mode") and auto_pad(op) == "NOTSET"
     return _pooled(op, lambda x: windows.pool(op.b, x, kind, padded_window(op, x), ceil_mode))
 
 
-@qlinear("QGemm")
+@microsoft_rule("QGemm")
 def qgemm(op: OnnxOp) -> Value:
     b, (x, x_scale, x_zero_point, weights, scale, zero_point) = op.b, op.inputs(6)
     require(x.rank == weights.rank == 2, f"cannot multiply {x.type} by {weights.type}")

@@ -8,8 +8,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
+
+from lite.format.encodings import BFLOAT16
 from lite.importers.lowering import gemm, shapes, windows
 from lite.importers.lowering.builder import SourceBuilder, axis_of, combine
+from lite.importers.lowering.coded_weights import CodedMatrix
 from lite.importers.lowering.indexing import gather
 from lite.importers.lowering.quantization import (
     QUANTIZED_TYPES,
@@ -18,8 +22,10 @@ from lite.importers.lowering.quantization import (
     saturate,
     unsigned,
 )
+from lite.importers.onnx.encodings import integer_limits, narrowed
 from lite.importers.onnx.op import OnnxOp
 from lite.importers.onnx.table import rule
+from lite.importers.onnx.tensors import carrier_of, encoding_of
 from lite.importers.onnx.window_attributes import convolution_window
 from lite.ir import dims
 from lite.ir.conditions import require, require_at_most, require_equal
@@ -31,6 +37,8 @@ from lite.ops import Fn, ReduceKind
 # float32 holds every integer up to this one.
 _EXACT = 2**24
 _UINT8_MAX = 255
+# Where a whole column has one scale, each block of this many repeats it.
+_WHOLE_COLUMN_BLOCK = 128
 
 
 def _spread(op: OnnxOp, x: Value, param: Value) -> Value:
@@ -62,23 +70,56 @@ def quantize_linear(op: OnnxOp) -> Value:
     op.ignore("saturate")
     b, (x, scale), zero_point = op.b, op.inputs(2), op.optional(2)
     dtype = op.dtype("output_dtype", op.stored(2).dtype if zero_point else DType.UINT8)
-    precision = op.dtype("precision", op.stored(1).dtype)
+    short = encoding_of(op.integer("output_dtype", 0)) or op.encoding(2)
+    stated = op.integer("precision", 0)
+    precision = carrier_of(stated) if stated else op.stored(1).dtype
     precision = precision if precision.is_float else DType.FLOAT32
+    in_bfloat16 = (encoding_of(stated) if stated else op.encoding(1)) == BFLOAT16
     operands = [b.cast(each, precision.widened) for each in (x, _spread(op, x, scale))]
-    if precision == DType.FLOAT32 and dtype in QUANTIZED_TYPES:
-        return quantize(
-            b, operands[0], operands[1], zero_point and _spread(op, x, zero_point), dtype
-        )
-    ratio = b.cast(b.cast(b.apply(Fn.DIV, *operands), precision), precision.widened)
-    ratio = b.apply(Fn.ADD, ratio, b.cast(_zeros_unless_nan(b, *operands), ratio.dtype))
-    return saturate(b, ratio, zero_point and _spread(op, x, zero_point), dtype)
+    zero_point = zero_point and _spread(op, x, zero_point)
+    if precision == DType.FLOAT32 and dtype in QUANTIZED_TYPES and not in_bfloat16:
+        result = quantize(b, operands[0], operands[1], zero_point, dtype)
+    else:
+        ratio = b.cast(b.cast(b.apply(Fn.DIV, *operands), precision), precision.widened)
+        ratio = narrowed(b, ratio, BFLOAT16) if in_bfloat16 else ratio
+        ratio = b.apply(Fn.ADD, ratio, b.cast(_zeros_unless_nan(b, *operands), ratio.dtype))
+        result = saturate(b, ratio, zero_point, dtype)
+    return b.apply(Fn.CLIP, result, *integer_limits(short)) if short else result
 
 
 @rule("DequantizeLinear")
 def dequantize_linear(op: OnnxOp) -> Value:
     b, (x, scale), zero_point = op.b, op.inputs(2), op.optional(2)
     result = dequantize(b, x, _spread(op, x, scale), zero_point and _spread(op, x, zero_point))
+    if weights := _short_matrix(op, x, scale, zero_point):
+        b.coded[result] = weights
     return b.stored_as(result, op.dtype("output_dtype", op.stored(1).dtype))
+
+
+def _short_matrix(
+    op: OnnxOp, x: Value, scale: Value, zero_point: Value | None
+) -> CodedMatrix | None:
+    """Constant integers of under 8 bits, if a MatMul by them could keep them that short."""
+    if op.encoding(0) in ("", BFLOAT16) or x.data is None or x.rank != 2 or not x.data.size:
+        return None
+    (depth, channels), (low, high) = x.data.shape, integer_limits(op.encoding(0))
+    block, is_by_channel = op.integer("block_size", 0), op.integer("axis", 1) in (1, -1)
+    if scale.type.size == 1 or (is_by_channel and not block):
+        block = _WHOLE_COLUMN_BLOCK
+    elif is_by_channel or not block or block % 16:
+        return None
+    zero_point = zero_point or op.b.scalar(0, x.dtype)
+    scales, zeros = (op.b.statics.constant(each) for each in (scale, zero_point))
+    if scales is None or zeros is None:
+        return None
+    scales, zeros = (
+        np.broadcast_to(each.astype(np.float32), (-(-depth // block), channels)).T
+        for each in (scales, zeros)
+    )
+    codes, bits = x.data.T, (high - low).bit_length()
+    return CodedMatrix(
+        bits, block, depth, lambda rows: (codes[rows] - low).astype(np.uint8), scales, zeros - low
+    )
 
 
 @rule("DynamicQuantizeLinear")
@@ -127,7 +168,7 @@ def _per_row(b: SourceBuilder, param: Value, trailing_axes: int) -> Value:
     return b.reshape(param, param.shape + (1,) * trailing_axes) if param.rank == 1 else param
 
 
-def _integer_matmul(
+def integer_matmul(
     b: SourceBuilder,
     x: Value,
     x_zero_point: Value | None,
@@ -153,7 +194,7 @@ def _accumulators(
     x_zero_point = x_zero_point and _per_row(b, x_zero_point, 1)
     w_zero_point = w_zero_point and _per_row(b, w_zero_point, is_conv * (weights.rank - 1))
     if not is_conv:
-        return _integer_matmul(b, x, x_zero_point, weights, w_zero_point)
+        return integer_matmul(b, x, x_zero_point, weights, w_zero_point)
     weights = b.folded(_centred(b, weights, w_zero_point))
     window, groups = convolution_window(op, x, weights), op.integer("group", 1)
     depth = dims.product(weights.shape[1:])

@@ -56,14 +56,19 @@ def _zero_if_empty(op: OnnxOp, x: Value, state: Value) -> Value:
 
 @rule("RNN", "GRU", "LSTM")
 def layer(op: OnnxOp) -> list[Value]:
-    b, cell, x = op.b, Cell[op.op_type], op.input(0)
+    return recurrent_layer(op, Cell[op.op_type], op.input(1), op.input(2))
+
+
+def recurrent_layer(op: OnnxOp, cell: Cell, inward: Value, onward: Value) -> list[Value]:
+    """`inward` and `onward` are the weights of the input and of the state, as ONNX's W and R."""
+    b, x = op.b, op.input(0)
     is_lstm, batch_first = cell == Cell.LSTM, op.flag("layout")
     directions = op.choice("direction", "forward", _DIRECTIONS)
-    stacks = [op.input(1), op.input(2), op.optional(3), op.optional(7) if is_lstm else None]
-    require(x.rank == op.input(2).rank == 3, "the input and the weights must have rank 3")
+    stacks = [inward, onward, op.optional(3), op.optional(7) if is_lstm else None]
+    require(x.rank == onward.rank == 3, "the input and the weights must have rank 3")
     for stack in filter(None, stacks):
         require_equal(stack.shape[0], len(directions), "the weights do not fit the directions")
-    (hidden,) = fixed(op.input(2).shape[2:])
+    (hidden,) = fixed(onward.shape[2:])
     require(op.integer("hidden_size", hidden) == hidden, "hidden_size does not fit the weights")
     x = b.transpose(x, (1, 0, 2)) if batch_first else x
     firsts, results = [op.optional(5 + index) for index in range(cell.states)], []
