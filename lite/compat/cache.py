@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import os
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -19,6 +21,9 @@ from lite.runtime.loading import open_file
 Pieces = list[bytes | memoryview]
 
 _LONGEST_WAIT_SECONDS = 600
+_DEFAULT_MEGABYTES = 4000
+# The folder may be one of the user's own, whose other files are not ours to remove.
+_ENTRY = re.compile(r"[0-9a-f]{64}\.lite")
 
 
 def digest_of_settings(settings: object) -> hashlib._Hash:
@@ -39,9 +44,21 @@ class Cache:
             return open_file(b"".join(convert()))
         path = Path(self.setting or user_cache(self.name), f"{key}.lite")
         if file := self._intact(path):
+            with suppress(OSError):  # A folder that is read-only serves just as well.
+                os.utime(path)
             return file
+        limit = self._limit_bytes()
         with _conversion_lock(path):
-            return self._intact(path) or self._stored(path, convert())
+            file = self._intact(path) or self._stored(path, convert())
+        _evict(path, limit)
+        return file
+
+    def _limit_bytes(self) -> float:
+        variable = f"LITE_{self.name.upper()}_CACHE_MB"
+        text = os.environ.get(variable) or str(_DEFAULT_MEGABYTES)
+        if not re.fullmatch(r"\d+(\.\d+)?", text):
+            raise LiteError(f"{variable} must be a number of megabytes, got {text!r}")
+        return float(text) * 1e6
 
     def _intact(self, path: Path) -> ModelFile | None:
         try:
@@ -63,6 +80,22 @@ class Cache:
                 stacklevel=1,
             )
             return open_file(b"".join(pieces))
+
+
+def _evict(newest: Path, limit: float) -> None:
+    """Removes what was used longest ago. A process that has a file mapped goes on using it."""
+    entries = []
+    for path in newest.parent.glob("*.lite"):
+        with suppress(OSError):  # Another process may be evicting too.
+            if _ENTRY.fullmatch(path.name):
+                status = path.stat()
+                entries.append((path == newest, status.st_mtime_ns, status.st_size, path))
+    total = 0
+    for is_newest, _, size, path in sorted(entries, reverse=True):
+        total += size
+        if total > limit and not is_newest:
+            with suppress(OSError):
+                path.unlink()
 
 
 @contextmanager

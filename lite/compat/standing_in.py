@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -10,12 +11,23 @@ from types import ModuleType
 from lite.errors import LiteError
 
 
-def install_as(modules: Mapping[str, ModuleType]) -> None:
-    """Makes an import of each name give its module. If one is taken, none is changed."""
+def install_as(modules: Mapping[str, ModuleType], shims: Path | None = None) -> None:
+    """Makes an import of each name give its module. If one is taken, none is changed.
+
+    `shims` is a folder of modules with those names, through which child processes do the same.
+    """
     for name, module in modules.items():
         if sys.modules.get(name, module) is not module:
             raise LiteError(f"{name} is already imported: call install() before anything uses it")
     sys.modules.update(modules)
+    if shims is None:
+        return
+    # multiprocessing and joblib give a worker this path. Other children read the environment.
+    folder, inherited = str(shims), os.environ.get("PYTHONPATH", "")
+    if folder not in sys.path:
+        sys.path.insert(min(len(sys.path), 1), folder)
+    if folder not in inherited.split(os.pathsep):
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, inherited]))
 
 
 def run_program(package: str, description: str, install: Callable[[], None]) -> None:

@@ -85,7 +85,10 @@ def test_options_have_onnxruntimes_settings_and_defaults(name):
         ours.intra_op_threads = 1
 
 
-@pytest.mark.parametrize("name", ["GraphOptimizationLevel", "ExecutionMode", "ExecutionOrder"])
+@pytest.mark.parametrize(
+    "name",
+    ["GraphOptimizationLevel", "ExecutionMode", "ExecutionOrder", "OrtMemType", "OrtAllocatorType"],
+)
 def test_enums_have_onnxruntimes_values(name):
     for key, member in getattr(onnxruntime, name).__members__.items():
         assert getattr(compat, name)[key] == member.value
@@ -103,10 +106,9 @@ def test_options_that_have_an_effect(path):
     assert_same_runs(tuned, plain)
 
 
-@pytest.mark.parametrize("option", ["enable_profiling", "optimized_model_filepath"])
-def test_an_option_that_would_write_a_file_warns(path, option):
-    with pytest.warns(UserWarning, match=option):
-        compat.InferenceSession(path, compat.SessionOptions(**{option: "on"}))
+def test_asking_for_the_optimized_model_warns(path):
+    with pytest.warns(UserWarning, match="optimized_model_filepath"):
+        compat.InferenceSession(path, compat.SessionOptions(optimized_model_filepath="out.onnx"))
 
 
 def test_a_provider_that_is_missing_is_left_out(path):

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -108,3 +109,27 @@ def test_processes_that_start_together_convert_once(tmp_path, cache):
     assert [worker.wait() for worker in workers] == [0, 0, 0]
     assert printed == ["2.0 False\n", "2.0 False\n", "2.0 True\n"]
     assert len(list(cache.iterdir())) == 1
+
+
+def test_what_was_used_longest_ago_is_evicted(monkeypatch, conversions, cache):
+    models = [scaling(factor).SerializeToString() for factor in range(1, 5)]
+    running = InferenceSession(models[1])
+    (first,) = cache.iterdir()
+    (cache / "mine.lite").write_bytes(bytes(100_000))
+    monkeypatch.setenv("LITE_ONNX_CACHE_MB", f"{3.5 * first.stat().st_size / 1e6:f}")
+    for index in (0, 2, 0, 3):
+        for path in cache.iterdir():  # A file system's clock may be coarse.
+            os.utime(path, (0, path.stat().st_mtime - 10))
+        assert factor_of(models[index]) == index + 1
+    assert len(conversions) == 4 and len(list(cache.iterdir())) == 4
+    assert not first.exists() and (cache / "mine.lite").exists()
+    assert running.run(None, {"x": np.ones(64, "f")})[0][0] == 2
+
+
+def test_the_newest_entry_stays_however_small_the_limit(monkeypatch, conversions, cache):
+    monkeypatch.setenv("LITE_ONNX_CACHE_MB", "0")
+    assert [factor_of(scaling(each).SerializeToString()) for each in (2, 3, 3)] == [2, 3, 3]
+    assert len(conversions) == 2 and len(list(cache.iterdir())) == 1
+    monkeypatch.setenv("LITE_ONNX_CACHE_MB", "2GB")
+    with pytest.raises(lite.LiteError, match="LITE_ONNX_CACHE_MB must be a number"):
+        factor_of(scaling(4).SerializeToString())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from pathlib import Path
 
 from lite.compat.litert import interpreter
 from lite.compat.litert.interpreter import (
@@ -31,4 +32,5 @@ __all__ = [
 def install() -> None:
     """Makes `ai_edge_litert` and `tflite_runtime` give this package, whoever imports them."""
     packages = dict.fromkeys(("ai_edge_litert", "tflite_runtime"), sys.modules[__name__])
-    install_as(packages | {f"{name}.interpreter": interpreter for name in packages})
+    modules = packages | {f"{name}.interpreter": interpreter for name in packages}
+    install_as(modules, Path(__file__).with_name("shims"))

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 
 from google.protobuf.message import Message
-from onnx import ModelProto, TensorProto, ValueInfoProto
+from onnx import ModelProto, TensorProto, TensorShapeProto, ValueInfoProto
 
+from lite.compat.onnxruntime import errors
 from lite.compat.onnxruntime.interface import Interface, ModelMetadata, NodeArg
+from lite.compat.onnxruntime.options import DENOTATION
 from lite.compat.onnxruntime.source import Source
 from lite.convert import prepare_graph
-from lite.errors import LiteError
+from lite.errors import LiteError, UnsupportedError
 from lite.format.writer import serialize
 from lite.importers import import_model
 from lite.importers.onnx.files import outlined_model
@@ -24,8 +27,17 @@ Sizes = list[int | str | None]
 def convert(source: Source) -> list[bytes | memoryview]:
     """The file's bytes, in pieces."""
     source.key()  # For `has_changed` to go by.
-    with outlined_model(source.array, source.path) as model:
-        graph, data_files = _imported(model, source)
+    with ExitStack() as stack:
+        kind: type[LiteError] = errors.InvalidProtobuf
+        try:
+            model = stack.enter_context(outlined_model(source.array, source.path))
+            kind = errors.InvalidGraph
+            graph, data_files = _imported(model, source)
+        except MemoryError:
+            raise
+        except LiteError as error:
+            kind = errors.NotImplemented if isinstance(error, UnsupportedError) else kind
+            raise kind(*error.args) from error
     pieces = serialize(graph, prepare_graph(graph, passes=source.passes))
     if source.has_changed():
         raise LiteError(f"{source.path!r} changed while it was being read")
@@ -69,12 +81,14 @@ def _data_locations(message: Message) -> Iterator[str]:
 def _declared_shape(info: ValueInfoProto, overrides: Mapping[str, int]) -> Sizes | None:
     if not info.type.tensor_type.HasField("shape"):
         return None
-    return [
-        dim.dim_value
-        if dim.HasField("dim_value") and dim.dim_value >= 0
-        else overrides.get(dim.dim_param, text_of(dim.dim_param) or None)
-        for dim in info.type.tensor_type.shape.dim
-    ]
+
+    def size(dim: TensorShapeProto.Dimension) -> int | str | None:
+        if dim.HasField("dim_value") and dim.dim_value >= 0:
+            return dim.dim_value
+        free = overrides.get(DENOTATION + text_of(dim.denotation).lower(), text_of(dim.dim_param))
+        return overrides.get(dim.dim_param, None if free == "" else free)
+
+    return list(map(size, info.type.tensor_type.shape.dim))
 
 
 def _output(info: ValueInfoProto, value: Value, overrides: Mapping[str, int]) -> NodeArg:
