@@ -7,6 +7,10 @@ target_compile_options(lite_capi PRIVATE ${small_code})
 
 # One JavaScript thread makes every call, and a worker is far too dear to start for each predictor.
 target_compile_definitions(lite_static PRIVATE LITE_ONE_CALLER)
+set_property(SOURCE native/runtime/model_file.cc PROPERTY COMPILE_DEFINITIONS LITE_CHECKS_WEIGHTS)
+
+# No export reaches these, so they need not be compiled.
+set_property(SOURCE ${text_sources} PROPERTY HEADER_FILE_ONLY ON)
 
 set(exports ${PROJECT_SOURCE_DIR}/bindings/js/exports.txt)
 foreach(isa IN LISTS isas)

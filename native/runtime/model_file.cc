@@ -1,4 +1,5 @@
 #include "runtime/model_file.h"
+#include "runtime/checksum.h"
 
 #include <cstring>
 
@@ -19,34 +20,6 @@ struct Header {
   uint32_t weights_checksum, reserved[4], checksum;
 };
 static_assert(sizeof(Header) == 64 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
-
-struct CrcTables {
-  uint32_t entries[4][256] = {};
-  CrcTables() {
-    for (uint32_t byte = 0; byte < 256; ++byte) {
-      uint32_t crc = byte;
-      for (auto& table : entries) {
-        for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ (crc & 1 ? 0xEDB88320 : 0);
-        table[byte] = crc;
-      }
-    }
-  }
-};
-
-// The CRC-32 of zlib, four bytes at a time.
-uint32_t checksum(const char* data, size_t size) {
-  const CrcTables tables;  // Made in microseconds, which keeps 4 KB out of the library.
-  const auto& t = tables.entries;
-  uint32_t crc = ~0u;
-  for (; size >= 4; size -= 4, data += 4) {
-    uint32_t word;
-    std::memcpy(&word, data, 4);
-    crc ^= word;
-    crc = t[3][crc & 255] ^ t[2][crc >> 8 & 255] ^ t[1][crc >> 16 & 255] ^ t[0][crc >> 24];
-  }
-  for (; size; --size) crc = t[0][(crc ^ uint8_t(*data++)) & 255] ^ (crc >> 8);
-  return ~crc;
-}
 
 struct MappedFile : Memory {
   explicit MappedFile(const FileMapping& file) {

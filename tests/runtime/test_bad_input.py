@@ -59,6 +59,18 @@ def test_no_cut_and_no_damaged_byte_goes_unnoticed():
                 lite.load(flipped(data, at)).verify_weights()
 
 
+@pytest.mark.parametrize("count", [2399, 2401, 2404, 3248, 3253, 5296, 100_003])
+def test_long_weights_have_the_checksum_of_zlib(count, tmp_path):
+    weights = {"w": np.random.default_rng(0).standard_normal(count, "f")}
+    source = make_model([node("Add", "x w")], {"x": (count,)}, "y", weights)
+    lite.optimize(save(source, tmp_path), tmp_path / "long.lite")
+    data = (tmp_path / "long.lite").read_bytes()
+    lite.load(data).verify_weights()
+    for at in (-1, -4801, -4 * count):
+        with pytest.raises(LiteError, match="weights are damaged"):
+            lite.load(flipped(data, len(data) + at)).verify_weights()
+
+
 def test_what_is_not_a_file_is_refused(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for source, cause in [
