@@ -29,7 +29,9 @@ typedef float UnalignedVec __attribute__((vector_size(sizeof(Vec)), aligned(4)))
 
 LITE_INLINE Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
 LITE_INLINE void store(float* to, Vec x) { *reinterpret_cast<UnalignedVec*>(to) = x; }
+#ifndef __wasm__
 LITE_INLINE Vec splat(float x) { return x - Vec{}; }
+#endif
 
 // Keeps the compiler from loading `x` again for each use, and from fusing its making with its use.
 LITE_INLINE void keep_in_register([[maybe_unused]] Vec& x) {

@@ -6,13 +6,17 @@ LITE_INLINE Words widen(const uint8_t* from, Whole) {
       wasm_u32x4_extend_low_u16x8(wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(from))));
 }
 
-// Integer steps only, since an engine cannot flush denormals and many CPUs are slow on them.
+// A constant that is made before a loop, and not in each of its rounds.
+LITE_INLINE Words held_word(uint32_t x) { return Words(splat(__builtin_bit_cast(float, x))); }
+
+// No step meets a denormal, since an engine cannot flush them and many CPUs are slow on them.
 LITE_INLINE Vec widen_float16(const void* from) {
-  constexpr uint32_t kRebias = (127 - 15) << 23;
-  const Words half = Words(wasm_u32x4_load16x4(from)), size = half & 0x7fff;
-  Words wide = (size << 13) + kRebias + (Words(Bits(size) >= 0x7c00) & kRebias);
-  wide = Bits(size) < 0x400 ? Words(to_floats(size) * 0x1p-24f) : wide;
-  return Vec(wide | (half ^ size) << 16);
+  // The exponent's three new bits are ones, so that an infinity stays one.
+  const Words bits = Words(wasm_i32x4_load16x4(from)) << 13 | held_word(0x70000000);
+  const Words sign = bits & held_word(0x80000000);
+  const Vec size = Vec(bits ^ sign) * splat(0x1p-112f);
+  // A subnormal has gained a leading one. Only for those is this form the smaller.
+  return Vec(Words(at_most(size, fma(size, splat(2), splat(-0x1p-14f)))) | sign);
 }
 
 // The conversion's own instruction saturates, which takes x86 seven.

@@ -12,7 +12,7 @@ constexpr int kTogether = 4, kTogetherLanes = kTogether * kLanes;
 template <class... Rest>
 LITE_INLINE Vec polynomial(Vec x, float first, Rest... rest) {
   Vec sum = splat(first);
-  ((sum = sum * x + rest), ...);
+  ((sum = fma(sum, x, splat(rest))), ...);
   return sum;
 }
 

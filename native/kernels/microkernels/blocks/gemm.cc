@@ -6,6 +6,7 @@
 #include "kernels/microkernels/blocks/quantize.h"
 #include "kernels/microkernels/functions.h"
 #include "kernels/microkernels/register_epilogue.h"
+#include "simd/wasm_products.h"
 
 namespace lite::LITE_ISA {
 namespace {
@@ -217,6 +218,13 @@ template <int kBits>
 LITE_INLINE BlockConfig config_for([[maybe_unused]] bool has_dot_products) {
 #ifdef LITE_DOT_PRODUCTS
   if (has_dot_products) return config_with<QuadProducts, kBits>();
+#endif
+#ifdef LITE_ISA_relaxed
+  if constexpr (kBits < 8) {
+    return relaxed_dots() == RelaxedDots::kUnsignedPairs
+               ? config_with<RelaxedShortProducts<kBits == 6 ? 2 : 4>, kBits>()
+               : config_with<RelaxedQuadProducts, kBits>();
+  }
 #endif
 #ifdef LITE_WIDE_PAIRS
   if constexpr (kBits == 8) {

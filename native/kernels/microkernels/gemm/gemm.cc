@@ -1,6 +1,7 @@
 // The GEMM behind dense layers, convolutions and attention. Neither side is repacked:
 // the activations are broadcast from their rows, and the weights stream from their panels.
 #include "kernels/microkernels/functions.h"
+#include "kernels/microkernels/gemm/wasm_tiles.h"
 #include "kernels/microkernels/register_epilogue.h"
 #include "runtime/tailoring.h"
 
@@ -213,6 +214,11 @@ void run_strip(const Gemm& p, int64_t column, int64_t columns, bool resumes, con
   Strip strip{{}, b, column, region.last, resumes, {}};
   LITE_UNROLL for (int v = 0; v < kVectors; ++v) strip.bias[v] = region.read(p.epilogue.bias, v, 0);
   strip.ahead.at = uintptr_t(p.b);
+#ifdef __wasm__
+  if (const int64_t done = run_whole_tiles<kVectors>(p, strip)) {
+    return tiles_of<kVectors>(p.rows - done, p, strip, done, 1);
+  }
+#endif
   if (p.prefetch_b) {
     constexpr uint32_t kPanels = (kVectors * kLanes + kPanel - 1) / kPanel;
     uint32_t tiles = uint32_t(larger(count / kPanels, 1)), step = (64 + tiles - 1) / tiles;

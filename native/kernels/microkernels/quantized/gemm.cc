@@ -4,6 +4,7 @@
 // part meets one word of a packed row.
 #include "kernels/microkernels/functions.h"
 #include "kernels/microkernels/quantized/api.h"
+#include "kernels/microkernels/quantized/wasm_tiles.h"
 #include "kernels/microkernels/quantized/winograd.h"
 #include "simd/integers.h"
 
@@ -136,6 +137,11 @@ void run_strip(const QuantizedGemm& p, int64_t column) {
 
 template <class Method>
 void multiply(const QuantizedGemm& p) {
+#ifdef __wasm__
+  if constexpr (Method::kParts > 1 || Method::kRunBytes < 4) {
+    if (p.rows > kMaxRows && p.runs > p.unread_runs) return multiply_widened<Method>(p);
+  }
+#endif
   int64_t column = 0;
   for (; p.columns - column > (kMaxVectors - 1) * kLanes; column += kMaxVectors * kLanes) {
     run_strip<Method, kMaxVectors>(p, column);
@@ -184,7 +190,7 @@ void pack_rounded(const void* floats, int64_t count, char* out) {
             [&](int64_t at, Words x) { write(out + 4 * at, rounded(x) & 0xffff0000); });
 }
 
-#ifdef LITE_WIDE_PAIRS
+#if defined(LITE_WIDE_PAIRS) || defined(__wasm__)
 template <class Method, int kSlowdownPercent>
 constexpr WinogradConfig kWinograd{{QuantizedTransforms<TwoOfThreeTaps, TwoOfThreeTaps>::kScheme,
                                     QuantizedTransforms<FourOfThreeTaps, FourOfThreeTaps>::kScheme,
@@ -192,7 +198,7 @@ constexpr WinogradConfig kWinograd{{QuantizedTransforms<TwoOfThreeTaps, TwoOfThr
                                     QuantizedTransforms<OneTap, FourOfFiveTaps>::kScheme},
                                    multiply<Method>,
                                    kSlowdownPercent / 100.0,
-                                   2 * kLanes};
+                                   kLanes == 4 ? kPanel : 2 * kLanes};
 
 constexpr bool has_declared_tiles(const WinogradConfig& winograd) {
   const QuantizedScheme* scheme = winograd.schemes;
@@ -207,12 +213,12 @@ constexpr bool has_declared_tiles(const WinogradConfig& winograd) {
 static_assert(has_declared_tiles(kWinograd<Dot<add_pairs>, 100>), "see lite/ops/winograd.py");
 #endif
 
-#ifdef LITE_DOT_PRODUCTS
 [[maybe_unused]] void pack_signed(const void* quantized, int64_t count, char* out) {
   for_words(quantized, count / 4,
             [&](int64_t at, Words quads) { write(out + 4 * at, quads ^ 0x80808080); });
 }
 
+#ifdef LITE_DOT_PRODUCTS
 void pack_bfloat16(const void* floats, int64_t count, char* out) {
   using Bfloat16s = uint16_t __attribute__((vector_size(sizeof(Vec) / 2)));
   for_words(floats, count, [&](int64_t at, Words x) {
@@ -224,7 +230,7 @@ void pack_bfloat16(const void* floats, int64_t count, char* out) {
 }  // namespace
 
 GemmConfig gemm_config(GemmTypes types, [[maybe_unused]] bool has_dot_products) {
-  [[maybe_unused]] const bool has_small_pairs = types == GemmTypes::kUint8BySmallPairs;
+  [[maybe_unused]] bool has_small_pairs = types == GemmTypes::kUint8BySmallPairs;
   if (has_small_pairs) types = GemmTypes::kUint8ByInt8;
 #ifdef LITE_DOT_PRODUCTS
   if (has_dot_products && types == GemmTypes::kUint8ByInt8) {
@@ -238,10 +244,18 @@ GemmConfig gemm_config(GemmTypes types, [[maybe_unused]] bool has_dot_products) 
     return {multiply<Dot<add_bfloats>>, pack_bfloat16, 2, 0};
   }
 #endif
-#ifdef LITE_WIDE_PAIRS
+#ifdef LITE_ISA_relaxed
+  const RelaxedDots dots = types == GemmTypes::kUint8ByInt8 ? relaxed_dots() : RelaxedDots::kOther;
+  if (dots == RelaxedDots::kUnsigned) return {multiply<Dot<add_relaxed_quads>>, nullptr, 1, 0};
+  if (dots == RelaxedDots::kSigned) return {multiply<Dot<add_relaxed_quads>>, pack_signed, 1, 128};
+  if (dots == RelaxedDots::kOther) has_small_pairs = false;
+#endif
+#if defined(LITE_WIDE_PAIRS) || defined(LITE_ISA_relaxed)
   if (has_small_pairs) {
     return {multiply<Dot<add_small_quads>>, nullptr, 1, 0, &kWinograd<Dot<add_pairs>, 120>};
   }
+#endif
+#if defined(LITE_WIDE_PAIRS) || defined(__wasm__)
   if (types == GemmTypes::kUint8ByInt8) {
     return {multiply<Uint8Pairs>, pack_pairs, 2, 0, &kWinograd<Dot<add_pairs>, 100>};
   }
