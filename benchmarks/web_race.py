@@ -86,6 +86,7 @@ class _Heat:
         with browser.new_context() as context:
             page = context.new_page()
             page.goto(url)
+            page.wait_for_timeout(700)  # For a while, a new window keeps the browser itself busy.
             script = "async job => (await import('./lap.js')).lap(job)"
             result = page.evaluate(script, job | {"threads": threads})
         outputs = [np.frombuffer(base64.b64decode(text), "f") for text in result.pop("outputs")]

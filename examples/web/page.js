@@ -14,7 +14,8 @@ function element(tag, properties, ...children) {
 }
 
 const quiet = (text) => element("span", { className: "quiet" }, text);
-const megabytes = (bytes) => (bytes / 1e6).toFixed(1);
+const megabytes = (bytes) =>
+  bytes < 1e5 ? (bytes / 1e6).toPrecision(1) : (bytes / 1e6).toFixed(1);
 const duration = (ms) => `${Number(ms.toPrecision(3))} ms`;
 const engineOf = ({ threads, isa }) =>
   `${threads} thread${threads > 1 ? "s" : ""}, with ${isa === "relaxed" ? "relaxed SIMD" : "SIMD"}`;

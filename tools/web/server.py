@@ -34,7 +34,7 @@ def serving(
             return super().translate_path(rest)
 
         def end_headers(self) -> None:
-            for name, value in {"Cache-Control": "no-cache", **headers}.items():
+            for name, value in {"Cache-Control": "no-store", **headers}.items():
                 self.send_header(name, value)
             super().end_headers()
 
