@@ -15,6 +15,7 @@ from lite.ir.graph import Graph
 from lite.ir.types import Array
 from lite.passes.quantization.layers import Layer
 from lite.passes.quantization.samples import Sample
+from lite.passes.quantization.sensitivity import affordable_trials, own_errors
 from lite.passes.quantization.trials import runner
 from lite.progress import with_progress
 
@@ -106,10 +107,12 @@ def keep_sensitive_layers(
     errors = baseline.errors(without((), False), "Checking accuracy")
     if worst(errors) <= max_error:
         return Fallback(errors, {})
-    alone = {
-        layer: worst(baseline.errors(without(savings.keys() - {layer}, False)))
-        for layer in with_progress(list(savings), "Finding sensitive layers")
-    }
+    layers = list(savings)
+    alone = own_errors(
+        layers,
+        lambda group: worst(baseline.errors(without(savings.keys() - group, False))),
+        affordable_trials(layers),
+    )
     # The layers' errors are nearly independent, so their squares add up.
     ranked = sorted(savings, key=lambda layer: -(alone[layer] ** 2) / savings[layer])
     in_float16 = worst(baseline.errors(without(ranked, True), "Trying float16")) < max_error / 10

@@ -110,13 +110,14 @@ class Quantizer:
     # The layers that are in blocks, unless they are kept in float.
     matrices: Mapping[Layer, Matrix] = field(default_factory=dict)
     _rounded: dict[Layer, tuple[QuantizedWeights, Array]] = field(default_factory=dict)
+    _forms: dict[Hashable, QuantizedWeights] = field(default_factory=dict)
 
     def apply(self, precisions: Mapping[Layer, Precision]) -> Graph:
         layers = {layer.node: layer for layer in precisions}
         in_int8 = {n: layer for n, layer in layers.items() if precisions[layer] == Precision.INT8}
         is_crowded = sum(layer.weights.nbytes for layer in precisions) >= HUGE_MODEL_BYTES
         exactness = Exactness(self.graph, tolerates_quantizing=True).with_branches()
-        forms: dict[Hashable, QuantizedWeights] = {}
+        forms = self._forms
         in_blocks = {
             layer: matrix
             for layer, matrix in self.matrices.items()
