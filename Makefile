@@ -11,8 +11,8 @@ export PATH := $(BIN):$(PATH)
 export ORT_DISABLE_TELEMETRY := 1
 
 .PHONY: demo chat test test-cuda gpu-check gpu-kit build lint check-install bench quantization race hub clean
-.PHONY: wheel check-wheels
 .PHONY: web web-demo test-web race-web lint-web
+.PHONY: wheel check-wheels arm-instructions arm-loops
 .PHONY: generation generation-peers race-llm race-speech
 .PHONY: race-tflite pytorch figures random-graphs scaling java
 .PHONY: check-cpus platforms fuzz-lite asan ubsan tsan sanitize
@@ -148,6 +148,11 @@ bench: build $(VENV)/.test
 
 quantization: build $(VENV)/.test
 	$(BIN)/python -m benchmarks.quantization $(QUANTIZATION_FLAGS)
+
+# Estimates for ARM, which need no ARM machine. They install their tools, with apt and micromamba.
+arm-instructions arm-loops: arm-%: build $(VENV)/.test
+	$(BIN)/python -m tools.ports --programs aarch64-linux-gnu-g++
+	$(BIN)/python -m benchmarks.arm.$* $(ARM_FLAGS)
 
 race: race-tflite $(VENV)/.peers
 	$(BIN)/python -m benchmarks.race $(RACE_FLAGS)

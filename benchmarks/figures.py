@@ -21,7 +21,7 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -297,14 +297,14 @@ def _versions() -> str:
     )
 
 
-def fill(tree: Path, regions: Regions) -> None:
+def fill(tree: Path, regions: Regions, pages: Sequence[str] = PAGES) -> None:
     """Replaces what lies between `<!-- figures: NAME -->` and `<!-- end -->` in the pages."""
-    texts = {page: (tree / page).read_text() for page in PAGES}
+    texts = {page: (tree / page).read_text() for page in pages}
     for name, content in regions.items():
         start = f"<!-- figures: {name} -->\n"
         holders = [page for page, text in texts.items() if start in text]
         if not holders:
-            raise ValueError(f"none of {', '.join(PAGES)} has the region {name!r}")
+            raise ValueError(f"none of {', '.join(pages)} has the region {name!r}")
         for page in holders:
             before, _, rest = texts[page].partition(start)
             texts[page] = f"{before}{start}{content}\n{rest[rest.index('<!-- end -->') :]}"

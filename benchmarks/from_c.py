@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import timeit
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -30,15 +31,18 @@ def build_timer(folder: Path) -> Path:
     return timer
 
 
+def encode_inputs(feed: zoo.Feed, names: Sequence[str]) -> bytes:
+    """As stopwatch.c reads them."""
+    arrays = (feed[name] for name in names)
+    return b"".join(np.array([x.ndim, *x.shape], np.int64).tobytes() + x.tobytes() for x in arrays)
+
+
 def measure(timer: Path, name: str, threads: int, rounds: int) -> list[str]:
     path, feed = timer.with_name(f"{name}.lite"), zoo.MODELS[name].feed()
     lite.optimize(zoo.MODELS[name].path(), path)
     predictor = lite.load(path, threads=threads)
     command = [str(each) for each in (timer, path, threads, RUNS)]
-    inputs = b"".join(
-        np.array([x.ndim, *x.shape], np.int64).tobytes() + x.tobytes()
-        for x in (feed[each] for each in predictor.input_names)
-    )
+    inputs = encode_inputs(feed, predictor.input_names)
     load = from_c = from_python = float("inf")
     for _ in range(rounds):
         first, *runs = map(float, subprocess.check_output(command, input=inputs).split())

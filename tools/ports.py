@@ -119,8 +119,8 @@ def chosen_ports(names: Sequence[str], short: bool) -> list[Port]:
     return [buildable[name] for name in names or (SHORT if short else buildable)]
 
 
-def install_tools(ports: Sequence[Port]) -> None:
-    missing = {name for port in ports for name in port.programs if not shutil.which(name)}
+def install_tools(programs: Sequence[str]) -> None:
+    missing = {name for name in programs if not shutil.which(name)}
     if "python-zig" in missing:
         subprocess.run([sys.executable, "-m", "pip", "install", "-q", "ziglang"], check=True)
     packages = sorted({each for name in missing for each in _DEBIAN_PACKAGES.get(name, [])})
@@ -136,9 +136,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ports", nargs="*", default=[], metavar="PORT")
     parser.add_argument("--short", action="store_true")
+    parser.add_argument("--programs", nargs="+", choices=_DEBIAN_PACKAGES, help="only these")
     args = parser.parse_args()
     try:
-        install_tools(chosen_ports(args.ports, args.short))
+        ports = chosen_ports(args.ports, args.short)
+        install_tools(args.programs or [name for port in ports for name in port.programs])
     except (ValueError, OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"ports: {error}")
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.capi.disassembly import innermost_loops, neon_functions
+from tools.disassembly import innermost_loops, neon_functions
 
 STACK_ACCESS = re.compile(r"(ld|st)\w+\tq.*\[(sp|x29)")
 
@@ -36,7 +36,7 @@ def test_only_a_winograd_tile_is_spilled_in_a_loop(functions):
         for loop in innermost_loops(code)
         if multiply_adds(loop) >= 4
         # A partial vector of quantized values is moved by a call, which keeps no vector register.
-        and not re.search(r"requantize_column\(.*Part\)", name)
+        and not re.search(r"requantize_column<.*Part>", name)
         and any(line.startswith("st") and STACK_ACCESS.match(line) for line in loop)
     }
     # Its 36 vectors cannot fit. They also show that this check sees a spill.

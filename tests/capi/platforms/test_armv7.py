@@ -7,11 +7,11 @@ import pytest
 
 import lite
 from tests.capi import checks, jobs
-from tests.capi.disassembly import innermost_loops, neon_functions
 from tests.capi.platforms.builds import HERE
 from tests.capi.platforms.marks import not_short, only_on
 from tests.capi.programs import HERE as CAPI
 from tests.support.onnx_models import save
+from tools.disassembly import innermost_loops, neon_functions
 
 pytestmark = only_on("armv7")
 

@@ -1,26 +1,30 @@
 """Reads the NEON microkernels of a library for aarch64 or ARMv7."""
 
-import re
+from __future__ import annotations
 
-from tests.capi.programs import output_of
+import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
 
 BRANCH = re.compile(
     r"(?:b\.?(?:eq|ne|[cv][cs]|mi|pl|hi|ls|[gl][et])?(?:\.[nw])?|[ct]bn?z)\t.*?(\w+) <"
 )
 
+Code = dict[int, str]  # Instructions, by address.
 
-def neon_functions(objdump, prefix):
-    """Each one's name, with its instructions by address."""
+
+def neon_functions(objdump: str, prefix: Path) -> dict[str, Code]:
     command = [objdump, "-dC", "--no-show-raw-insn", "lib/liblite.a"]
-    found = re.findall(r"^\w+ <(.*)>:\n((?:.+\n)+)", output_of(*command, cwd=prefix), re.M)
+    listing = subprocess.check_output(command, cwd=prefix, text=True)
     return {
         name: {int(at, 16): text for at, text in re.findall(r"(\w+):\t(.*)", body)}
-        for name, body in found
+        for name, body in re.findall(r"^\w+ <(.*)>:\n((?:.+\n)+)", listing, re.M)
         if "lite::neon::" in name
     }
 
 
-def innermost_loops(code):
+def innermost_loops(code: Code) -> Iterator[list[str]]:
     jumps = [(at, BRANCH.match(code[at])) for at in code]
     loops = [(int(to[1], 16), at) for at, to in jumps if to and int(to[1], 16) in code]
     loops = [(start, end) for start, end in loops if start <= end]
