@@ -85,7 +85,11 @@ if(LITE_SMALL)
 else()
   # Outside the microkernels, all that -O3 adds but vectorizing only makes the code a third larger.
   set(vectorize "$<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize;-fvect-cost-model=dynamic>")
-  target_compile_options(lite_static PRIVATE "$<$<CONFIG:Release>:-O2;${vectorize}>")
+  # Nor is it worth padding, splitting or copying code whose time goes elsewhere.
+  set(compact -fno-align-functions -fno-align-jumps -fno-reorder-blocks-and-partition
+    -freorder-blocks-algorithm=simple -fno-partial-inlining)
+  set(compact "$<$<CXX_COMPILER_ID:GNU>:${compact}>")
+  target_compile_options(lite_static PRIVATE "$<$<CONFIG:Release>:-O2;${vectorize};${compact}>")
 endif()
 
 if(EMSCRIPTEN)

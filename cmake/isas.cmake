@@ -61,7 +61,7 @@ foreach(isa IN LISTS isas)
   endif()
   if(isa STREQUAL "scalar" AND architecture STREQUAL "aarch64" AND "neon" IN_LIST isas)
     # Every such CPU has NEON, so this set runs only when LITE_ISA asks for it.
-    target_compile_definitions(lite_${isa} PRIVATE LITE_SMALL)
+    target_compile_definitions(lite_${isa} PRIVATE LITE_SMALL LITE_ISA_IS_SPARE)
   endif()
   target_sources(lite_static PRIVATE $<TARGET_OBJECTS:lite_${isa}>)
 endforeach()

@@ -32,6 +32,8 @@ file(GLOB platform_sources CONFIGURE_DEPENDS native/platform/*.cc ${platform_fol
 if(architecture STREQUAL "x86_64")
   list(FILTER platform_sources EXCLUDE REGEX "/cpu_features\\.cc$")
   list(APPEND platform_sources native/platform/x86_64/cpu_features.cc)
+  # As an object of its own, so that a test can link another in its place.
+  set_property(SOURCE native/platform/x86_64/cpu_features.cc PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 elseif(EMSCRIPTEN)
   list(APPEND platform_sources native/platform/posix/clock.cc native/platform/posix/threads.cc)
 endif()

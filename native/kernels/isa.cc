@@ -55,6 +55,11 @@ bool cpu_runs(int isa) {
 
 bool is_available(int isa) { return is_built(LITE_BUILT_ISAS, kSets[isa].name) && cpu_runs(isa); }
 
+bool is_set(const char* variable, std::string_view value) {
+  const char* setting = std::getenv(variable);
+  return setting && setting == value;
+}
+
 int isa_named(const std::string& name) {
   for (int isa = 0; isa < kIsaCount; ++isa) {
     if (name == kSets[isa].name) return isa;
@@ -73,14 +78,20 @@ std::vector<const Microkernels*> available_isas() {
 }
 
 bool has_dot_products(const Microkernels& set, DotProducts kind) {
-  const char* setting = std::getenv("LITE_DOT_PRODUCTS");
-  if (setting && std::string_view(setting) == "0") return false;
+  if (is_set("LITE_DOT_PRODUCTS", "0")) return false;
   const bool is_int8 = kind == DotProducts::kInt8;
+  if (&set == &kSets[k_avx2]) return is_int8 && cpu_has(CpuFeature::kAvxVnni);
   if (&set == &kSets[k_avx512]) {
     return cpu_has(is_int8 ? CpuFeature::kAvx512Vnni : CpuFeature::kAvx512Bf16);
   }
   return &set == &kSets[k_neon] &&
          cpu_has(is_int8 ? CpuFeature::kNeonDotProduct : CpuFeature::kNeonBf16);
+}
+
+bool has_matrix_products(const Microkernels& set, DotProducts kind) {
+  if (is_set("LITE_DOT_PRODUCTS", "0") || &set == &kSets[k_scalar]) return false;
+  if (&set != &kSets[k_neon]) return is_set("LITE_AMX", "1") && cpu_has(CpuFeature::kAmx);
+  return cpu_has(kind == DotProducts::kInt8 ? CpuFeature::kNeonI8mm : CpuFeature::kNeonBf16);
 }
 
 const Microkernels& choose_isa(std::string cap) {

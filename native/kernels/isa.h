@@ -21,5 +21,7 @@ enum class DotProducts { kInt8, kBfloat16 };
 
 // Whether the CPU extends this set with such instructions, and LITE_DOT_PRODUCTS is not 0.
 bool has_dot_products(const Microkernels& set, DotProducts kind);
+// The same for products of matrices. AMX counts only if LITE_AMX is 1.
+bool has_matrix_products(const Microkernels& set, DotProducts kind);
 
 }  // namespace lite

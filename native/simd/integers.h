@@ -39,10 +39,14 @@ LITE_INLINE Vec within_byte(Vec x) { return at_most(x > 0 ? x : Vec{}, splat(255
 //   If LITE_WIDE_PAIRS is defined, they need not.
 // - `add_small_quads`, also under LITE_WIDE_PAIRS: the four products of a lane's inputs and
 //   weights. It saturates unless each pair of weights adds up to at most 128 in size.
-// - `add_quads` and `add_bfloats`, if LITE_DOT_PRODUCTS is defined. The CPU may lack them, and
-//   as assembly they need no compiler flag that would let them spread to other code.
+// - `add_quads` and, but for AVX2, `add_bfloats`, if LITE_DOT_PRODUCTS is defined. The CPU may lack
+//   them, and as assembly they need no compiler flag that would let them spread to other code.
 #if defined(LITE_ISA_avx512) || defined(LITE_ISA_avx2)
 #define LITE_WIDE_PAIRS
+#endif
+// The assembler of an older compiler does not.
+#if __GNUC__ >= 11 || __clang_major__ >= 13
+#define LITE_KNOWS_AMX_AND_VNNI
 #endif
 
 #if defined(LITE_ISA_avx512)
@@ -119,6 +123,20 @@ LITE_INLINE Words add_small_quads(Words sums, Words inputs, Words weights) {
       : "x"(inputs), "x"(weights), "m"(kOnes));
   return sums;
 }
+
+#ifdef LITE_KNOWS_AMX_AND_VNNI
+// AVX-VNNI has the instructions of AVX-512's, in the older encoding.
+#define LITE_DOT_PRODUCTS
+constexpr uint32_t kQuadInputShift = 0;
+LITE_INLINE Words add_quads(Words sums, Words inputs, Words weights) {
+  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(inputs), "x"(weights));
+  return sums;
+}
+LITE_INLINE Words add_dot_pairs(Words sums, Words a, Words b) {
+  asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
+  return sums;
+}
+#endif
 
 #elif defined(LITE_ISA_neon)
 
@@ -204,6 +222,24 @@ LITE_INLINE void store_quantized(uint8_t* to, Vec x, Part part) {
 }
 
 #endif
+
+// Four vectors at once, since narrowing instructions take two.
+LITE_INLINE void store_quantized(uint8_t* to, const Vec (&x)[4]) {
+#if defined(LITE_ISA_avx2)
+  __m256i words[4];
+  LITE_UNROLL for (int v = 0; v < 4; ++v) words[v] = __m256i(nearest(at_most(x[v], splat(255))));
+  const __m256i bytes = _mm256_packus_epi16(_mm256_packs_epi32(words[0], words[1]),
+                                            _mm256_packs_epi32(words[2], words[3]));
+  write(to, _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+#elif defined(LITE_ISA_neon) && defined(__aarch64__)
+  auto shorts = [](Vec low, Vec high) __attribute__((always_inline)) {
+    return vqmovun_high_s32(vqmovun_s32(int32x4_t(nearest(low))), int32x4_t(nearest(high)));
+  };
+  write(to, vqmovn_high_u16(vqmovn_u16(shorts(x[0], x[1])), shorts(x[2], x[3])));
+#else
+  LITE_UNROLL for (int v = 0; v < 4; ++v) store_quantized(to + v * kLanes, x[v], Whole{});
+#endif
+}
 
 // Of a word's four signed bytes, 0 and 2 or else 1 and 3, as shorts.
 LITE_INLINE Words signed_pair(Words quad, int part) {

@@ -4,8 +4,13 @@
 
 #include <cstdint>
 
+#ifdef LITE_ISA_IS_SPARE  // No CPU depends on this set, so only its size matters.
+#define LITE_INLINE inline
+#define LITE_UNROLL
+#else
 #define LITE_INLINE inline __attribute__((always_inline))
 #define LITE_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 // Each header gives Vec, kLanes, kRegisters, a Part (the first few lanes) with its load and store,
 // `at_least` and `at_most` (which pass a NaN in their first argument on), `fma` and `sqrt`.

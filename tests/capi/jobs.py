@@ -38,7 +38,10 @@ def start(command, samples, threads=1, isa=""):
 
 def run(command, samples, threads=1, isa=""):
     """The instruction set that was used, and for each sample each run's outputs."""
-    done = start(command, samples, threads, isa)
+    return results_of(start(command, samples, threads, isa), samples)
+
+
+def results_of(done, samples):
     assert done.returncode == 0, f"{done.returncode}: {done.stderr.decode()}"
     return read_reply(done.stdout, samples)
 

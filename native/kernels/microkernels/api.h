@@ -176,6 +176,7 @@ struct Reduction {
 
 // See quantized/api.h.
 enum class GemmTypes;
+enum class Products;
 struct GemmConfig;
 struct QuantizationParams;
 struct Requantization;

@@ -49,7 +49,7 @@ LITE_MICROKERNEL(transpose,
     void(const float* in, int64_t in_stride, float* out, int64_t out_stride, int64_t rows,
          int64_t columns))
 LITE_MICROKERNEL(copy_rows, void(const RowCopy&))
-LITE_MICROKERNEL(gemm_config, GemmConfig(GemmTypes, bool has_dot_products))
+LITE_MICROKERNEL(gemm_config, GemmConfig(GemmTypes, Products))
 LITE_MICROKERNEL(block_config, BlockConfig(int bits, bool has_dot_products))
 // Each block has this many `lines` of codes.
 LITE_MICROKERNEL(dequantize_panel,

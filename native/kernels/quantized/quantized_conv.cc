@@ -12,10 +12,13 @@
 namespace lite {
 namespace {
 
-constexpr int64_t kTileRows = 24, kPieceRows = QuantizedWinograd::kMaxRows, kStrip = 4 * kPanel,
-                  kTasksPerThread = 4;
+constexpr int64_t kTileRows = 24, kStrip = 4 * kPanel, kTasksPerThread = 4;
+// The rows of a piece. Weights that are widened for each must meet more.
+constexpr int64_t kPieceRows = QuantizedWinograd::kMaxRows, kWideningRows = 144;
 // Rows that go through several steps of packing take them together, this many bytes at a time.
 constexpr int64_t kChunkBytes = 16 << 10;
+// With fewer rows, products of matrices are mostly idle.
+constexpr int64_t kMatrixRows = 6;
 // Weights that stay in the L2 cache meet few rows at a time. Others are read once for many.
 constexpr int64_t kResidentBytes = 256 << 10, kBlockBytes = 256 << 10, kMaxBlockRows = 288;
 
@@ -26,15 +29,19 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
 
   std::string name() const override {
     if (uses_winograd_) return join("int8_winograd/", microkernels().name);
-    if (has_small_pairs_) return join("int8_pairs/", microkernels().name);
+    if (has_small_pairs_ && products_ == Products::kPlain) {
+      return join("int8_pairs/", microkernels().name);
+    }
     const char* kind = is_integer() ? "int8" : is_bfloat() ? "bf16" : "widening";
-    return join(kind, uses_dot_products() ? "_dot/" : "_gemm/", microkernels().name);
+    const char* const forms[] = {"_gemm/", "_dot/", "_matrix/"};
+    return join(kind, forms[int(products_)], microkernels().name);
   }
 
   void prepare(const Operands& operands) override {
     const Tensor& weights = *operands.inputs[1];
+    products_ = products_for(0);
     const auto microkernel = [&](GemmTypes types) {
-      return microkernels().gemm_config(types, uses_dot_products()).multiply;
+      return microkernels().gemm_config(types, products_).multiply;
     };
     // The weights are read only on a CPU where the answer matters.
     has_small_pairs_ =
@@ -47,16 +54,18 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     const Tensor &x = *operands.inputs[0], &weights = *operands.inputs[1];
     plan_geometry(x, *operands.outputs[0]);
     const GemmTypes types = gemm_types_for(x.dtype, weights.dtype);
-    config_ = microkernels().gemm_config(types, uses_dot_products());
+    products_ = products_for(g_.batch * g_.y.out * g_.x.out);
+    config_ = microkernels().gemm_config(types, products_);
     runs_ = expect_runs(weights, param_.groups, depth_, outputs_);
     padded_depth_ = runs_ * weights.shape[4];
+    row_bytes_ = round_up(runs_, config_.group) * weights.shape[4] * config_.packed_size;
     column_bytes_ = padded_depth_ * item_size(weights.dtype);
     item_size_ = item_size(x.dtype);
     gathers_ = !is_pointwise() || param_.groups > 1 || (padded_depth_ != depth_ && !is_dynamic());
     im2col_.plan(g_, param_.groups, item_size_, padded_depth_);
     plan_blocks();
     const uint64_t output_bytes = output_.plan({param_.arithmetic, param_.has_weight_zero_points,
-                                                param_.has_addend, param_.epilogue, kPieceRows},
+                                                param_.has_addend, param_.epilogue, piece_rows()},
                                                operands, context());
     uses_winograd_ = param_.arithmetic == Arithmetic::kInt8 &&
                      winograd_.plan(g_, param_.groups, param_.has_weight_zero_points,
@@ -123,16 +132,20 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   bool is_dynamic() const { return param_.arithmetic == Arithmetic::kInt8Dynamic; }
   bool is_bfloat() const { return param_.arithmetic == Arithmetic::kBfloat16; }
   bool sums_in_blocks() const { return !is_integer() && depth_ > kMaxChain; }
+  bool widens_weights() const { return !is_integer() && products_ == Products::kPlain; }
+  int64_t piece_rows() const { return widens_weights() ? kWideningRows : kPieceRows; }
   bool is_pointwise() const {
     auto is_plain = [](const Axis& axis) {
       return axis.taps == 1 && axis.stride == 1 && axis.pad == 0 && axis.in == axis.out;
     };
     return is_plain(g_.y) && is_plain(g_.x);
   }
-  bool uses_dot_products() const {
-    if (param_.arithmetic == Arithmetic::kFloat32) return false;
-    return has_dot_products(microkernels(),
-                            is_bfloat() ? DotProducts::kBfloat16 : DotProducts::kInt8);
+  Products products_for(int64_t rows) const {
+    if (param_.arithmetic == Arithmetic::kFloat32) return Products::kPlain;
+    const DotProducts kind = is_bfloat() ? DotProducts::kBfloat16 : DotProducts::kInt8;
+    if (rows >= kMatrixRows && has_matrix_products(microkernels(), kind))
+      return Products::kMatrices;
+    return has_dot_products(microkernels(), kind) ? Products::kDots : Products::kPlain;
   }
 
   GemmTypes gemm_types_for(DType x, DType weights) const {
@@ -165,7 +178,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
 
   void plan_blocks() {
     const int64_t rows = g_.batch * g_.y.out * g_.x.out, strips = ceil_div(outputs_, kStrip);
-    const int64_t row_bytes = std::max<int64_t>(padded_depth_ * config_.packed_size, 1);
+    const int64_t row_bytes = std::max<int64_t>(row_bytes_, 1);
     const double vectors = double(param_.groups) * double(ceil_div(outputs_, kPanel));
     cycles_ = vectors * double(std::max<int64_t>(rows, 3)) * (double(row_bytes) / 4 + 4);
     const int threads = pool().threads_for(cycles_);
@@ -173,7 +186,8 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
         ceil_div<int64_t>(threads > 1 ? threads * kTasksPerThread : 1, param_.groups);
     streams_ = outputs_ * column_bytes_ > kResidentBytes;
     const int64_t fitting = (streams_ ? kBlockBytes : kChunkBytes) / row_bytes / kTileRows;
-    height_ = std::clamp(fitting * kTileRows, kTileRows, streams_ ? kMaxBlockRows : kPieceRows);
+    height_ = std::clamp(fitting * kTileRows, widens_weights() ? kWideningRows : kTileRows,
+                         streams_ ? kMaxBlockRows : piece_rows());
     // Threads that share a block's columns each pack its rows, and so share rows if they can.
     const int64_t fair = round_up(ceil_div(rows, streams_ ? 1 : tasks), 6);
     height_ = std::min(height_, std::max(fair, strips > 1 ? kTileRows : 6));
@@ -181,9 +195,8 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     width_ = ceil_div(strips, std::min(strips, ceil_div(tasks, down))) * kStrip;
     across_ = ceil_div(outputs_, width_);
     const bool has_steps = gathers_ + is_dynamic() + bool(config_.pack) > 1;
-    chunk_ = has_steps
-                 ? std::clamp<int64_t>(kChunkBytes / (padded_depth_ * item_size_ + 1), 1, height_)
-                 : height_;
+    const int64_t chunk = std::max<int64_t>(kChunkBytes / (padded_depth_ * item_size_ + 1), 1);
+    chunk_ = has_steps ? std::min(round_up(chunk, config_.group), height_) : height_;
   }
 
   // Each step of packing writes a chunk, but the last writes to its place among the packed rows.
@@ -194,9 +207,9 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
         sizeof(Held),
         gathers_ && (is_dynamic() || config_.pack) ? chunk * item_size_ : 0,
         is_dynamic() && config_.pack ? chunk : 0,
-        is_packed ? checked_product(height_, padded_depth_) * config_.packed_size + 128 : 0,
+        is_packed ? checked_product(height_, row_bytes_) + 128 : 0,
         height_ * int64_t(sizeof(QuantizationParams)),
-        (1 + sums_in_blocks()) * kPieceRows * kStrip * int64_t(sizeof(uint32_t)),
+        (1 + sums_in_blocks()) * piece_rows() * kStrip * int64_t(sizeof(uint32_t)),
         int64_t(output_bytes),
         param_.has_weight_zero_points * height_ * kPanel * int64_t(sizeof(uint32_t))};
     thread_bytes_ = lay_out(sizes, offsets_);
@@ -228,7 +241,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     if (!gathers_ && !is_changed) return x + area.row * depth_ * item_size_;
     for (int64_t done = 0; done < area.rows; done += chunk_) {
       const int64_t first = area.row + done, count = std::min(chunk_, area.rows - done);
-      char* last = own.packed + done * padded_depth_ * config_.packed_size;
+      char* last = own.packed + done * row_bytes_;
       const char* rows = x + first * depth_ * item_size_;
       if (gathers_) {
         char* to = is_changed ? own.gathered : last;
@@ -244,7 +257,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
                                      reinterpret_cast<QuantizationParams*>(own.row_params) + done);
         rows = to;
       }
-      if (config_.pack) config_.pack(rows, count * padded_depth_, last);
+      if (config_.pack) config_.pack(rows, count, padded_depth_, last);
     }
     return own.packed;
   }
@@ -258,7 +271,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
                 int thread) {
     weights += group * round_up(outputs_, kPanel) * column_bytes_;
     auto sums = reinterpret_cast<uint32_t*>(own.sums);
-    const int64_t height = round_up(ceil_div(area.rows, ceil_div(area.rows, kPieceRows)), 6);
+    const int64_t height = round_up(ceil_div(area.rows, ceil_div(area.rows, piece_rows())), 6);
     for (int64_t column = area.column, end = column + area.columns; column < end;
          column += kStrip) {
       for (int64_t done = 0; done < area.rows; done += height) {
@@ -268,7 +281,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
         const QuantizedGemm gemm{piece.rows,
                                  piece.columns,
                                  runs_,
-                                 own.held->rows + done * padded_depth_ * config_.packed_size,
+                                 own.held->rows + done * row_bytes_,
                                  weights + column * column_bytes_,
                                  streams_ ? done == 0 : piece.row == 0,
                                  sums,
@@ -292,7 +305,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   // Each block after the first is summed behind `c`, and added to it.
   void multiply_in_blocks(QuantizedGemm p) const {
     const int64_t run = padded_depth_ / runs_, runs = block_length(depth_) / run;
-    uint32_t *totals = p.c, *block = p.c + kPieceRows * kStrip;
+    uint32_t *totals = p.c, *block = p.c + piece_rows() * kStrip;
     const int64_t count = p.rows * p.c_stride;
     for (int64_t left = runs_;; left -= runs, p.c = block) {
       p.unread_runs = runs_ - std::min(runs, left);
@@ -301,17 +314,18 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
         microkernels().step(int(Fn::kAdd))({1, count, {{totals, 0, 1}, {block, 0, 1}}, totals, 0});
       }
       if (left <= runs) break;
-      p.a += runs * run * config_.packed_size;
+      p.a += runs * run * config_.packed_size * config_.group;
       p.b += runs * kPanel * (column_bytes_ / runs_);
     }
   }
 
   int64_t outputs_ = 0, depth_ = 0;  // Of one group.
-  int64_t runs_ = 0, padded_depth_ = 0, column_bytes_ = 0, item_size_ = 0;
+  int64_t runs_ = 0, padded_depth_ = 0, row_bytes_ = 0, column_bytes_ = 0, item_size_ = 0;
   int64_t height_ = 0, width_ = 0, across_ = 0, chunk_ = 0;
   bool gathers_ = false, streams_ = false, uses_winograd_ = false, has_small_pairs_ = false;
   double cycles_ = 0;
   uint64_t offsets_[8] = {}, thread_bytes_ = 0;
+  Products products_ = Products::kPlain;
   GemmConfig config_{};
   std::vector<char> ones_;
   Im2col im2col_;

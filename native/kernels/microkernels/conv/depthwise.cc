@@ -3,6 +3,7 @@
 #include "kernels/microkernels/functions.h"
 #include "kernels/microkernels/register_epilogue.h"
 #include "runtime/tailoring.h"
+#include "simd/lane_products.h"
 
 namespace lite::LITE_ISA {
 namespace {
@@ -19,6 +20,42 @@ LITE_INLINE const float* weights_of(const DepthwiseRow& d, int64_t channel) {
   return d.weights + uint64_t(channel) / kPanel * d.panel_stride + uint64_t(channel) % kPanel;
 }
 
+#ifdef LITE_LANE_PRODUCTS
+// A block that meets no padding, in an order that an in-order core can keep up: a tap at a time, so
+// that no sum waits for the last, and each column loaded a few products before its first.
+template <int kTaps, int kStride>
+LITE_INLINE void add_rows_in_order(Vec (&sums)[kPixels][1], const DepthwiseRow& d, int64_t first,
+                                   const float* weights) {
+  constexpr int kColumns = (kPixels - 1) * kStride + kTaps, kAhead = 4;
+  int64_t offsets[kColumns], offset = first * int64_t(sizeof(float));
+  LITE_UNROLL for (int64_t& own : offsets) own = offset, offset += d.pixel_stride * sizeof(float);
+  asm volatile("" ::: "memory");
+  for (const float *const *row = d.rows, *const *end = row + d.row_count; row != end;) {
+    Words taps[kTaps], columns[kColumns];
+    const float* in = *row;
+    LITE_UNROLL for (int tap = 0; tap < kTaps; ++tap) {
+      taps[tap] = Words(load(weights + tap * kPanel));
+      keep_in_register(reinterpret_cast<Vec&>(taps[tap]));
+    }
+    // In the order of their first products.
+    auto load_column = [&](int i) __attribute__((always_inline)) {
+      const int column = i < kPixels * kStride ? i % kPixels * kStride + i / kPixels : i;
+      if (i < kColumns) columns[column] = load_in_order(in, offsets[column]);
+    };
+    LITE_UNROLL for (int i = 0; i < kAhead; ++i) load_column(i);
+    LITE_UNROLL for (int tap = 0; tap < kTaps; ++tap) {
+      LITE_UNROLL for (int pixel = 0; pixel < kPixels; ++pixel) {
+        add_product_in_order(sums[pixel][0], columns[pixel * kStride + tap], taps[tap]);
+        load_column(tap * kPixels + pixel + kAhead);
+      }
+      if (tap + 2 != kTaps) continue;
+      advance_in_order<sizeof *row>(row);
+      advance_in_order<kTaps * kPanel * sizeof(float)>(weights);
+    }
+  }
+}
+#endif
+
 // Bit i of `inside` says that the block's input column i is not padding.
 template <int kTaps, int kStride, bool kAtEdge, class Last>
 LITE_INLINE void block(const DepthwiseRow& d, int64_t x, int64_t channel, int pixels,
@@ -29,6 +66,12 @@ LITE_INLINE void block(const DepthwiseRow& d, int64_t x, int64_t channel, int pi
   Vec sums[kPixels][1];
   start_from_bias(sums, d.epilogue, region);
   const float* weights = weights_of(d, channel);
+#ifdef LITE_LANE_PRODUCTS
+  if constexpr (!kAtEdge && kPixels + kTaps + kColumns < kRegisters - 1) {
+    add_rows_in_order<kTaps, kStride>(sums, d, (x * kStride - d.pad) * step + channel, weights);
+    return store_with_epilogue(sums, d.epilogue, d.out, region);
+  }
+#endif
   for (int64_t row = 0; row < d.row_count; ++row, weights += kTaps * kPanel) {
     Vec taps[kTaps];
     LITE_UNROLL for (int tap = 0; tap < kTaps; ++tap) taps[tap] = load(weights + tap * kPanel);

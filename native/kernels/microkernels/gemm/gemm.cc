@@ -1,6 +1,8 @@
 // The GEMM behind dense layers, convolutions and attention. Neither side is repacked:
 // the activations are broadcast from their rows, and the weights stream from their panels.
 #include "kernels/microkernels/functions.h"
+#include "kernels/microkernels/gemm/lane_rounds.h"
+#include "kernels/microkernels/gemm/piece.h"
 #include "kernels/microkernels/gemm/wasm_tiles.h"
 #include "kernels/microkernels/register_epilogue.h"
 #include "runtime/tailoring.h"
@@ -19,6 +21,9 @@ constexpr bool kIsSparing = kIsSmallBuild && kLanes == 4;
 constexpr int max_rows(int vectors) {
   // With four lanes only a matrix's last strip is narrow, and taller tiles would double the code.
   if (kLanes == 4 && vectors < kMaxVectors) return 4;
+#ifdef LITE_LANE_PRODUCTS
+  return kLaneRows;
+#endif
   int fitting = (kRegisters - 1 - vectors) / vectors;
   return fitting > 8 ? 8 : vectors == 4 && fitting > 6 ? 6 : fitting;
 }
@@ -118,6 +123,30 @@ LITE_INLINE uintptr_t add_rounds(Vec (&sums)[kRows][kVectors], const float* cons
   return next;
 }
 
+#ifdef LITE_LANE_PRODUCTS
+// Whole rounds, and then single steps. In a small build only the usual tiles have rounds.
+template <int kRows, int kVectors>
+LITE_INLINE void add_by_lanes(Vec (&sums)[kRows][kVectors], const float* const (&a)[kRows],
+                              const float* panel, const Gemm& p) {
+  const char *rows[kRows], *b = reinterpret_cast<const char*>(panel);
+  LITE_UNROLL for (int r = 0; r < kRows; ++r) {
+    rows[r] = reinterpret_cast<const char*>(a[r] + p.table_offset);
+  }
+  const int64_t stride = p.b_stride * sizeof(float);
+  int64_t steps = p.depth;
+  if constexpr (!kIsSparing || (kVectors == kMaxVectors && kRows + 1 >= kLaneRows)) {
+    LaneRounds<FloatLanes, kRows, kVectors, Vec>::add(sums, rows, b, stride, uint64_t(steps) / 4);
+    steps &= 3;
+  }
+  _Pragma("GCC unroll 1") for (; steps; --steps, b += stride) {
+    Vec weights[kVectors];
+    LITE_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] = read<Vec>(b + v * sizeof(Vec));
+    LITE_EACH_SUM sums[r][v] = fma(splat(read<float>(rows[r])), weights[v], sums[r][v]);
+    LITE_UNROLL for (const char*& row : rows) advance(row, sizeof(float));
+  }
+}
+#endif
+
 template <bool kInRounds, bool kEndsInHalf, int kRows, int kVectors>
 LITE_INLINE void add_products(Vec (&sums)[kRows][kVectors], const Gemm& p, Strip& strip,
                               int64_t row) {
@@ -134,8 +163,13 @@ LITE_INLINE void add_products(Vec (&sums)[kRows][kVectors], const Gemm& p, Strip
       LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(at, p.a_stride)) a[r] = at;
     }
     const float* b = strip.b + segment * p.segment_stride;
+#ifdef LITE_LANE_PRODUCTS
+    if (ahead.step) ahead.at = prefetch_share(ahead.at, ahead.step * p.depth);
+    add_by_lanes(sums, a, b, p);
+#else
     ahead.at = kInRounds ? add_rounds<kEndsInHalf>(sums, a, b, p, ahead.at, ahead.step)
                          : add_steps<kEndsInHalf>(sums, a, b, p, ahead.at, ahead.step);
+#endif
   }
   if (ahead.step && ++ahead.tiles_done == ahead.tiles_per_panel) {
     ahead.tiles_done = 0;
@@ -289,6 +323,10 @@ void add_blocks(const Gemm& p, int64_t length, int64_t column, int64_t end, cons
 }
 
 }  // namespace
+
+void gemm_piece(const Gemm& p, bool resumes, const void* next) {
+  run_strips(p, resumes, static_cast<const float*>(next));
+}
 
 // A deep GEMM goes a piece at a time, so that the pieces of both sides stay in the cache. Each
 // piece goes on from the sums of the last, so the cuts do not change the result.

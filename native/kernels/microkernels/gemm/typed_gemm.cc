@@ -17,7 +17,7 @@ struct Block {
   Vector rows[kBlockDepth][kVectors];
   int64_t first, depth, column, width;
 
-  void fill(const TypedGemm& p) {
+  [[gnu::noinline]] void fill(const TypedGemm& p) {
     const T* from = static_cast<const T*>(p.b) + first * p.b_stride + column * p.b_step;
     for (int64_t k = 0; k < depth; ++k, from += p.b_stride) {
       if (p.b_step == 1 && width == kWidth) {
@@ -25,7 +25,9 @@ struct Block {
         continue;
       }
       for (Vector& vector : rows[k]) vector = Vector{};
-      for (int64_t i = 0; i < width; ++i) reinterpret_cast<T*>(rows[k])[i] = from[i * p.b_step];
+      _Pragma("GCC unroll 1") for (int64_t i = 0; i < width; ++i) {
+        reinterpret_cast<T*>(rows[k])[i] = from[i * p.b_step];
+      }
     }
   }
 
@@ -42,9 +44,12 @@ struct Block {
     T* c = static_cast<T*>(p.c) + row * p.c_stride + column;
     LITE_UNROLL for (int r = 0; r < kCount; ++r, c += p.c_stride) {
       const Vector row_sums[kVectors] = {sums[r][0], sums[r][1]};
-      const T* items = reinterpret_cast<const T*>(row_sums);
-      for (int64_t i = 0; i < width; ++i) c[i] = first ? c[i] + items[i] : items[i];
+      add_row(reinterpret_cast<const T*>(row_sums), c);
     }
+  }
+
+  [[gnu::noinline]] void add_row(const T* __restrict sums, T* __restrict c) const {
+    for (int64_t i = 0; i < width; ++i) c[i] = first ? c[i] + sums[i] : sums[i];
   }
 };
 

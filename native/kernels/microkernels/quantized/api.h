@@ -16,6 +16,9 @@ enum class GemmTypes {
   kBfloat16
 };
 
+// The instructions with which a CPU may extend its set: dot products, and products of matrices.
+enum class Products { kPlain, kDots, kMatrices };
+
 // c = a b, as int32 for uint8 inputs and else as floats. `b` is in panels of `runs` runs each, and
 // the rows of `a` are packed and as long. Whole vectors of `c` are written.
 struct QuantizedGemm {
@@ -61,12 +64,14 @@ struct WinogradConfig {
 // How this CPU multiplies one pair of types.
 struct GemmConfig {
   void (*multiply)(const QuantizedGemm&);
-  // Packs the inputs in the form that `multiply` reads, and may write a vector too many. Null
+  // Packs the inputs in the form that `multiply` reads, and may write two vectors too many. Null
   // if they need no change.
-  void (*pack)(const void* in, int64_t count, char* out);
+  void (*pack)(const void* in, int64_t rows, int64_t depth, char* out);
   int packed_size;                           // Of one element.
   uint32_t input_shift;                      // What packing subtracts from each uint8.
   const WinogradConfig* winograd = nullptr;  // If that can be faster than `multiply`.
+  // Packing interleaves this many rows, and pads them to a multiple of as many runs.
+  int64_t group = 1;
 };
 
 struct QuantizationParams {

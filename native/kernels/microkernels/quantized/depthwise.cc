@@ -2,6 +2,7 @@
 // so that one dot product serves a whole kernel column.
 #include "kernels/microkernels/functions.h"
 #include "kernels/microkernels/quantized/requantize.h"
+#include "simd/lane_products.h"
 
 namespace lite::LITE_ISA {
 namespace {
@@ -78,7 +79,7 @@ LITE_INLINE void add_run(const QuantizedDepthwiseRow& d, int64_t row, const Colu
   }
 }
 
-// Some pixels of one vector of channels.
+// Some pixels of one vector of channels. Their sums lie a group of vectors apart.
 struct Piece {
   int64_t x, pixels, channel;
   const char* weights;
@@ -98,12 +99,13 @@ template <class Method>
       add_run<Method>(d, row, columns, piece.channel, piece.lanes,
                       piece.weights + row * d.taps * kPanel, splat_word(piece.padding), sums);
     }
-    LITE_UNROLL for (int pixel = 0; pixel < kPixels; ++pixel) out[done + pixel] = sums[pixel];
+    LITE_UNROLL for (int pixel = 0; pixel < kPixels; ++pixel) out[(done + pixel) * kGroupVectors] =
+        sums[pixel];
   }
 }
 
 // Slides along the row. Each column is joined once, and adds to the sums of all the pixels that
-// read it. It writes up to four vectors before `out`.
+// read it. It writes up to four pixels before `out`.
 template <class Method, int kSize, int kStride>
 [[gnu::noinline]] void square_window(const QuantizedDepthwiseRow& d, const Piece& piece,
                                      Words* out) {
@@ -123,7 +125,8 @@ template <class Method, int kSize, int kStride>
   const int64_t channels = d.channels, row_bytes = d.width * channels;
   int64_t at = (piece.x * kStride - d.pad) * channels + piece.channel;
   Words sums[kOpen] = {};
-  for (Words *to = out + 1 - kOpen, *end = out + piece.pixels; to != end; ++to) {
+  Words* const end = out + piece.pixels * kGroupVectors;
+  for (Words* to = out + (1 - kOpen) * kGroupVectors; to != end; to += kGroupVectors) {
     LITE_UNROLL for (int i = kOpen - 1; i >= 0; --i) sums[i] = i ? sums[i - 1] : Words{};
     LITE_UNROLL for (int step = 0; step < kStride; ++step, at += channels) {
       Words words[kWords] = {};
@@ -146,6 +149,57 @@ template <class Method, int kSize, int kStride>
   }
 }
 
+#ifdef LITE_LANE_PRODUCTS
+// The same for a whole group of channels and a 3x3 window. Zipping rows of bytes joins them in a
+// quarter of the instructions that widening takes.
+template <int kStride>
+[[gnu::noinline]] void group_window(const QuantizedDepthwiseRow& d, const Piece& piece,
+                                    Words* out) {
+  constexpr int kSize = 3;
+  using Column = Words[kGroupVectors];
+  Column factors[kSize], columns[kSize];
+  const uint8_t* rows[kSize];
+  LITE_UNROLL for (int i = 0; i < kSize; ++i) {
+    rows[i] = d.rows[i];
+    LITE_UNROLL for (int v = 0; v < kGroupVectors; ++v) {
+      factors[i][v] = read<Words>(piece.weights + i * kPanel * kRun + v * sizeof(Words));
+    }
+  }
+  const Words padding = splat_word(piece.padding);
+  const int64_t channels = d.channels, row_bytes = d.width * channels;
+  int64_t at = (piece.x * kStride - d.pad) * channels + piece.channel;
+  auto join = [&](Column& words) __attribute__((always_inline)) {
+    uint8x16_t x[kSize];
+    LITE_UNROLL for (uint8x16_t& row : x) row = uint8x16_t(padding);
+    if (__builtin_expect(uint64_t(at) < uint64_t(row_bytes), true)) {
+      LITE_UNROLL for (int r = 0; r < kSize; ++r) x[r] = vld1q_u8(rows[r] + at) ^ 0x80;
+    }
+    const uint8x16_t even[] = {vzip1q_u8(x[0], x[2]), vzip2q_u8(x[0], x[2])};
+    const uint8x16_t odd[] = {vzip1q_u8(x[1], uint8x16_t{}), vzip2q_u8(x[1], uint8x16_t{})};
+    LITE_UNROLL for (int half = 0; half < 2; ++half) {
+      words[2 * half] = Words(vzip1q_u8(even[half], odd[half]));
+      words[2 * half + 1] = Words(vzip2q_u8(even[half], odd[half]));
+    }
+    at += channels;
+  };
+  LITE_UNROLL for (int i = 0; i < kSize - kStride; ++i) join(columns[i]);
+  Words* const end = out + piece.pixels * kGroupVectors;
+  auto add_pixel = [&](int first) __attribute__((always_inline)) {
+    LITE_UNROLL for (int i = kSize - kStride; i < kSize; ++i) join(columns[(first + i) % kSize]);
+    Column sums = {};
+    LITE_UNROLL for (int i = 0; i < kSize; ++i) {
+      LITE_UNROLL for (int v = 0; v < kGroupVectors; ++v) {
+        sums[v] = add_quads(sums[v], columns[(first + i) % kSize][v], factors[i][v]);
+      }
+    }
+    LITE_UNROLL for (int v = 0; v < kGroupVectors; ++v) out[v] = sums[v];
+    return (out += kGroupVectors) != end;
+  };
+  // After three pixels each column is back in the same registers.
+  while (add_pixel(0) && add_pixel(kStride) && add_pixel(2 * kStride)) continue;
+}
+#endif
+
 using WindowFunction = void (*)(const QuantizedDepthwiseRow&, const Piece&, Words*);
 
 template <class Method>
@@ -159,15 +213,29 @@ WindowFunction fastest_function(const QuantizedDepthwiseRow& d) {
   return any_window<Method>;
 }
 
+// For a whole group of channels at once, or null.
+template <class Method>
+WindowFunction group_function([[maybe_unused]] WindowFunction for_vector) {
+#ifdef LITE_LANE_PRODUCTS
+  if constexpr (Method::kParts == 1) {
+    if (for_vector == square_window<Method, 3, 1>) return group_window<1>;
+    if (for_vector == square_window<Method, 3, 2>) return group_window<2>;
+  }
+#endif
+  return nullptr;
+}
+
 // A second pass, with weights of one, gives the sums that the zero points multiply.
 [[gnu::noinline]] void take_off_zero_points(const QuantizedDepthwiseRow& d, Piece piece,
                                             WindowFunction function, Words* sums) {
   if (!has_any(d.zero_points + piece.channel, piece.lanes.count)) return;
   const Words zero_points = widen_signed(d.zero_points + piece.channel, piece.lanes);
-  Words buffer[kPixels + kPiece];
+  Words buffer[kPixels + kPiece][kGroupVectors];
   piece.weights = d.ones;
-  function(d, piece, buffer + kPixels);
-  for (int64_t i = 0; i < piece.pixels; ++i) sums[i] -= zero_points * buffer[kPixels + i];
+  function(d, piece, buffer[kPixels]);
+  for (int64_t i = 0; i < piece.pixels; ++i) {
+    sums[i * kGroupVectors] -= zero_points * buffer[kPixels + i][0];
+  }
 }
 
 template <class Method>
@@ -179,20 +247,30 @@ void convolve_row(const QuantizedDepthwiseRow& d) {
                            (Method::kParts == 1 ? 0x01010101 : 0x00010001);
   const WindowFunction function = fastest_function<Method>(d);
   const int64_t panel_bytes = (d.row_count + kRun - 1) / kRun * d.taps * kPanel * kRun;
-  Words buffer[kPixels + kPiece];
-  Words* sums = buffer + kPixels;
+  const WindowFunction for_group = d.zero_points ? nullptr : group_function<Method>(function);
+  Words buffer[kPixels + kPiece][kGroupVectors];
+  Words* sums = buffer[kPixels];
   for (int64_t x = 0; x < d.out_width; x += kPiece) {
     const int64_t pixels = smaller(kPiece, d.out_width - x);
-    for (uint64_t channel = 0; channel < uint64_t(d.channels); channel += kLanes) {
+    auto piece_at = [&](uint64_t channel) __attribute__((always_inline)) {
       const char* weights = d.weights + channel / kPanel * panel_bytes + channel % kPanel * kRun;
       const Part lanes(int(smaller(kLanes, d.channels - channel)));
-      const Piece piece{x, pixels, int64_t(channel), weights, padding, lanes};
-      const SumColumn column{reinterpret_cast<uint32_t*>(sums), kLanes, x, pixels, piece.channel};
-      const WindowFunction own = is_free(lanes) ? function : any_window<Method>;
-      own(d, piece, sums);
-      if (d.zero_points) take_off_zero_points(d, piece, own, sums);
-      lanes.count == kLanes ? requantize_column(job, column, Whole{})
-                            : requantize_column(job, column, lanes);
+      return Piece{x, pixels, int64_t(channel), weights, padding, lanes};
+    };
+    for (int64_t first = 0; first < d.channels; first += kGroupLanes) {
+      const int64_t count = smaller(kGroupLanes, d.channels - first);
+      if (for_group && count == kGroupLanes) {
+        for_group(d, piece_at(first), sums);
+      } else {
+        _Pragma("GCC unroll 1") for (int v = 0; v * kLanes < count; ++v) {
+          const Piece piece = piece_at(first + v * kLanes);
+          const WindowFunction own = is_free(piece.lanes) ? function : any_window<Method>;
+          own(d, piece, sums + v);
+          if (d.zero_points) take_off_zero_points(d, piece, own, sums + v);
+        }
+      }
+      requantize_columns(job, {reinterpret_cast<uint32_t*>(sums), kGroupLanes, x, pixels, first},
+                         count);
     }
   }
 }

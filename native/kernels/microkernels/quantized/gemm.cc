@@ -3,7 +3,12 @@
 // A method says how: a run of weights is loaded as one word for each column, and has `kParts`. Each
 // part meets one word of a packed row.
 #include "kernels/microkernels/functions.h"
+#include "kernels/microkernels/gemm/lane_rounds.h"
+#include "kernels/microkernels/gemm/piece.h"
+#include "kernels/microkernels/quantized/amx_tiles.h"
 #include "kernels/microkernels/quantized/api.h"
+#include "kernels/microkernels/quantized/matrix_tiles.h"
+#include "kernels/microkernels/quantized/packing.h"
 #include "kernels/microkernels/quantized/wasm_tiles.h"
 #include "kernels/microkernels/quantized/winograd.h"
 #include "simd/integers.h"
@@ -11,7 +16,11 @@
 namespace lite::LITE_ISA {
 namespace {
 
-struct WholeWords {
+struct BroadcastWords {
+  using Lanes = void;  // Or the product that takes its inputs from a vector's lanes.
+};
+
+struct WholeWords : BroadcastWords {
   static constexpr int kRunBytes = 4;
   static LITE_INLINE Words load_run(const char* from) { return read<Words>(from); }
 };
@@ -42,14 +51,15 @@ struct WidenedBfloat16 : WholeWords, FloatSums {
   }
 };
 
-struct WidenedFloat16 : FloatSums {
+struct WidenedFloat16 : BroadcastWords, FloatSums {
   static constexpr int kRunBytes = 2, kParts = 1;
   static LITE_INLINE Words load_run(const char* from) { return Words(widen_float16(from)); }
   static LITE_INLINE Words part(Words run, int) { return run; }
 };
 
-template <auto kAdd>
+template <auto kAdd, class LaneProduct = void>
 struct Dot : WholeWords {
+  using Lanes = LaneProduct;
   static constexpr int kParts = 1;
   static LITE_INLINE Words part(Words run, int) { return run; }
   static LITE_INLINE Words add(Words sums, Words a, Words b) { return kAdd(sums, a, b); }
@@ -57,7 +67,16 @@ struct Dot : WholeWords {
 
 // The tile that fills the registers. With eight lanes it is one panel wide.
 constexpr int kMaxVectors = kLanes == 8 ? 2 : 4;
+#ifdef LITE_LANE_PRODUCTS
+constexpr int kMaxRows = kLaneRows;
+#else
 constexpr int kMaxRows = kLanes == 8 || kRegisters == 32 ? 6 : 2;
+#endif
+
+template <class Lanes>
+constexpr bool kTakesLanes = true;
+template <>
+constexpr bool kTakesLanes<void> = false;
 
 // A strip of columns, and the weights to fetch for the next strip while this one is worked on.
 struct Strip {
@@ -79,8 +98,20 @@ template <class Method, int kRows, int kVectors>
       LITE_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = Words{};
     }
     const char *a = p.a + row * row_bytes, *b = strip.b;
-    for (const char* end = b + read_bytes; b != end; b += kStep, a += kParts * 4) {
-      if constexpr (kRows > 2) {
+    const char* end = b + read_bytes;
+    constexpr bool kInRounds = kTakesLanes<typename Method::Lanes>;
+#ifdef LITE_LANE_PRODUCTS
+    if constexpr (kInRounds) {
+      const char* rows[kRows];
+      LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(a, row_bytes)) rows[r] = a;
+      if (ahead_step) ahead = prefetch_share(ahead, ahead_step * runs);
+      LaneRounds<typename Method::Lanes, kRows, kVectors, Words>::add(
+          sums, rows, b, kStep, uint64_t(read_bytes) / (4 * kStep));
+      a = rows[0];
+    }
+#endif
+    for (; b != end; b += kStep, a += kParts * 4) {
+      if constexpr (kRows > 2 && !kInRounds) {
         __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
         ahead += ahead_step;
       }
@@ -111,28 +142,54 @@ template <class Method, int kRows, int kVectors>
   strip.ahead = ahead;
 }
 
-template <class Method, int kVectors, int kRows = kMaxRows>
-LITE_INLINE void tiles_of(int64_t height, const QuantizedGemm& p, Strip& strip, int64_t row,
-                          int64_t count) {
-  if (height == kRows) return tiles<Method, kRows, kVectors>(p, strip, row, count);
-  if constexpr (kRows > 1) tiles_of<Method, kVectors, kRows - 1>(height, p, strip, row, count);
+using AnyTiles = void(const QuantizedGemm&, Strip&, int64_t row, int64_t count, int height,
+                      int vectors);
+
+// With four lanes a panel is only one strip, and narrower ones would not be worth their code.
+constexpr int kMinVectors = kLanes == 4 ? kMaxVectors : 1;
+
+template <class Method, int kRows = kMaxRows, int kVectors = kMaxVectors>
+LITE_INLINE void pick_tiles(const QuantizedGemm& p, Strip& strip, int64_t row, int64_t count,
+                            int height, int vectors) {
+  if constexpr (kVectors > kMinVectors && kRows == kMaxRows) {
+    if (vectors < kVectors) {
+      return pick_tiles<Method, kRows, kVectors - 1>(p, strip, row, count, height, vectors);
+    }
+  }
+  if constexpr (kRows > 1) {
+    constexpr int kLower = kVectors == kMaxVectors ? kRows - 1 : kRows / 2;
+    if (height < kRows) {
+      return pick_tiles<Method, kLower, kVectors>(p, strip, row, count, height, vectors);
+    }
+  }
+  tiles<Method, kRows, kVectors>(p, strip, row, count);
 }
 
-// The rows are spread evenly over the tiles, since a last tile of one or two rows runs slowly.
-template <class Method, int kVectors>
-void run_strip(const QuantizedGemm& p, int64_t column) {
-  constexpr int kStripBytes =
-      (kVectors * kLanes + kPanel - 1) / kPanel * kPanel * Method::kRunBytes;
+// The rows are spread evenly over the tiles, since a last tile of one or two rows runs slowly. Only
+// a matrix's last strip is narrow, and so has few heights: each is half the one before.
+[[gnu::noinline]] void run_strips(const QuantizedGemm& p, AnyTiles* any_tiles, int run_bytes) {
   const uint32_t count = uint32_t(p.rows + kMaxRows - 1) / kMaxRows;
-  const int64_t height = uint32_t(p.rows) / count, taller = uint32_t(p.rows) % count;
-  const char* b = p.b + column * p.runs * Method::kRunBytes;
-  Strip strip{b, p.c + column, uintptr_t(b), 0};
-  if (p.prefetch_b) {
-    strip.ahead += p.runs * kStripBytes;
-    strip.ahead_step = smaller((kStripBytes + count - 1) / count, 64);
+  const int height = int(uint32_t(p.rows) / count), taller = int(uint32_t(p.rows) % count);
+  for (int64_t column = 0; column < p.columns; column += kMaxVectors * kLanes) {
+    const int vectors = int(smaller((p.columns - column + kLanes - 1) / kLanes, kMaxVectors));
+    const char* b = p.b + column * p.runs * run_bytes;
+    Strip strip{b, p.c + column, uintptr_t(b), 0};
+    if (p.prefetch_b) {
+      const uint32_t strip_bytes = (vectors * kLanes + kPanel - 1) / kPanel * kPanel * run_bytes;
+      strip.ahead += p.runs * strip_bytes;
+      strip.ahead_step = smaller((strip_bytes + count - 1) / count, 64);
+    }
+    if (vectors == kMaxVectors || kMinVectors == kMaxVectors) {
+      if (taller) any_tiles(p, strip, 0, taller, height + 1, vectors);
+      any_tiles(p, strip, taller * (height + 1), count - taller, height, vectors);
+      continue;
+    }
+    for (uint32_t own = kMaxRows, row = 0, rows = uint32_t(p.rows); row < rows; own /= 2) {
+      const uint32_t fitting = (rows - row) / own;
+      if (fitting) any_tiles(p, strip, row, fitting, int(own), vectors);
+      row += fitting * own;
+    }
   }
-  if (taller) tiles_of<Method, kVectors>(height + 1, p, strip, 0, taller);
-  tiles_of<Method, kVectors>(height, p, strip, taller * (height + 1), count - taller);
 }
 
 template <class Method>
@@ -142,52 +199,62 @@ void multiply(const QuantizedGemm& p) {
     if (p.rows > kMaxRows && p.runs > p.unread_runs) return multiply_widened<Method>(p);
   }
 #endif
-  int64_t column = 0;
-  for (; p.columns - column > (kMaxVectors - 1) * kLanes; column += kMaxVectors * kLanes) {
-    run_strip<Method, kMaxVectors>(p, column);
-  }
-  const int64_t left = p.columns - column;
-  if constexpr (kLanes == 4) {
-    // A panel is only one strip, and narrower ones would not be worth their code.
-    if (left > 0) run_strip<Method, kMaxVectors>(p, column);
-  } else if (left > kLanes) {
-    if constexpr (kMaxVectors > 2) {
-      left > 2 * kLanes ? run_strip<Method, 3>(p, column) : run_strip<Method, 2>(p, column);
+  run_strips(p, pick_tiles<Method>, Method::kRunBytes);
+}
+
+// Some runs of a panel, as a panel of floats.
+template <class Method>
+void widen_runs(const char* from, int64_t runs, float* to) {
+  for (; runs > 0; --runs, from += kPanel * Method::kRunBytes, to += Method::kParts * kPanel) {
+    LITE_UNROLL for (int lane = 0; lane < kPanel; lane += kLanes) {
+      const Words run = Method::load_run(from + lane * Method::kRunBytes);
+      LITE_UNROLL for (int part = 0; part < Method::kParts; ++part) {
+        write(to + part * kPanel + lane, Method::part(run, part));
+      }
     }
-  } else if (left > 0) {
-    run_strip<Method, 1>(p, column);
   }
 }
 
-template <int kHalf>
-struct Zipped {
-  static constexpr int of(int lane) { return lane / 2 + kHalf * kLanes / 2 + lane % 2 * kLanes; }
-};
-
-// Calls `body(offset, words)` on each vector of `count` words.
-template <class Body>
-LITE_INLINE void for_words(const void* in, int64_t count, const Body& body) {
-  for_vectors(count, [&](int64_t at, auto lanes) __attribute__((always_inline)) {
-    body(at, Words(load(static_cast<const float*>(in) + at, lanes)));
-  });
+// Widens a piece of the weights once, and passes all the rows over it in the float32 GEMM. Each sum
+// is still one chain, and so has the same bits as in the tiles here.
+[[gnu::noinline]] void widen_pieces(const QuantizedGemm& p,
+                                    decltype(widen_runs<WidenedInt8>)* widen, int run_bytes,
+                                    int parts) {
+  constexpr int64_t kStrip = kMaxVectors * kLanes, kMaxDepth = kLanes == 8 ? 768 : 192;
+  alignas(64) float panels[kStrip * kMaxDepth];
+  const int64_t runs = p.runs - p.unread_runs,
+                pieces = larger((runs * parts - 1) / kMaxDepth + 1, 1);
+  const int64_t length = ((runs + pieces - 1) / pieces + 3) / 4 * 4;
+  auto weights = [&](int64_t column, int64_t run) {
+    return p.b + (column * p.runs + run * kPanel) * run_bytes;
+  };
+  Gemm piece{};
+  piece.rows = p.rows, piece.segments = 1, piece.a_stride = p.runs * parts;
+  piece.b = panels, piece.b_stride = kPanel, piece.panel_stride = length * parts * kPanel;
+  piece.prefetch_b = p.prefetch_b, piece.c_stride = p.c_stride;
+  for (int64_t run = 0; run == 0 || run < runs; run += larger(length, 1)) {
+    const int64_t count = smaller(length, runs - run);
+    piece.a = reinterpret_cast<const float*>(p.a) + run * parts, piece.depth = count * parts;
+    for (int64_t column = 0; column < p.columns; column += kStrip) {
+      piece.c = reinterpret_cast<float*>(p.c) + column;
+      piece.columns = smaller(kStrip, (p.columns - column + kLanes - 1) / kLanes * kLanes);
+      for (int64_t at = 0; at < piece.columns; at += kPanel) {
+        widen(weights(column + at, run), count, panels + at * length * parts);
+      }
+      const bool turns = column + kStrip >= p.columns && run + length < runs;
+      const int64_t next_run = turns ? run + length : column + kStrip < p.columns ? run : 0;
+      gemm_piece(piece, run > 0, weights(turns ? 0 : column + kStrip, next_run));
+    }
+  }
 }
 
-void pack_pairs(const void* quantized, int64_t count, char* out) {
-  for_words(quantized, count / 4, [&](int64_t at, Words quads) {
-    const Vec even = Vec(quads & 0x00ff00ff), odd = Vec(quads >> 8 & 0x00ff00ff);
-    write(out + 8 * at, shuffle<Zipped<0>>(even, odd));
-    write(out + 8 * at + sizeof(Vec), shuffle<Zipped<1>>(even, odd));
-  });
-}
-
-// The nearest bfloat16 is in the upper half.
-LITE_INLINE Words rounded(Words x) {
-  return Vec(x) == Vec(x) ? x + 0x7fff + (x >> 16 & 1) : x | 0x400000;
-}
-
-void pack_rounded(const void* floats, int64_t count, char* out) {
-  for_words(floats, count,
-            [&](int64_t at, Words x) { write(out + 4 * at, rounded(x) & 0xffff0000); });
+template <class Method>
+void multiply_floats(const QuantizedGemm& p) {
+#ifdef __wasm__
+  return multiply<Method>(p);  // It widens in its own way.
+#endif
+  if (p.rows <= kMaxRows) return multiply<Method>(p);
+  widen_pieces(p, widen_runs<Method>, Method::kRunBytes, Method::kParts);
 }
 
 #if defined(LITE_WIDE_PAIRS) || defined(__wasm__)
@@ -213,37 +280,47 @@ constexpr bool has_declared_tiles(const WinogradConfig& winograd) {
 static_assert(has_declared_tiles(kWinograd<Dot<add_pairs>, 100>), "see lite/ops/winograd.py");
 #endif
 
-[[maybe_unused]] void pack_signed(const void* quantized, int64_t count, char* out) {
-  for_words(quantized, count / 4,
-            [&](int64_t at, Words quads) { write(out + 4 * at, quads ^ 0x80808080); });
+// Without a `multiply` if this set has no such instructions.
+GemmConfig with_dots([[maybe_unused]] bool is_bfloat) {
+#if defined(LITE_LANE_PRODUCTS)
+  if (is_bfloat) return {multiply<Dot<add_bfloats, BfloatLanes>>, pack_bfloat16, 2, 0};
+  return {multiply<Dot<add_quads, QuadLanes>>, pack_signed, 1, kQuadInputShift};
+#elif defined(LITE_DOT_PRODUCTS)
+#ifdef LITE_ISA_avx512
+  if (is_bfloat) return {multiply<Dot<add_bfloats>>, pack_bfloat16, 2, 0};
+#endif
+  if (is_bfloat) return {};
+  return {multiply<Dot<add_quads>>, nullptr, 1, 0, &kWinograd<Dot<add_dot_pairs>, 200>};
+#else
+  return {};
+#endif
 }
 
-#ifdef LITE_DOT_PRODUCTS
-void pack_bfloat16(const void* floats, int64_t count, char* out) {
-  using Bfloat16s = uint16_t __attribute__((vector_size(sizeof(Vec) / 2)));
-  for_words(floats, count, [&](int64_t at, Words x) {
-    write(out + 2 * at, __builtin_convertvector(rounded(x) >> 16, Bfloat16s));
-  });
-}
+GemmConfig with_matrices([[maybe_unused]] bool is_bfloat) {
+#if defined(LITE_LANE_PRODUCTS)
+  if (is_bfloat) {
+    return {multiply_matrices<add_bfloat_matrices>, pack_bfloat_matrices, 2, 0, nullptr, 2};
+  }
+  return {multiply_matrices<add_byte_matrices>, pack_byte_matrices, 1, 0, nullptr, 2};
+#elif defined(LITE_AMX)
+  if (is_bfloat) return {multiply_on_amx<amx::Bfloats>, pack_bfloat16, 2, 0};
+  return {multiply_on_amx<amx::Bytes>, nullptr, 1, 0};
+#else
+  return {};
 #endif
+}
 
 }  // namespace
 
-GemmConfig gemm_config(GemmTypes types, [[maybe_unused]] bool has_dot_products) {
+GemmConfig gemm_config(GemmTypes types, Products products) {
   [[maybe_unused]] bool has_small_pairs = types == GemmTypes::kUint8BySmallPairs;
   if (has_small_pairs) types = GemmTypes::kUint8ByInt8;
-#ifdef LITE_DOT_PRODUCTS
-  if (has_dot_products && types == GemmTypes::kUint8ByInt8) {
-#ifdef LITE_WIDE_PAIRS
-    return {multiply<Dot<add_quads>>, nullptr, 1, 0, &kWinograd<Dot<add_dot_pairs>, 200>};
-#else
-    return {multiply<Dot<add_quads>>, pack_signed, 1, kQuadInputShift};
-#endif
+  const bool is_bfloat = types == GemmTypes::kBfloat16;
+  if (products != Products::kPlain && (is_bfloat || types == GemmTypes::kUint8ByInt8)) {
+    const GemmConfig config =
+        products == Products::kDots ? with_dots(is_bfloat) : with_matrices(is_bfloat);
+    if (config.multiply) return config;
   }
-  if (has_dot_products && types == GemmTypes::kBfloat16) {
-    return {multiply<Dot<add_bfloats>>, pack_bfloat16, 2, 0};
-  }
-#endif
 #ifdef LITE_ISA_relaxed
   const RelaxedDots dots = types == GemmTypes::kUint8ByInt8 ? relaxed_dots() : RelaxedDots::kOther;
   if (dots == RelaxedDots::kUnsigned) return {multiply<Dot<add_relaxed_quads>>, nullptr, 1, 0};
@@ -261,9 +338,9 @@ GemmConfig gemm_config(GemmTypes types, [[maybe_unused]] bool has_dot_products) 
   }
 #endif
   if (types == GemmTypes::kUint8ByInt8) return {multiply<Uint8Pairs>, pack_pairs, 2, 0};
-  if (types == GemmTypes::kBfloat16) return {multiply<WidenedBfloat16>, pack_rounded, 4, 0};
-  if (types == GemmTypes::kFloatsByInt8) return {multiply<WidenedInt8>, nullptr, 4, 0};
-  return {multiply<WidenedFloat16>, nullptr, 4, 0};
+  if (is_bfloat) return {multiply_floats<WidenedBfloat16>, pack_rounded, 4, 0};
+  if (types == GemmTypes::kFloatsByInt8) return {multiply_floats<WidenedInt8>, nullptr, 4, 0};
+  return {multiply_floats<WidenedFloat16>, nullptr, 4, 0};
 }
 
 }  // namespace lite::LITE_ISA

@@ -13,10 +13,10 @@ LITE_INLINE bool has_activation(const RegisterEpilogue& f) {
   return f.slope.data || f.activation != Activation::kNone;
 }
 
-// Whether a multiply-add is all that lies between integer sums and quantized outputs.
+// Whether the scale, the bias and an addend are all that lie between integer sums and bytes.
 LITE_INLINE bool is_plain(const Requantization& job) {
   const RegisterEpilogue& f = job.epilogue;
-  return job.weight_sums && job.quantizes && !job.row_params && !job.addend && !f.residual_before &&
+  return job.weight_sums && job.quantizes && !job.row_params && !f.residual_before &&
          !has_activation(f) && !f.scale.data && !f.shift.data && !f.residual_after;
 }
 
@@ -36,9 +36,7 @@ class Requantizer {
   // Integer sums are finite, so only a scale or a bias that is not can make a NaN of them.
   LITE_INLINE void watch_factors(NanWatch& watch) const { watch.see(fma(scale_, Vec{}, bias_)); }
 
-  LITE_INLINE void store_plain(Words sums, uint8_t* to) const {
-    store_quantized(to, fma(to_floats(sums - offset_), scale_, bias_), region_.last);
-  }
+  LITE_INLINE Vec scaled(Words sums) const { return fma(to_floats(sums - offset_), scale_, bias_); }
 
   // For the first `rows` of them, which start at `row`.
   LITE_INLINE void store(const Words (&sums)[kSumRows], int64_t row, int rows,
@@ -90,15 +88,15 @@ class Requantizer {
 };
 
 template <class Last>
-LITE_INLINE void requantize_lanes(const Requantization& job, SumColumn sums, Last lanes) {
+[[gnu::noinline]] void requantize_column(const Requantization& job, SumColumn sums, Last lanes) {
   const Requantizer<Last> requantizer(job, sums.column, lanes);
   NanWatch watch;
-  if (is_plain(job)) {
+  if (is_plain(job) && !job.addend) {
     requantizer.watch_factors(watch);
     const int64_t stride = job.stride;
     uint8_t* out = static_cast<uint8_t*>(job.out) + sums.row * stride + sums.column;
     for (; sums.rows > 0; --sums.rows, sums.data += sums.stride, out += stride) {
-      requantizer.store_plain(read<Words>(sums.data), out);
+      store_quantized(out, requantizer.scaled(read<Words>(sums.data)), lanes);
     }
   }
   for (int64_t done = 0; done < sums.rows; done += kSumRows) {
@@ -112,14 +110,46 @@ LITE_INLINE void requantize_lanes(const Requantization& job, SumColumn sums, Las
   if (watch.has_seen()) report(job.fault, Fault::kNanQuantized);
 }
 
-// Whether integer sums become floats with no activation, and at most one residual.
+// For a plain job.
+template <bool kHasAddend>
+[[gnu::noinline]] void requantize_group(const Requantization& job, SumColumn sums) {
+  static_assert(kGroupVectors == 4);
+  auto of = [&](int v) __attribute__((always_inline)) {
+    return Requantizer<Whole>(job, sums.column + v * kLanes, {});
+  };
+  const Requantizer<Whole> vectors[] = {of(0), of(1), of(2), of(3)};
+  Vec addend_scales[kGroupVectors];
+  NanWatch watch;
+  LITE_UNROLL for (int v = 0; v < kGroupVectors; ++v) {
+    vectors[v].watch_factors(watch);
+    if (kHasAddend) addend_scales[v] = load(job.addend_scales + sums.column + v * kLanes);
+  }
+  const int64_t stride = job.stride, first = sums.row * stride + sums.column;
+  uint8_t* out = static_cast<uint8_t*>(job.out) + first;
+  const uint8_t* addend = kHasAddend ? job.addend + first : nullptr;
+  for (; sums.rows > 0; --sums.rows, sums.data += sums.stride, out += stride) {
+    Vec x[kGroupVectors];
+    LITE_UNROLL for (int v = 0; v < kGroupVectors; ++v) {
+      x[v] = vectors[v].scaled(read<Words>(sums.data + v * kLanes));
+      if constexpr (kHasAddend) {
+        x[v] = fma(to_floats(widen(addend + v * kLanes, Whole{})), addend_scales[v], x[v]);
+        watch.see(x[v]);
+      }
+    }
+    if (kHasAddend) addend += stride;
+    store_quantized(out, x);
+  }
+  if (watch.has_seen()) report(job.fault, Fault::kNanQuantized);
+}
+
+// Whether sums become floats with no addend, and no activation but a clamp.
 LITE_INLINE bool makes_plain_floats(const Requantization& job) {
   const RegisterEpilogue& f = job.epilogue;
-  return job.weight_sums && !job.quantizes && !job.addend && !has_activation(f) &&
-         !(f.residual_before && (f.scale.data || f.shift.data || f.residual_after));
+  return !job.quantizes && !job.addend && !f.slope.data && f.activation != Activation::kHardSwish;
 }
 
 // A panel of columns at a time, since a wide output's rows evict each other from the L1 cache.
+template <bool kHasIntegers>
 void requantize_panel(const Requantization& shared, const SumBlock& block, int64_t column) {
   constexpr int kVectors = kPanel / kLanes;
   const Requantization job = shared;
@@ -130,33 +160,47 @@ void requantize_panel(const Requantization& shared, const SumBlock& block, int64
   LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
     scales[v] = region.read(job.scales, v, 1), biases[v] = region.read(f.bias, v, 0);
     factors[v] = region.read(f.scale, v, 1), shifts[v] = region.read(f.shift, v, -0.f);
-    weight_sums[v] = read<Words>(job.weight_sums + column + v * kLanes);
+    weight_sums[v] = job.weight_sums ? read<Words>(job.weight_sums + column + v * kLanes) : Words{};
   }
-  const float* residual = f.residual_before ? f.residual_before : f.residual_after;
+  const Vec low = splat(f.low), high = splat(f.high);
+  const bool clamps = f.activation == Activation::kClamp, rescales = f.scale.data || f.shift.data;
   const uint32_t* sums = block.data + column;
   const int64_t stride = block.stride, rows = block.rows;
   for (int64_t row = 0; row < rows; ++row, sums += stride, column += job.stride) {
-    const QuantizationParams own = job.row_params ? job.row_params[row] : QuantizationParams{1, 0};
+    Vec x[kVectors];
+    auto each = [&](const auto& make) __attribute__((always_inline)) {
+      LITE_UNROLL for (int v = 0; v < kVectors; ++v) x[v] = make(v);
+    };
+    each([&](int v) { return read<Vec>(sums + v * kLanes); });
+    if constexpr (kHasIntegers) {
+      const QuantizationParams own =
+          job.row_params ? job.row_params[row] : QuantizationParams{1, 0};
+      const uint32_t zero_point = job.zero_point + own.zero_point;
+      each([&](int v) { return to_floats(Words(x[v]) - weight_sums[v] * zero_point) * own.scale; });
+    }
+    each([&](int v) { return fma(x[v], scales[v], biases[v]); });
+    auto add = [&](const float* residual) __attribute__((always_inline)) {
+      if (residual) each([&](int v) { return x[v] + load(residual + column + v * kLanes); });
+    };
+    add(f.residual_before);
+    if (clamps) each([&](int v) { return clamp(x[v], low, high); });
+    if (rescales) each([&](int v) { return fma(x[v], factors[v], shifts[v]); });
+    add(f.residual_after);
     LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
-      Vec x = to_floats(read<Words>(sums + v * kLanes) -
-                        weight_sums[v] * (job.zero_point + own.zero_point));
-      x = fma(fma(x * own.scale, scales[v], biases[v]), factors[v], shifts[v]);
-      if (residual) x += load(residual + column + v * kLanes);
-      store(static_cast<float*>(job.out) + column + v * kLanes, x);
+      store(static_cast<float*>(job.out) + column + v * kLanes, x[v]);
     }
   }
 }
 
 }  // namespace
 
-[[gnu::noinline]] void requantize_column(const Requantization& job, const SumColumn& sums,
-                                         Whole lanes) {
-  requantize_lanes(job, sums, lanes);
-}
-
-[[gnu::noinline]] void requantize_column(const Requantization& job, const SumColumn& sums,
-                                         Part lanes) {
-  requantize_lanes(job, sums, lanes);
+void requantize_columns(const Requantization& job, SumColumn sums, int64_t count) {
+  auto skip = [&](int lanes) { count -= lanes, sums.data += lanes, sums.column += lanes; };
+  for (const bool in_groups = is_plain(job); in_groups && count >= kGroupLanes; skip(kGroupLanes)) {
+    job.addend ? requantize_group<true>(job, sums) : requantize_group<false>(job, sums);
+  }
+  for (; count >= kLanes; skip(kLanes)) requantize_column(job, sums, Whole{});
+  if (count) requantize_column(job, sums, Part(int(count)));
 }
 
 void take_off_zero_points(uint32_t* sums, int64_t stride, int64_t rows, int64_t columns,
@@ -175,11 +219,10 @@ void take_off_zero_points(uint32_t* sums, int64_t stride, int64_t rows, int64_t 
 void requantize(const Requantization& job, const SumBlock& block) {
   int64_t done = 0;
   for (; makes_plain_floats(job) && done + kPanel <= block.columns; done += kPanel) {
-    requantize_panel(job, block, done);
+    (job.weight_sums ? requantize_panel<true> : requantize_panel<false>)(job, block, done);
   }
-  for_vectors(block.columns - done, [&](int64_t at, auto lanes) __attribute__((always_inline)) {
-    requantize_column(job, {block.data + done + at, block.stride, 0, block.rows, done + at}, lanes);
-  });
+  requantize_columns(job, {block.data + done, block.stride, 0, block.rows, done},
+                     block.columns - done);
 }
 
 }  // namespace lite::LITE_ISA

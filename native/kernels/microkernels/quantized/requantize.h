@@ -1,4 +1,4 @@
-// Requantizes one vector of channels, for microkernels that make their own sums.
+// Requantizes some channels, for microkernels that make their own sums.
 #pragma once
 
 #include "kernels/microkernels/quantized/api.h"
@@ -6,14 +6,16 @@
 
 namespace lite::LITE_ISA {
 
-// The sums of one vector of channels, and the place of the first in the output.
+// Sums from one channel on, and the place of the first in the output.
 struct SumColumn {
   const uint32_t* data;
   int64_t stride, row, rows, column;
 };
 
-void requantize_column(const Requantization& job, const SumColumn& sums, Whole);
-void requantize_column(const Requantization& job, const SumColumn& sums, Part);
+// The most that are requantized at once, and so the quickest.
+constexpr int kGroupVectors = 4, kGroupLanes = kGroupVectors * kLanes;
+
+void requantize_columns(const Requantization& job, SumColumn sums, int64_t count);
 
 LITE_INLINE Words widen_signed(const int8_t* from, Part lanes) {
   return Words(Bits(widen(reinterpret_cast<const uint8_t*>(from), lanes) << 24) >> 24);

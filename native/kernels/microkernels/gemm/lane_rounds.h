@@ -1,0 +1,95 @@
+// The inner loop of every GEMM tile on aarch64. A round loads four words of each row as one vector,
+// and takes four steps through a panel of weights. Both of its forms give the same bits.
+#pragma once
+
+#include "kernels/microkernels/api.h"
+#include "platform/cpu.h"
+#include "simd/lane_products.h"
+
+#ifdef LITE_LANE_PRODUCTS
+
+namespace lite::LITE_ISA {
+
+// The registers hold 20 sums, a vector of each row, and a step of weights with room to load ahead.
+constexpr int kLaneRows = 5;
+constexpr int kStepBytes = 4 * kPanel;
+
+template <class Product, int kRows, int kVectors, class Sums>
+class LaneRounds {
+ public:
+  // Moves `a` and `b` past what they read. `stride` is the bytes from one step to the next.
+  static LITE_INLINE void add(Sums (&sums)[kRows][kVectors], const char* (&a)[kRows],
+                              const char*& b, int64_t stride, int64_t rounds) {
+    if (!rounds) return;
+    asm volatile("" ::: "memory");
+    int64_t at = -rounds * kRoundBytes;
+    LITE_UNROLL for (const char*& row : a) advance(row, -at);
+    if (kVectors == 4 && kRows + 1 >= kLaneRows && has_in_order_cores && stride == kStepBytes) {
+      do {
+        Words inputs[kRows], weights[4 * kVectors];
+        add_staggered(sums, a, at, b, inputs, weights);
+      } while (at);
+    } else {
+      do {
+        Words inputs[kRows];
+        LITE_UNROLL for (int r = 0; r < kRows; ++r) inputs[r] = load_in_order(a[r], at);
+        add_step<0>(sums, inputs, b, stride), add_step<1>(sums, inputs, b, stride);
+        add_step<2>(sums, inputs, b, stride), add_step<3>(sums, inputs, b, stride);
+      } while (at += kRoundBytes);
+    }
+  }
+
+ private:
+  static constexpr int64_t kRoundBytes = sizeof(Words);  // Of a row.
+
+  // With the fewest instructions, for a core that runs ahead by itself.
+  template <int kStep>
+  static LITE_INLINE void add_step(Sums (&sums)[kRows][kVectors], const Words (&inputs)[kRows],
+                                   const char*& b, int64_t stride) {
+    Words weights[4];
+    load_and_advance(b, stride, weights);
+    LITE_UNROLL for (int v = 0; v < kVectors; ++v) LITE_UNROLL for (int r = 0; r < kRows; ++r) {
+      Product::template add<kStep>(sums[r][v], weights[v], inputs[r]);
+    }
+  }
+
+  // A vector at a time, each loaded while the products of those before it run.
+  template <int kAt = 0>
+  static LITE_INLINE void add_staggered(Sums (&sums)[kRows][kVectors], const char* (&a)[kRows],
+                                        int64_t& at, const char*& b, Words (&inputs)[kRows],
+                                        Words (&weights)[4 * kVectors]) {
+    constexpr int kCount = 4 * kVectors, kAhead = kRows < 3 ? kRows : 3;
+    if constexpr (kAt == 0) {
+      weights[0] = load_in_order<0>(b);
+      LITE_UNROLL for (int r = 0; r < kAhead; ++r) inputs[r] = load_in_order(a[r], at);
+    }
+    LITE_UNROLL for (int r = 0; r < kRows; ++r) {
+      Product::template add<kAt / kVectors>(sums[r][kAt % kVectors], weights[kAt], inputs[r]);
+      if (kAt == 0 && r + kAhead < kRows) inputs[r + kAhead] = load_in_order(a[r + kAhead], at);
+      if (kAt == 0 && r + kAhead == kRows) weights[1] = load_in_order<sizeof(Words)>(b);
+      if constexpr (kAt + 2 < kCount) {
+        if (r + 1 == kRows) weights[kAt + 2] = load_in_order<(kAt + 2) * sizeof(Words)>(b);
+      } else if (kAt + 2 == kCount) {
+        if (r == 0) advance_in_order<kRoundBytes>(at);
+        if (r == 1) advance_in_order<4 * kStepBytes>(b);
+      }
+    }
+    if constexpr (kAt + 1 < kCount) add_staggered<kAt + 1>(sums, a, at, b, inputs, weights);
+  }
+};
+
+// Fetches some of the next strip's weights ahead of a tile, so that its loop need not. With few
+// rows, and so a large share, the core's own prefetcher follows the one stream.
+LITE_INLINE uintptr_t prefetch_share(uintptr_t next, int64_t bytes) {
+  constexpr int64_t kMostBytes = 2048;
+  const uintptr_t end = next + (bytes <= kMostBytes ? bytes : 0);
+  _Pragma("GCC unroll 1") for (; next < end; next += 128) {
+    __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+    __builtin_prefetch(reinterpret_cast<const void*>(next + 64), 0, 2);
+  }
+  return end;
+}
+
+}  // namespace lite::LITE_ISA
+
+#endif

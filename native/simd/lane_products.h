@@ -1,0 +1,70 @@
+// The products of aarch64, which take one factor from a lane, or multiply small matrices.
+//
+// All are volatile assembly, which the compiler keeps in the order that is written: an in-order
+// core depends on that. The CPU may lack those that name an architecture.
+#pragma once
+
+#include "simd/integers.h"
+
+#if defined(LITE_ISA_neon) && defined(__aarch64__)
+#define LITE_LANE_PRODUCTS
+
+namespace lite::LITE_ISA {
+
+// Each adds to `sums` the products of `weights` with one word of `inputs`.
+#define LITE_LANE_PRODUCT(Name, instruction)                                          \
+  struct Name {                                                                       \
+    template <int kLane, class Sums>                                                  \
+    static LITE_INLINE void add(Sums& sums, Words weights, Words inputs) {            \
+      asm volatile(instruction : "+w"(sums) : "w"(weights), "w"(inputs), "i"(kLane)); \
+    }                                                                                 \
+  }
+LITE_LANE_PRODUCT(FloatLanes, "fmla %0.4s, %1.4s, %2.s[%3]");
+LITE_LANE_PRODUCT(QuadLanes, ".arch armv8.4-a+simd\n sdot %0.4s, %1.16b, %2.4b[%3]");
+LITE_LANE_PRODUCT(BfloatLanes, ".arch armv8.6-a+simd\n bfdot %0.4s, %1.8h, %2.2h[%3]");
+#undef LITE_LANE_PRODUCT
+
+LITE_INLINE void add_product_in_order(Vec& sums, Words a, Words b) {
+  asm volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sums) : "w"(a), "w"(b));
+}
+
+// Each factor is two rows or columns of eight bytes, and the sums are their 2x2 products.
+LITE_INLINE void add_byte_matrices(Words& sums, Words unsigned_rows, Words signed_columns) {
+  asm volatile(".arch armv8.6-a+simd\n usmmla %0.4s, %1.16b, %2.16b"
+               : "+w"(sums)
+               : "w"(unsigned_rows), "w"(signed_columns));
+}
+LITE_INLINE void add_bfloat_matrices(Words& sums, Words rows, Words columns) {
+  asm volatile(".arch armv8.6-a+simd\n bfmmla %0.4s, %1.8h, %2.8h"
+               : "+w"(sums)
+               : "w"(rows), "w"(columns));
+}
+
+// The compiler does not know that these read memory, so a barrier must come before them.
+template <int kOffset>
+LITE_INLINE Words load_in_order(const char* from) {
+  Words x;
+  asm volatile("ldr %q0, [%1, %2]" : "=w"(x) : "r"(from), "i"(kOffset));
+  return x;
+}
+LITE_INLINE Words load_in_order(const void* from, int64_t offset) {
+  Words x;
+  asm volatile("ldr %q0, [%1, %2]" : "=w"(x) : "r"(from), "r"(offset));
+  return x;
+}
+template <int kBytes, class Place>
+LITE_INLINE void advance_in_order(Place& place) {
+  asm volatile("add %0, %0, %1" : "+r"(place) : "i"(kBytes));
+}
+// One instruction, whose registers must be neighbours.
+LITE_INLINE void load_and_advance(const char*& from, int64_t stride, Words (&x)[4]) {
+  register Words x0 asm("v28"), x1 asm("v29"), x2 asm("v30"), x3 asm("v31");
+  asm volatile("ld1 {v28.4s, v29.4s, v30.4s, v31.4s}, [%4], %5"
+               : "=w"(x0), "=w"(x1), "=w"(x2), "=w"(x3), "+r"(from)
+               : "r"(stride));
+  x[0] = x0, x[1] = x1, x[2] = x2, x[3] = x3;
+}
+
+}  // namespace lite::LITE_ISA
+
+#endif
