@@ -36,9 +36,12 @@ if(LITE_SMALL)
   add_compile_options(-fno-asynchronous-unwind-tables -fno-unwind-tables)
   add_compile_options(-fomit-frame-pointer -fno-sized-deallocation
     $<$<CXX_COMPILER_ID:GNU>:-fno-ipa-cp-clone>)
-  if(NOT LITE_PYTHON)  # Only pybind11 needs the types of objects.
-    add_compile_options(-fno-rtti)
-  endif()
+endif()
+if(NOT LITE_PYTHON)  # Only pybind11 needs the types of objects.
+  add_compile_options(-fno-rtti)
+endif()
+if(EMSCRIPTEN)  # A module has no shared libraries to load.
+  list(APPEND LITE_OMIT plugins)
 endif()
 if(LITE_OMIT)
   string(REPLACE ";" "," omitted "${LITE_OMIT}")
@@ -54,7 +57,8 @@ endif()
 
 include(cmake/platform.cmake)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
-  native/runtime/*.cc native/kernels/*.cc native/backends/*.cc native/image/*.cc native/text/*.cc)
+  native/runtime/*.cc native/kernels/*.cc native/backends/host/*.cc native/backends/plugin/*.cc
+  native/image/*.cc native/text/*.cc)
 list(FILTER core_sources EXCLUDE REGEX "/native/kernels/microkernels/")
 add_library(lite_static STATIC ${core_sources} ${platform_sources})
 include(cmake/isas.cmake)
@@ -66,19 +70,20 @@ set_property(SOURCE native/kernels/microkernels/conv/depthwise.cc
 
 # Code that runs once, at load, is compiled for size.
 set(small_code $<$<CONFIG:Release>:-Os>)
+# Each function also costs an unwind table, and these passes make either the code or it longer.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  list(APPEND small_code --param=uninlined-function-insns=14 -fno-shrink-wrap -fno-partial-inlining
+    -fno-schedule-insns2 -fno-move-loop-invariants -fno-tree-pre -fomit-frame-pointer)
+endif()
 foreach(name runtime/model_file runtime/verify runtime/schedule runtime/placement
     runtime/state runtime/caches runtime/inputs runtime/bound_outputs image/prepare platform/cores
     platform/linux/cores platform/linux/cpu_quota)
   set_property(SOURCE native/${name}.cc PROPERTY COMPILE_OPTIONS ${small_code})
 endforeach()
-# So is text, which takes little time beside the model that reads it.
-file(GLOB text_sources CONFIGURE_DEPENDS native/text/*.cc)
+# So are text and the calls into plug-ins, which take little time beside the model.
+file(GLOB text_sources CONFIGURE_DEPENDS native/text/*.cc native/backends/plugin/*.cc)
 set_property(SOURCE ${text_sources} PROPERTY COMPILE_OPTIONS ${small_code})
 if(LITE_SMALL)
-  # Each function also costs an unwind table, and these passes make either the code or it longer.
-  list(APPEND small_code "$<$<CXX_COMPILER_ID:GNU>:--param=uninlined-function-insns=14>"
-    "$<$<CXX_COMPILER_ID:GNU>:-fno-shrink-wrap;-fno-partial-inlining;-fno-schedule-insns2>"
-    "$<$<CXX_COMPILER_ID:GNU>:-fno-move-loop-invariants;-fno-tree-pre>")
   # Fat objects hold machine code too, for the static library.
   list(APPEND small_code "$<$<CXX_COMPILER_ID:GNU>:-flto=auto;-ffat-lto-objects>")
   target_compile_options(lite_static PRIVATE ${small_code})
@@ -105,7 +110,7 @@ if(LITE_PYTHON)
   pybind11_add_module(_native NO_EXTRAS ${python_sources})
   target_link_libraries(_native PRIVATE lite_static)
   # Only the executor's bindings take time in a run.
-  target_compile_options(_native PRIVATE $<$<CONFIG:Release>:-Os>)
+  target_compile_options(_native PRIVATE ${small_code})
   set_property(SOURCE native/python/executor.cc native/python/arrays.cc
     PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
   install(TARGETS _native DESTINATION lite COMPONENT python)

@@ -16,6 +16,7 @@ target_sources(lite_static PRIVATE $<TARGET_OBJECTS:lite_capi>)
 # A C program's linker knows nothing of the C++ runtime.
 set(cxx_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(FILTER cxx_libraries INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
+list(APPEND cxx_libraries ${CMAKE_DL_LIBS})
 target_link_libraries(lite_static INTERFACE -pthread ${cxx_libraries})
 target_link_options(lite_static INTERFACE ${drop_unused})
 
@@ -59,7 +60,7 @@ if(LITE_SMALL)
   install(CODE "execute_process(COMMAND ${CMAKE_OBJCOPY} -R .gnu.lto_* ${archive}
     WORKING_DIRECTORY \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\")")
 endif()
-install(FILES native/include/lite.h TYPE INCLUDE)
+install(DIRECTORY native/include/ TYPE INCLUDE)
 install(EXPORT lite NAMESPACE lite:: FILE lite-config.cmake DESTINATION ${config_dir})
 install(FILES ${PROJECT_BINARY_DIR}/lite-config-version.cmake DESTINATION ${config_dir})
 install(FILES ${PROJECT_BINARY_DIR}/lite.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

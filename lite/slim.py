@@ -11,6 +11,7 @@ from lite.errors import LiteError
 FULL, SLIM = "lite-runtime", "lite-runtime-slim"
 # The converter, and what only it or its commands use. The slim wheel holds every other module.
 LEFT_OUT = (
+    "lite.cli.conform",
     "lite.cli.kernels",
     "lite.cli.opt",
     "lite.cli.paddle_flags",

@@ -8,6 +8,8 @@ from pathlib import Path, PurePosixPath
 import pytest
 
 NATIVE = Path(__file__).resolve().parents[1] / "native"
+# It is built apart, against the public headers alone.
+VULKAN = NATIVE / "backends" / "vulkan"
 
 # A folder may include itself and those of later layers. Those of one layer stay apart.
 LAYERS = [
@@ -23,7 +25,7 @@ DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer
 
 # Every other header in angle brackets counts as an operating system's. The C++ library's headers
 # have no extension.
-PORTABLE_HEADERS = r"\w+|stddef\.h|stdint\.h"
+PORTABLE_HEADERS = r"\w+|stddef\.h|stdint\.h|string\.h"
 OWN_HEADERS = {"python": r"pybind11/.*", "simd": r"immintrin\.h|arm_neon\.h|wasm_simd128\.h"}
 
 SYSTEM_MACROS = r"\b(__linux__|__unix__|__ANDROID__|__APPLE__|_WIN32|__EMSCRIPTEN__)\b"
@@ -37,7 +39,7 @@ def read_sources():
     return {
         PurePosixPath(path.relative_to(NATIVE)): path.read_text()
         for path in sorted(NATIVE.rglob("*"))
-        if path.suffix in (".h", ".cc")
+        if path.suffix in (".h", ".cc") and not path.is_relative_to(VULKAN)
     }
 
 
@@ -57,6 +59,8 @@ def layer_problems(sources):
             yield f"{path} lies in no layer"
             continue
         for header in map(PurePosixPath, includes(text, '"')):
+            if own == "include":  # The public headers lie side by side wherever they are installed.
+                header = path.parent / header
             other = header.parts[0]
             if header not in sources:
                 yield f"{path} includes {header}, which is not a path from native/"

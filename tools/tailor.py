@@ -38,6 +38,7 @@ FEATURES = {
     "control_flow",
     "devices",
     "entry_points",
+    "plugins",
     "profiler",
     "register_prelu",
     "state",
@@ -127,6 +128,7 @@ def tailor(args: argparse.Namespace) -> None:
             "--web takes no --isas, since a page fetches only the set that it uses"
         )
     asked = {"prepare_image"} if args.pictures else set()
+    asked |= {"devices", "plugins"} if args.backends else set()
     needed = asked.union(*map(needed_kernels, args.models))
     kernels = sorted(needed - FEATURES) or ["none"]
     options = [f"-DLITE_KERNELS={','.join(kernels)}", f"-DLITE_ISAS={args.isas}"]
@@ -151,6 +153,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     target.add_argument("--toolchain", type=Path, help="a CMake toolchain file")
     target.add_argument("--web", action="store_true", help="build the npm package instead")
     parser.add_argument("--pictures", action="store_true", help="keep lite_prepare_image")
+    parser.add_argument("--backends", action="store_true", help="keep plug-in backends")
     parser.add_argument("--for-speed", action="store_true", help="compile as the full library is")
     parser.add_argument("--build-dir", type=Path, help="keep the objects here, for the next build")
     try:

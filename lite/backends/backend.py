@@ -67,6 +67,10 @@ class Backend:
     def make_context(self) -> Context:
         return Context(self)
 
+    def has_failed(self) -> bool:
+        """Whether it has reported a failure. A load then goes on with the targets after it."""
+        return False
+
     def peak_flops(self) -> float | None:
         """The most float32 operations a second, as measured. A device overrides both peaks."""
         from lite.backends.peak import peak_flops

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from lite.cli import options
 from lite.cli.report import Report, table
-from lite.errors import LiteError
+from lite.errors import LiteError, UnsupportedError
 from lite.wording import shape_text
 
 if TYPE_CHECKING:
@@ -100,7 +100,8 @@ def _bench(
         for backend in backends
         if kernels_of(op_type, backend.place.target)
     ]
-    results = [_measure(*case, args) for case in with_progress(cases, "Timing")]
+    measured = [_measure(*case, args) for case in with_progress(cases, "Timing")]
+    results = list(filter(None, measured))
     if not results:
         raise LiteError(f"there is nothing to time for {args.op or 'any op'} on these targets")
     rows = [["op", "variant", "shape", "target", "kernel", "time", "rate", "of peak", "at best"]]
@@ -115,17 +116,21 @@ def _bench(
             ]
         )
     lines = [*table(rows), "Every result agrees with reference."]
+    if declined := len(measured) - len(results):
+        lines.append(f"Variants that their target declines, which are left out: {declined}.")
     return Report({"threads": args.threads, "results": results}, lines)
 
 
 def _measure(
     workload: Workload, shape: tuple[int, ...], backend: Backend, args: argparse.Namespace
-) -> dict[str, Any]:
+) -> dict[str, Any] | None:
     from lite.kernels.measure.roofline import efficiency
     from lite.kernels.measure.timing import checked_kernel, repeated_seconds
 
     try:
         kernel, cost = checked_kernel(workload.call(shape), backend)
+    except UnsupportedError:
+        return None
     except (LiteError, ValueError) as error:  # NumPy refuses a huge shape with a ValueError.
         raise LiteError(f"{workload.op_type} at {shape_text(shape)}: {error}") from error
     times = repeated_seconds(kernel, args.warmup, args.repeats)

@@ -17,7 +17,7 @@ from lite.errors import LiteError
 from lite.slim import LEFT_OUT, SlimPackageError, advice, is_slim
 from lite.wording import plain
 
-_NAMES = ("opt", "chat", "run", "transcribe", "bench", "inspect", "verify", "kernels")
+_NAMES = ("opt", "chat", "run", "transcribe", "bench", "inspect", "verify", "kernels", "conform")
 _LEFT_OUT = [name for name in _NAMES if f"lite.cli.{name}" in LEFT_OUT] if is_slim() else []
 # A command is a module with a docstring for its help, `add_arguments(parser)` and `execute(args)`.
 COMMANDS = {name: import_module(f"lite.cli.{name}") for name in _NAMES if name not in _LEFT_OUT}

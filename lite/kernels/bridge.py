@@ -1,4 +1,4 @@
-"""Python kernels, as the native executor calls them (see native/python/plugged.cc)."""
+"""Python kernels, as the native executor calls them (see native/python/adapters.cc)."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from lite.backends import Context, Tensor
 from lite.errors import LiteError
 from lite.format.codec import decode
 from lite.kernels.base import Kernel, Operand
+from lite.kernels.host import NativeKernel
 from lite.kernels.registry import kernels_of, pick_kernel
 from lite.ops import OPS
 
@@ -41,7 +42,7 @@ def pick(
 
     param = decode_param(op_type, encoded, fixed_registers)
     picked = pick_kernel(op_type, context.place, param, operands(inputs), operands(outputs))
-    if picked is None:
+    if picked is None or picked is NativeKernel:  # The executor has asked the native backend.
         return None
     zeroed = [register or 0 for register in fixed_registers]
     param_varies = param != decode_param(op_type, encoded, zeroed)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import importlib
+import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from lite import _native
@@ -22,6 +24,7 @@ _BUILT_IN = {"reference": "lite.kernels.reference", "cuda": "lite.kernels.cuda"}
 
 _BACKENDS: dict[str, BackendFactory] = {"host": HostBackend}
 _KERNELS: dict[tuple[str, str], list[type[Kernel]]] = {}
+_LIBRARIES: dict[str, str] = {}
 
 
 def register_backend(target: str, factory: BackendFactory = Backend) -> None:
@@ -29,6 +32,29 @@ def register_backend(target: str, factory: BackendFactory = Backend) -> None:
     if target in _BACKENDS:
         raise LiteError(f"target {target!r} is already registered")
     _BACKENDS[target] = factory
+
+
+def register_library(
+    target: str, path: str | os.PathLike[str], cache_folder: str | os.PathLike[str] | None = None
+) -> None:
+    """Registers a shared library that is written against lite_backend.h. It is loaded on first use.
+
+    The backend may keep compiled code in `cache_folder`.
+    """
+    from lite.backends.library import LibraryBackend
+
+    path, folder = os.path.abspath(path), os.path.abspath(cache_folder) if cache_folder else None
+    register_backend(target, partial(LibraryBackend, path, folder))
+    _LIBRARIES[target] = path
+
+
+def _native_op_types(target: str) -> Sequence[str]:
+    if target not in _LIBRARIES:
+        return _native.host_op_types() if target == "host" else ()
+    try:
+        return _native.plugin_op_types(os.fsencode(_LIBRARIES[target]))
+    except LiteError:  # Opening the target says why.
+        return ()
 
 
 def require_op(op_type: str) -> None:
@@ -85,7 +111,7 @@ def kernels_of(op_type: str, target: str) -> list[type[Kernel]]:
     """In order of preference."""
     _import_built_in(target)
     load_plugins()
-    if target == "host" and op_type in _native.host_op_types():
+    if op_type in _native_op_types(target):
         from lite.kernels.host import NativeKernel
 
         return [NativeKernel]

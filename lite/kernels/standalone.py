@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lite.backends import Context, Tensor
-from lite.errors import LiteError
+from lite.errors import LiteError, UnsupportedError
 from lite.ir.op import op_of
 from lite.ir.types import DType, TensorType, fixed
 from lite.kernels.base import Kernel, Operand
@@ -104,7 +104,7 @@ class StandaloneKernel:
         )
         picked = pick_kernel(self.op_type, context.place, self._param, *operands)
         if picked is None:
-            raise LiteError(
+            raise UnsupportedError(
                 f"no kernel on {context.place.label} for {self.op_type} with these params and types"
             )
         kernel = picked(self._param, context)

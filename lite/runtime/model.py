@@ -25,7 +25,15 @@ class LoadedModel:
         self.file = file
         self._targets, self._threads = as_targets(targets), threads
         self.backends = _open_available(self._targets, threads)
-        self._pick_kernels()
+        while True:
+            try:
+                return self._pick_kernels()
+            except LiteError as error:
+                failed = next((x for x in self.backends[:-1] if x.has_failed()), None)
+                if not failed:
+                    raise
+                self.backends.remove(failed)
+                _warn_once(f"{error} (running on {self.backends[0].place.label} instead)")
 
     def _pick_kernels(self) -> None:
         picker = _Picker(partial(self.pick, cache(self.file.fixed_registers)))

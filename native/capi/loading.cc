@@ -3,7 +3,7 @@
 
 #include "backends/host/host_backend.h"
 #include "capi/growable.h"
-#include "capi/predictor.h"
+#include "capi/targets.h"
 #include "platform/cores.h"
 #include "platform/file_mapping.h"
 
@@ -12,22 +12,7 @@ namespace {
 
 static_assert(LITE_BUFFER_ALIGNMENT == kAlignment && LITE_REST_OF_FILE == kRestOfFile);
 // An older caller's padding could hold anything, so a later field must not lie in it.
-static_assert(sizeof(lite_options) == offsetof(lite_options, capacity_count) + sizeof(size_t));
-
-// An app names the same targets on every device, so one that is absent may fall back on `host`.
-void check_targets(const lite_options& options, const Log& log) {
-  const char* const* end = options.targets + options.target_count;
-  const char* const* last_host = options.targets;
-  for (auto name = options.targets; name != end; ++name) {
-    if (!std::strcmp(required(*name, "targets"), "host")) last_host = name;
-  }
-  for (auto name = options.targets; name != end; ++name) {
-    if (!std::strcmp(*name, "host")) continue;
-    const std::string problem = join("this library has no target '", *name, "', only 'host'");
-    if (name >= last_host) throw StatusError(LITE_ERROR_UNSUPPORTED, problem);
-    log.write(LITE_LOG_WARNING, {problem, ", so it is skipped"});
-  }
-}
+static_assert(sizeof(lite_options) == offsetof(lite_options, cache_folder) + sizeof(char*));
 
 size_t byte_count(const lite_source& source) {
   required(source.bytes, "bytes");
@@ -82,7 +67,7 @@ lite_predictor* load(const lite_source& source, const lite_options* given, lite_
   const int threads = options.threads ? options.threads : default_threads();
   check_thread_count(threads);
   if (options.target_count) required(options.targets, "targets");
-  check_targets(options, log);
+  if (!kHasPlugins) check_targets(options, log);
 
   status = LITE_ERROR_FILE;
   std::shared_ptr<ModelFile> file = open_source(source, log);
@@ -92,12 +77,13 @@ lite_predictor* load(const lite_source& source, const lite_options* given, lite_
 
   status = LITE_ERROR_UNSUPPORTED;
   const char* isa = options.isa ? options.isa : "";
-  std::vector<std::shared_ptr<Backend>> targets{make_host_backend(threads, isa)};
+  std::vector<std::shared_ptr<Backend>> host{make_host_backend(threads, isa)};
 
   status = LITE_ERROR_FILE;
-  auto predictor = std::make_unique<lite_predictor>(std::make_shared<Schedule>(file, targets),
-                                                    threads, log, state);
-  const char* chosen = predictor->microkernels().name;
+  auto predictor = kHasPlugins ? load_on_targets(file, state, host[0], threads, options, status)
+                               : std::make_unique<lite_predictor>(
+                                     std::make_shared<Schedule>(file, host), threads, log, state);
+  const char* chosen = predictor->isa();
   if (*isa && std::strcmp(isa, chosen)) {
     log.write(LITE_LOG_WARNING, {"this CPU or this library lacks ", isa, ", so ", chosen, " runs"});
   }

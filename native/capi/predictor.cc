@@ -6,6 +6,36 @@
 #include "backends/host/host_backend.h"
 #include "platform/cores.h"
 
+namespace {
+
+// Each target here but `host` is a plug-in.
+const lite::Microkernels* microkernels_of(const lite::Schedule& schedule, size_t target) {
+  if (lite::kHasPlugins && schedule.targets[target]->hooks) return nullptr;
+  return &static_cast<const lite::HostContext&>(*schedule.contexts[target]).microkernels;
+}
+
+}  // namespace
+
+const char* lite_predictor::isa() const {
+  if (!lite::kHasPlugins) return microkernels_of(*schedule, 0)->name;
+  for (size_t target = 0; target < schedule->targets.size(); ++target) {
+    if (const auto* microkernels = microkernels_of(*schedule, target)) return microkernels->name;
+  }
+  return "none";
+}
+
+lite::Contexts lite_predictor::make_contexts(int thread_count) const {
+  const auto make = [&](size_t target) -> std::shared_ptr<lite::Context> {
+    const auto* microkernels = microkernels_of(*schedule, target);
+    if (lite::kHasPlugins && !microkernels) return schedule->targets[target]->make_context();
+    return std::make_shared<lite::HostContext>(thread_count, *microkernels);
+  };
+  if (!lite::kHasPlugins) return {make(0)};
+  lite::Contexts contexts(schedule->targets.size());
+  for (size_t target = 0; target < contexts.size(); ++target) contexts[target] = make(target);
+  return contexts;
+}
+
 void lite_predictor::log_threads() const {
   if (!log.callback) return;
   const int cores = lite::usable_cores();
@@ -70,9 +100,7 @@ int lite_threads(const lite_predictor* predictor) {
   return predictor ? predictor->threads.load() : 0;
 }
 
-const char* lite_isa(const lite_predictor* predictor) {
-  return predictor ? predictor->microkernels().name : "";
-}
+const char* lite_isa(const lite_predictor* predictor) { return predictor ? predictor->isa() : ""; }
 
 lite_status lite_run(lite_predictor* predictor) {
   return guarded(LITE_ERROR_RUN, [&] {

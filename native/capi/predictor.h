@@ -17,12 +17,9 @@ struct lite_predictor {
                                                   std::move(shared_state))),
         state(executor->state()) {}
 
-  const lite::Microkernels& microkernels() const {
-    return static_cast<const lite::HostContext&>(*schedule->contexts[0]).microkernels;
-  }
-  lite::Contexts make_contexts(int thread_count) const {
-    return {std::make_shared<lite::HostContext>(thread_count, microkernels())};
-  }
+  // Of a predictor that has no `host` among its targets, "none".
+  const char* isa() const;
+  lite::Contexts make_contexts(int thread_count) const;
   void log_threads() const;
 
   const std::shared_ptr<const lite::Schedule> schedule;

@@ -107,20 +107,27 @@ typedef struct lite_capacity {
   int64_t positions;
 } lite_capacity;
 
+struct lite_backend; /* See lite_backend.h. */
+
 /* Start from `lite_options options = {.struct_size = sizeof options}`, since zero is each field's
  * default. Later releases add fields at the end. A newer library gives those their defaults, and an
- * older one refuses a load that sets any. Of what these point to, only `log_user_data` must outlive
- * the load, until the predictor and all its clones are freed. */
+ * older one refuses a load that sets any. Of what these point to, only `log_user_data` and each
+ * backend must outlive the load, until the predictor and all its clones are freed. */
 typedef struct lite_options {
   size_t struct_size;
   int threads;                /* As for lite_set_threads. */
   const char* isa;            /* The widest instruction set to use. It overrides LITE_ISA. */
-  const char* const* targets; /* In order of preference. One that this library lacks is skipped */
-  size_t target_count;        /* if "host" comes later, and is otherwise an error. */
+  const char* const* targets; /* In order of preference. One that is absent or fails to load */
+  size_t target_count;        /* is skipped if "host" comes later, and is otherwise an error. */
   lite_log_callback log;
   void* log_user_data;
   const lite_capacity* capacities; /* A sequence that is not named takes the model's default. */
   size_t capacity_count;
+  const struct lite_backend* const* backends; /* Those that the app links, for `targets` to name. */
+  size_t backend_count;
+  const char* const* backend_libraries; /* The paths of shared libraries that hold more. */
+  size_t backend_library_count;
+  const char* cache_folder; /* Where backends may keep compiled code. Null means nowhere. */
 } lite_options;
 
 /* The positions that some caches hold, such as a language model's "context". A run appends to it,

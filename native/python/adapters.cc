@@ -150,7 +150,9 @@ class PythonBackend : public Backend {
         uses_host_memory_(py::bool_(attribute(object, "uses_host_memory"))),
         native_(attribute(object, "native").cast<std::shared_ptr<Backend>>()),
         object_(share(std::move(object))),
-        pick_(share(std::move(pick))) {}
+        pick_(share(std::move(pick))) {
+    if (native_) hooks = native_->hooks;
+  }
 
   std::string name() const override { return name_; }
   bool uses_host_memory() const override { return uses_host_memory_; }

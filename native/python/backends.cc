@@ -1,14 +1,16 @@
-// Memory, the temporary allocator and the native `host` target.
+// Memory, the temporary allocator and the native targets.
 #include <pybind11/stl.h>
 
 #include <cstring>
 
 #include "backends/host/host_backend.h"
+#include "backends/plugin/plugin_backend.h"
 #include "kernels/isa.h"
 #include "kernels/table.h"
 #include "platform/cores.h"
 #include "platform/cpu_quota.h"
 #include "python/adapters.h"
+#include "python/arrays.h"
 #include "python/bindings.h"
 
 namespace lite {
@@ -66,6 +68,38 @@ void bind_peak_loops(py::module_& module) {
   });
 }
 
+void bind_plugins(py::module_& module) {
+  module.def("plugin_op_types", [](const std::string& path) {
+    py::list types;
+    const lite_backend table = checked_table(load_backend_table(path.c_str()));
+    for (auto type = table.op_types; *type; ++type) types.append(text_of(*type));
+    return types;
+  });
+  py::class_<PluginBackend, Backend, std::shared_ptr<PluginBackend>>(module, "PluginBackend")
+      .def(py::init([](const std::string& path, int device, int threads, const std::string& cache) {
+        return std::make_shared<PluginBackend>(checked_table(load_backend_table(path.c_str())),
+                                               device, threads,
+                                               cache.empty() ? nullptr : cache.c_str());
+      }))
+      .def("describe",
+           [](const PluginBackend& self) {
+             return py::make_tuple(self.uses_host_memory(), text_of(self.description()));
+           })
+      .def("has_failed", &PluginBackend::has_failed)
+      .def("counters", [](const PluginBackend&, Context& given) {
+        const auto& context = dynamic_cast<plugin::PluginContext&>(given);
+        const auto counter = context.device->table.counter;
+        py::dict counts;
+        uint64_t count = 0;
+        for (const char* name;
+             counter && (name = counter(context.handle, counts.size(), &count));) {
+          expect(!counts.contains(text_of(name)), "two of the backend's counters have one name");
+          counts[text_of(name)] = count;
+        }
+        return counts;
+      });
+}
+
 }  // namespace
 
 void bind_backends(py::module_& module) {
@@ -75,7 +109,14 @@ void bind_backends(py::module_& module) {
       .value("DtoH", IoDirection::kDtoH)
       .value("DtoD", IoDirection::kDtoD);
   py::class_<Context, std::shared_ptr<Context>>(module, "Context")
-      .def("temporaries", [](Context& self) { return self.temporaries().shared_from_this(); });
+      .def("temporaries", [](Context& self) { return self.temporaries().shared_from_this(); })
+      .def("allocate", &Context::allocate)
+      .def("copy_sync",
+           [](Context& self, uintptr_t to, uintptr_t from, size_t size, IoDirection direction) {
+             self.copy_sync(reinterpret_cast<void*>(to), reinterpret_cast<void*>(from), size,
+                            direction);
+           })
+      .def("synchronize", &Context::synchronize);
   py::class_<Backend, std::shared_ptr<Backend>>(module, "Backend")
       .def("make_context", &Backend::make_context);
   module.def("host_backend", &make_host_backend, py::arg("threads"), py::arg("isa") = "");
@@ -95,6 +136,7 @@ void bind_backends(py::module_& module) {
   module.def("has_vector_step", [](int fn) { return choose_isa("").step(fn) != nullptr; });
   module.def("chosen_isa", [] { return choose_isa("").name; });
   bind_peak_loops(module);
+  bind_plugins(module);
 }
 
 }  // namespace lite

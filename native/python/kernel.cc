@@ -28,13 +28,14 @@ class StandaloneKernel {
     }
     read(inputs + outputs);
     kernel_ = backend.make_kernel(op_, operands_, registers_, *context_);
-    if (!kernel_) fail("no kernel on ", backend.name(), " for ", op_.type, " with these operands");
-    kernel_->prepare(operands_);
+    if (kernel_) kernel_->prepare(operands_);
   }
 
-  std::string name() const { return kernel_->name(); }
+  // Empty if the backend has declined the op.
+  std::string name() const { return kernel_ ? kernel_->name() : ""; }
 
   size_t reshape(const py::sequence& operands) {
+    expect(bool(kernel_), "the backend has no such kernel");
     has_work_ = false;
     read(operands);
     bool has_work = false;

@@ -68,6 +68,27 @@ class Kernel {
   virtual bool is_row_kernel() const { return false; }
 };
 
+// What only a backend that sees more than one op at a time needs. It lies apart from `Backend`, so
+// that a library without plug-ins holds none of it.
+class WholeGraphHooks {
+ public:
+  // One kernel for `count` ops. It owns `whole`, which has the run's inputs and outputs.
+  struct Claim {
+    std::unique_ptr<Kernel> kernel;
+    const Op* whole = nullptr;
+    size_t count = 0;
+  };
+
+  // Offers the block's ops from `first` on. `tensors` are the host's.
+  virtual Claim claim(const Model& model, const Block& block, const Op& first,
+                      const std::vector<Tensor>& tensors, Context& context) = 0;
+  // Memory for a weight, which may be pooled with the others.
+  virtual MemoryPtr allocate_constant(size_t size) = 0;
+
+ protected:
+  ~WholeGraphHooks() = default;
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -78,6 +99,8 @@ class Backend {
   virtual std::unique_ptr<Kernel> make_kernel(const Op& op, const Operands& operands,
                                               const std::vector<int64_t>& registers,
                                               Context& context) = 0;
+
+  WholeGraphHooks* hooks = nullptr;
 };
 
 }  // namespace lite

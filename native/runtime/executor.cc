@@ -23,6 +23,9 @@ Executor::Executor(std::shared_ptr<const Schedule> schedule, Contexts contexts,
 std::unique_ptr<Executor> Executor::fresh_copy(Contexts contexts) const {
   auto fresh = std::make_unique<Executor>(schedule_, std::move(contexts), state_);
   fresh->inputs_ = inputs_;
+  for (size_t index = 0; kHasDevices && index < inputs_.size(); ++index) {
+    fresh->inputs_[index].set_sharer(fresh->workspace_.io().sharer_of(model().inputs[index]));
+  }
   fresh->bound_outputs_ = bound_outputs_;
   return fresh;
 }
@@ -122,7 +125,7 @@ void Executor::reset_state(CancellationToken& token) {
 void Executor::run_ops(CancellationToken& token) {
   workspace_.shapes().begin_run();
   auto synchronize = [&] {
-    for (auto& context : contexts_) context->synchronize();
+    for (size_t i = 0; kHasDevices && i < contexts_.size(); ++i) contexts_[i]->synchronize();
   };
   try {
     interpreter_.run_block(0, 0, token);

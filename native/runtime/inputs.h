@@ -21,6 +21,8 @@ class Input {
   // Its buffer comes from `sharer`, if there is one.
   Input(const Model& model, const Value& value, Context* sharer);
 
+  void set_sharer(Context* sharer) { sharer_ = sharer; }
+
   const Value& value() const { return *value_; }
   // The sizes that it must have, with -1 for those that are free.
   const Shape& declared() const { return declared_; }

@@ -18,10 +18,10 @@ class IoMemory {
   // Says which inputs and outputs the caller holds on `device`. Their tensors in the host's space
   // then have addresses on the device.
   void hold_on(Context* device, std::vector<uint32_t> owners) {
-    device_ = device, on_device_ = std::move(owners);
+    if (kHasDevices) device_ = device, on_device_ = std::move(owners);
   }
   bool is_on_device(uint32_t id) const {
-    return !on_device_.empty() &&
+    return kHasDevices && !on_device_.empty() &&
            std::count(on_device_.begin(), on_device_.end(), owner_of(model_, id));
   }
 

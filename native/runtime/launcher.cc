@@ -95,6 +95,7 @@ void Launcher::reshape_block(uint32_t index, ShapeVersion shapes) {
   auto for_each_kernel = [&](const auto& visit) {
     for (const Task& task : schedule_.blocks[index]) {
       if (task.op && task.op->opens) break;
+      if (kHasPlugins && task.length) continue;  // A claimed run spans many steps of the plan.
       if (task.kind == Task::kKernel && schedule_.on_host[task.target]) visit(task);
     }
   };

@@ -14,8 +14,13 @@ void describe_block(const Schedule& schedule, const Launcher& launcher, const Pr
                       schedule.targets[task.target]->name(), kernel});
     } else if (task.kind == Task::kKernel) {
       target = schedule.targets[task.target]->name();
-      rows.push_back({task.op->name, task.op->type, target, launcher.instance(task).name(), task.op,
-                      profiler.seconds(task)});
+      const bool is_run = task.length > 0;
+      // Each op of a claimed run has a row, and the first has all the time.
+      const Op* first = is_run ? &schedule.model().blocks[index].ops[task.segment] : task.op;
+      for (const Op* op = first; op < first + (is_run ? task.length : 1); ++op) {
+        rows.push_back({op->name, op->type, target, launcher.instance(task).name(), op,
+                        op == first ? profiler.seconds(task) : 0});
+      }
     } else if (task.kind != Task::kSegment) {
       rows.push_back(
           {task.op->name, task.op->type, target, task.op->is_view ? "view" : "executor", task.op});

@@ -50,9 +50,15 @@ class Picker {
 
   void pick_block(uint32_t index, Residence residence) {
     std::vector<Task>& tasks = schedule_.blocks[index];
-    for (const Op& op : model_.blocks[index].ops) {
+    const Block& block = model_.blocks[index];
+    size_t claimed = 0;  // How many ops, from this one on, a kernel has taken already.
+    for (const Op& op : block.ops) {
       if (op.is_view) {
         for (uint32_t id : op.outputs) residence[id] = residence[op.inputs[0]];
+      }
+      if (kHasPlugins && claimed) {
+        --claimed;
+      } else if (op.is_view) {
         tasks.push_back({Task::kView, &op});
       } else if (Task::Kind kind = kind_of(op); kind != Task::kKernel) {
         if (!kHasControlFlow) missing_.insert("control_flow");
@@ -63,7 +69,7 @@ class Picker {
         tasks.push_back({kind, &op});
       } else {
         try {
-          pick_kernel(op, residence, tasks);
+          claimed = pick_kernel(block, op, residence, tasks) - 1;
         } catch (const MissingKernels& part) {
           missing_.insert(part.names.text());
         } catch (Error& error) {
@@ -139,25 +145,42 @@ class Picker {
     return grouped;
   }
 
-  void pick_kernel(const Op& op, Residence& residence, std::vector<Task>& tasks) {
+  // Returns how many ops the kernel stands for.
+  size_t pick_kernel(const Block& block, const Op& op, Residence& residence,
+                     std::vector<Task>& tasks) {
     Operands on_host = operands_of(op, schedule_.tensors[kHostSpace]);
     for (int target = 0; target < int(schedule_.targets.size()); ++target) {
       if (kHasCaches && kHasDevices && !reaches_caches(op, schedule_.space_of(target))) continue;
+      if (WholeGraphHooks* hooks = kHasPlugins ? schedule_.targets[target]->hooks : nullptr) {
+        auto claim = hooks->claim(model_, block, op, schedule_.tensors[kHostSpace],
+                                  *schedule_.contexts[target]);
+        if (claim.kernel) {
+          add_kernel(std::move(claim.kernel), *claim.whole, target, residence, tasks);
+          tasks.back().segment = &op - block.ops.data();
+          return tasks.back().length = claim.count;
+        }
+      }
       auto kernel = schedule_.targets[target]->make_kernel(op, on_host, model_.registers,
                                                            *schedule_.contexts[target]);
       if (!kernel) continue;
-      int space = schedule_.space_of(target);
-      for (uint32_t id : op.inputs) bring(id, space, residence, tasks);
-      for (uint32_t id : op.outputs) {
-        use(id, space);
-        residence[id] = 1u << space;
-      }
-      kernel->prepare(operands_of(op, schedule_.tensors[space]));
-      tasks.push_back({Task::kKernel, &op, target, schedule_.kernels.size()});
-      schedule_.kernels.push_back(std::move(kernel));
-      return;
+      add_kernel(std::move(kernel), op, target, residence, tasks);
+      return 1;
     }
     missing_.insert(op.type);
+    return 1;
+  }
+
+  void add_kernel(std::unique_ptr<Kernel>&& kernel, const Op& op, int target, Residence& residence,
+                  std::vector<Task>& tasks) {
+    int space = schedule_.space_of(target);
+    for (uint32_t id : op.inputs) bring(id, space, residence, tasks);
+    for (uint32_t id : op.outputs) {
+      use(id, space);
+      residence[id] = 1u << space;
+    }
+    kernel->prepare(operands_of(op, schedule_.tensors[space]));
+    tasks.push_back({Task::kKernel, &op, target, schedule_.kernels.size()});
+    schedule_.kernels.push_back(std::move(kernel));
   }
 
   // A cache is never copied. It lies in the space of the first kernel that uses it.
@@ -205,7 +228,9 @@ class Picker {
     if (tensor.data) return;
     Context& context = *schedule_.contexts[space - 1];
     const Tensor& source = schedule_.tensors[kHostSpace][id];
-    schedule_.uploads.push_back(context.allocate(source.bytes()));
+    WholeGraphHooks* hooks = kHasPlugins ? schedule_.targets[space - 1]->hooks : nullptr;
+    schedule_.uploads.push_back(hooks ? hooks->allocate_constant(source.bytes())
+                                      : context.allocate(source.bytes()));
     tensor = source;
     tensor.data = schedule_.uploads.back()->data;
     if (source.bytes())

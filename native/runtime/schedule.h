@@ -43,6 +43,7 @@ struct Task {
   IoDirection direction = IoDirection::kHtoD;  // and which way.
   size_t segment = 0;                          // A segment's number,
   size_t length = 0;                           // and how many of the next tasks belong to it.
+  // For a claimed run, `op` lies in no block. The run is `length` ops from the step `segment`.
 };
 
 // A model with a kernel picked and prepared for each op, and copies put in where a value crosses

@@ -27,6 +27,8 @@ constexpr bool kHasControlFlow = has_feature("control_flow");
 // Targets that have memory of their own.
 constexpr bool kHasDevices = has_feature("devices");
 constexpr bool kHasEntryPoints = has_feature("entry_points");
+// Backends that are written against lite_backend.h.
+constexpr bool kHasPlugins = kHasDevices && has_feature("plugins");
 constexpr bool kHasState = has_feature("state");
 // Without it, a PReLU runs after the register epilogue.
 constexpr bool kHasRegisterPrelu = has_feature("register_prelu");

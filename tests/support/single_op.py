@@ -6,21 +6,8 @@ import mmap
 import numpy as np
 
 import lite
-from lite.convert import compile_graph
-from lite.ir.graph import Graph, constant
-from lite.ir.types import TensorType
 from lite.kernels import reference
-
-
-def compile_case(case):
-    graph = Graph()
-    values = [
-        constant(array) if i in case.constants else graph.add_input(f"x{i}", TensorType.of(array))
-        for i, array in enumerate(case.inputs)
-    ]
-    for i, value in enumerate(graph.add(case.param, values).outputs):
-        graph.add_output(f"y{i or ''}", value)
-    return compile_graph(graph, passes=False)
+from lite.verification.conformance.single_op import compile_case, describe_case, mismatch
 
 
 def before_guard_page(array):
@@ -56,11 +43,5 @@ def assert_matches(actual, expected, case):
         for pair in zip(actual, expected, strict=True):
             assert_matches(*pair, case)
         return
-    described = f"{case.param} on {[str(TensorType.of(array)) for array in case.inputs]}"
-    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), described
-    if expected.dtype.kind != "f":
-        np.testing.assert_array_equal(actual, expected, described)
-        return
-    finite = np.abs(expected[np.isfinite(expected)], dtype=np.float64)
-    typical = max(finite.mean() if finite.size else 0, 1)
-    np.testing.assert_allclose(actual, expected, 2e-5, 2e-5 * typical, err_msg=described)
+    problem = mismatch(actual, expected)
+    assert not problem, f"{problem}, for {describe_case(case)}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lite import _native
 from lite.backends import Context
-from lite.errors import LiteError
+from lite.errors import LiteError, UnsupportedError
 from lite.format.codec import encode
 from lite.ir.dims import Dim
 from lite.ir.op import op_of
@@ -30,6 +30,9 @@ class NativeKernel(Kernel):
         self._kernel = _native.Kernel(
             backend, self.context.native, op_type, param, registers, inputs, outputs
         )
+        if not self.name:
+            label = self.context.place.label
+            raise UnsupportedError(f"no kernel on {label} for {op_type} with these operands")
 
     def reshape(self) -> int:
         inputs, outputs = self._rows()
