@@ -14,7 +14,7 @@ export ORT_DISABLE_TELEMETRY := 1
 .PHONY: web web-demo test-web race-web lint-web
 .PHONY: wheel check-wheels arm-instructions arm-loops
 .PHONY: generation generation-peers race-llm race-speech
-.PHONY: race-tflite pytorch figures random-graphs scaling java
+.PHONY: race-edge race-tflite pytorch figures random-graphs scaling java
 .PHONY: check-cpus platforms fuzz-lite asan ubsan tsan sanitize
 .PHONY: fuzz-paddle fuzz-tflite paddle-recordings paddle-toolkits
 
@@ -156,6 +156,10 @@ arm-instructions arm-loops: arm-%: build $(VENV)/.test
 
 race: race-tflite $(VENV)/.peers
 	$(BIN)/python -m benchmarks.race $(RACE_FLAGS)
+
+# Its first run installs PyTorch and LiteRT's converter, and exports the networks.
+race-edge: build $(VENV)/.peers
+	$(BIN)/python -m benchmarks.edge_race $(RACE_FLAGS)
 
 # TFLITE_FLAGS takes more .tflite files to race.
 race-tflite: build $(VENV)/.test

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from tools.models.edge import as_tflite
 from tools.models.zoo import Feed
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -84,8 +85,8 @@ def _start_openvino() -> Loader:
 
 
 def _convert_ncnn(source: Path, feed: Feed, folder: Path) -> Path:
-    if len(feed) != 1 or next(iter(feed.values())).ndim != 4:
-        raise ValueError("only image models are converted")
+    if [array.dtype for array in feed.values()] != [np.float32]:
+        raise ValueError("only models with one input, of floats, are converted")
     package = importlib.util.find_spec("pnnx")
     if not package or not package.origin:
         raise ImportError("pnnx is not installed")
@@ -106,16 +107,21 @@ def _start_ncnn() -> Loader:
         net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False
         net.load_param(str(path.with_suffix(".param")))
         net.load_model(str(path))
+        names = sorted(net.output_names())
 
         def run(inputs: Feed) -> list[Any]:
             (image,) = inputs.values()
             with net.create_extractor() as extractor:
                 extractor.input("in0", ncnn.Mat(image[0]))
-                return [np.array(extractor.extract("out0")[1])]
+                return [np.array(extractor.extract(name)[1]) for name in names]
 
         return run
 
     return make
+
+
+def _convert_litert(source: Path, feed: Feed, folder: Path) -> Path:
+    return source if source.suffix == ".tflite" else as_tflite(source)
 
 
 def _start_litert() -> Loader:
@@ -124,11 +130,15 @@ def _start_litert() -> Loader:
     def make(path: Path, feed: Feed, threads: int) -> Runner:
         interpreter = Interpreter(str(path), num_threads=threads)  # With XNNPACK, by default.
         interpreter.allocate_tensors()
-        sources = [tensor["index"] for tensor in interpreter.get_input_details()]
+        sources = {}
+        for tensor, array in zip(interpreter.get_input_details(), feed.values(), strict=True):
+            # A picture is made channels-last once, outside the runs, as an app's would come.
+            is_turned = array.ndim == 4 and tuple(tensor["shape"]) != array.shape
+            sources[tensor["index"]] = array.transpose(0, 2, 3, 1).copy() if is_turned else array
         results = [tensor["index"] for tensor in interpreter.get_output_details()]
 
         def run(inputs: Feed) -> list[Any]:
-            for index, array in zip(sources, inputs.values(), strict=True):
+            for index, array in sources.items():
                 interpreter.set_tensor(index, array)
             interpreter.invoke()
             return [interpreter.get_tensor(index) for index in results]
@@ -143,5 +153,6 @@ ENGINES = {
     "onnxruntime": Engine(_as_it_is, _start_onnxruntime),
     "openvino": Engine(_as_it_is, _start_openvino),
     "ncnn": Engine(_convert_ncnn, _start_ncnn),
-    "litert": Engine(_as_it_is, _start_litert),
+    "litert": Engine(_convert_litert, _start_litert),
 }
+TITLES = dict(zip(ENGINES, ("Lite", "onnxruntime", "OpenVINO", "ncnn", "LiteRT"), strict=True))

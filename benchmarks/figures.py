@@ -31,17 +31,20 @@ from unittest import mock
 import numpy as np
 
 import lite
-from benchmarks import from_c, quantization
-from benchmarks.tables import table
+from benchmarks import edge_race, from_c, quantization
+from benchmarks.engines import TITLES
+from benchmarks.race import lead
+from benchmarks.tables import digits, table
 from lite import _native
 from tools import tailor
 from tools.models import large, zoo
+from tools.models.edge import HELD_OUT, PROFILED
 from tools.native_build import ROOT, build_library
 
 PAGES = ("README.md", "docs/performance.md")
 Regions = dict[str, str]  # Markdown, by the name of the region that it fills.
 
-_ENGINES = {"lite": "Lite", "onnxruntime": "onnxruntime", "openvino": "OpenVINO", "ncnn": "ncnn"}
+_ENGINES = {name: title for name, title in TITLES.items() if name != "litert"}
 _HEADLINES = (
     ("A run, on one thread", "1", "run_ms", "as fast"),
     ("A run, on two threads", "2", "run_ms", "as fast"),
@@ -70,40 +73,30 @@ class Run:
     quick: bool
 
 
-def _digits(number: float) -> str:
-    """Three significant digits, with no exponent."""
-    return np.format_float_positional(number, 3, fractional=False, trim="-")
-
-
 def _cores() -> int:
     return len(os.sched_getaffinity(0))
-
-
-def _lead(row: dict[str, dict[str, float]], measure: str) -> float:
-    """The best peer's figure over Lite's."""
-    return min(row[peer][measure] for peer in row if peer != "lite") / row["lite"][measure]
 
 
 def race_tables(results: dict[str, dict[str, dict[str, dict[str, float]]]]) -> Regions:
     """`results` is the race's JSON: by thread count, model, engine and measure."""
 
     def leads(threads: str, measure: str) -> list[float]:
-        return [_lead(row, measure) for row in results[threads].values()]
+        return [lead(row, measure) for row in results[threads].values()]
 
     def mean(threads: str, measure: str) -> float:
         return statistics.geometric_mean(leads(threads, measure))
 
     def times(model: str, engine: str) -> str:
         rows = (results[threads][model] for threads in "12")
-        return ", ".join(_digits(row[engine]["run_ms"]) for row in rows if engine in row)
+        return ", ".join(digits(row[engine]["run_ms"]) for row in rows if engine in row)
 
     runs, starts = [], []
     for model, row in results["1"].items():
-        both = ", ".join(f"{_lead(results[threads][model], 'run_ms'):.2f}x" for threads in "12")
+        both = ", ".join(f"{lead(results[threads][model], 'run_ms'):.2f}x" for threads in "12")
         runs.append([model, *(times(model, engine) for engine in _ENGINES), both])
         starts.append([model])
         for measure in ("start_ms", "memory_mb"):
-            starts[-1] += [_digits(row["lite"][measure]), f"{_lead(row, measure):.1f}x"]
+            starts[-1] += [digits(row["lite"][measure]), f"{lead(row, measure):.1f}x"]
     means = ", ".join(f"{mean(threads, 'run_ms'):.2f}x" for threads in "12")
     runs.append(["geometric mean", *[""] * len(_ENGINES), means])
     headlines = [
@@ -124,6 +117,13 @@ def race(run: Run) -> Regions:
     brief = ["--models", "ppocr_cls", "silero_vad", "--rounds", "1", "--seconds", "0.05"]
     subprocess.run([*map(str, command), *brief * run.quick], cwd=ROOT, check=True)
     return race_tables(json.loads(results.read_text()))
+
+
+def edge(run: Run) -> Regions:
+    groups = {"profiled": PROFILED, "held-out": HELD_OUT}
+    if run.quick:
+        return {name: edge_race.race(group[:1], 1, 0.02) for name, group in groups.items()}
+    return {name: edge_race.race(group) for name, group in groups.items()}
 
 
 def tflite(run: Run) -> Regions:
@@ -187,12 +187,12 @@ def quantized(run: Run) -> Regions:
         entry.files = files
         times = entry.times(2 if run.quick else 25)
         if quantization.PEER in times:
-            lead = np.median(times[quantization.PEER] / times["int8"])
-            against_peer.append([model, _digits(np.median(times["int8"])), f"{lead:.2f}x"])
+            ratio = np.median(times[quantization.PEER] / times["int8"])
+            against_peer.append([model, digits(np.median(times["int8"])), f"{ratio:.2f}x"])
         if model not in zoo.FLOAT_MODELS:
             continue
         megabytes = files["float32"].stat().st_size / 1e6
-        cells = {"float32": [f"{megabytes:.1f} MB", f"{_digits(np.median(times['float32']))} ms"]}
+        cells = {"float32": [f"{megabytes:.1f} MB", f"{digits(np.median(times['float32']))} ms"]}
         for mode in quantization.MODES[1:]:
             speed = np.median(times["float32"] / times[mode])
             cells[mode] = [f"{files[mode].stat().st_size / 1e6 / megabytes:.3f}x", f"{speed:.2f}x"]
@@ -210,7 +210,7 @@ def calls(run: Run) -> Regions:
     timer = from_c.build_timer(run.scratch)
     models = ["silero_vad"] if run.quick else ["mobilenet_v2", "ppocr_cls", "minilm"]
     measured = (from_c.measure(timer, model, 1, 1 if run.quick else 10) for model in models)
-    rows = [[model, *(_digits(float(ms)) for ms in times[:3])] for model, *times in measured]
+    rows = [[model, *(digits(float(ms)) for ms in times[:3])] for model, *times in measured]
     return {"calls": table(["Model", "Load from C", "Run from C", "Run from Python"], rows)}
 
 
@@ -220,7 +220,7 @@ def pictures(run: Run) -> Regions:
     isas, rows = vector_isas(), []
     for kind, results in measure_all(2 if run.quick else 25).items():
         usual = results[(1280, 720), 320]
-        rows.append([kind, _digits(usual[isas[0]]), _digits(usual["ncnn"])])
+        rows.append([kind, digits(usual[isas[0]]), digits(usual["ncnn"])])
         for isa in isas:
             leads = [ms["ncnn"] / ms[isa] for ms in results.values()]
             rows[-1].append(f"{statistics.geometric_mean(leads):.1f}x ({min(leads):.1f}x)")
@@ -261,6 +261,7 @@ def library(run: Run) -> Regions:
 
 SECTIONS: dict[str, Callable[[Run], Regions]] = {
     "race": race,
+    "edge": edge,
     "tflite": tflite,
     "language": language,
     "larger-language": larger_language,

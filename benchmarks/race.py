@@ -19,12 +19,13 @@ import numpy as np
 
 from benchmarks.chart import chart
 from benchmarks.engines import ENGINES
+from tools.models.edge import EDGE_MODELS
 from tools.models.hub import HUB_MODELS
 from tools.models.zoo import FLOAT_MODELS, MODELS, Feed
 
 Figures = dict[str, dict[str, float]]  # By engine, then by measure.
 
-_MODELS = MODELS | HUB_MODELS
+_MODELS = MODELS | HUB_MODELS | EDGE_MODELS
 _MEASURES = {
     "run_ms": "median run, ms",
     "start_ms": "load and first run, ms",
@@ -97,12 +98,17 @@ class Heat:
         self.files.pop(engine, None)
 
 
+def lead(figures: Figures, measure: str) -> float:
+    """The best peer's figure over Lite's."""
+    best = min(figures[peer][measure] for peer in figures if peer != "lite")
+    return best / figures["lite"][measure]
+
+
 def table(rows: dict[str, Figures], engines: list[str], measure: str) -> str:
     lines, leads = [["model", *engines, "best peer / lite"], ["---"] * (len(engines) + 2)], []
     for name, figures in rows.items():
         values = {engine: figures[engine][measure] for engine in figures}
-        peers = [value for engine, value in values.items() if engine != "lite"]
-        leads.append(min(peers) / values["lite"])
+        leads.append(lead(figures, measure))
         cells = [f"{values[engine]:.3g}" if engine in values else "" for engine in engines]
         lines.append([name, *cells, f"{leads[-1]:.2f}x"])
     mean = statistics.geometric_mean(leads)

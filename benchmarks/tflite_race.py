@@ -15,7 +15,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from benchmarks.race import Heat
-from benchmarks.tables import table
+from benchmarks.tables import leads_cell, table
 from tools.models.tflite_zoo import MODELS
 from tools.models.zoo import Feed
 
@@ -56,14 +56,10 @@ def race(extras: Sequence[Path] = (), rounds: int = 5, seconds: float = 0.15) ->
             sizes = [f"{file.stat().st_size / 1e3:,.0f}" for file in (heat.files["lite"], source)]
         times = [", ".join(f"{lap[engine]['run_ms']:.3g}" for lap in laps) for engine in _ENGINES]
         leads.append([lap["litert"]["run_ms"] / lap["lite"]["run_ms"] for lap in laps])
-        lines.append([source.stem, *times, _in_cell(leads[-1]), *sizes])
+        lines.append([source.stem, *times, leads_cell(leads[-1]), *sizes])
     means = [statistics.geometric_mean(column) for column in zip(*leads, strict=True)]
-    lines.append(["geometric mean", "", "", _in_cell(means), "", ""])
+    lines.append(["geometric mean", "", "", leads_cell(means), "", ""])
     return table(head, lines)
-
-
-def _in_cell(leads: Sequence[float]) -> str:
-    return ", ".join(f"{lead:.2f}x" for lead in leads)
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,14 +23,19 @@ Generator = np.random.Generator
 _EXPORTER = ("torch==2.13.0", "transformers==4.49.0", "onnx", "onnxscript")
 
 
-def run_exporter(script: Path, *arguments: str | Path) -> None:
-    """Runs a script that needs torch."""
-    folder = CACHE / "exporter"
-    python, installed = folder / "bin" / "python", folder / "_".join(_EXPORTER)
+def run_exporter(
+    script: Path,
+    *arguments: str | Path,
+    name: str = "exporter",
+    packages: Sequence[str] = _EXPORTER,
+) -> None:
+    """Runs a script that needs torch, in the environment of this `name`."""
+    folder = CACHE / name
+    python, installed = folder / "bin" / "python", folder / "_".join(packages)
     if not installed.exists():
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
         pip = [sys.executable, "-m", "pip", "--python", str(python)]
-        subprocess.run([*pip, "install", "-q", "--no-compile", *_EXPORTER], check=True)
+        subprocess.run([*pip, "install", "-q", "--no-compile", *packages], check=True)
         installed.touch()
     subprocess.run([python, "-W", "ignore", script, *arguments], check=True, stdout=sys.stderr)
 
