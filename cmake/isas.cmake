@@ -12,7 +12,7 @@ if(architecture STREQUAL "x86_64")
     endforeach()
   endif()
   # These microkernels run several long chains of dependent steps, which this pass interleaves.
-  set_property(SOURCE native/kernels/microkernels/elementwise/steps.cc native/kernels/microkernels/reduction/normalize.cc
+  set_property(SOURCE native/kernels/microkernels/elementwise/steps.cc native/kernels/microkernels/reduction/softmax.cc
     PROPERTY COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
   # With registers allocated loop by loop, a tile copies its sums about in each step.
   set_property(SOURCE native/kernels/microkernels/gemm/gemm.cc

@@ -29,6 +29,7 @@ from lite.ops import (
     CachedAttentionParam,
     CacheWriteParam,
     ConvChainParam,
+    GridSampleParam,
     LayerNormParam,
     RotaryParam,
     TreeEnsembleParam,
@@ -244,10 +245,11 @@ def _is_new(param: object) -> bool:
     if isinstance(param, LayerNormParam):
         return not param.centres
     if isinstance(param, ConvChainParam):
-        return any(layer.type == "pad" or _is_new(layer.param) for layer in param.layers)
+        newly_chained = "layer_norm", "pad", "slice"
+        return any(layer.type in newly_chained or _is_new(layer.param) for layer in param.layers)
     if isinstance(param, BlockDenseParam | BlockGatherParam):
         return True
-    if isinstance(param, TreeEnsembleParam | WeightOnlyDenseParam):
+    if isinstance(param, TreeEnsembleParam | WeightOnlyDenseParam | GridSampleParam):
         return True
     return isinstance(param, QuantizedParam) and param.has_weight_zero_points
 

@@ -268,3 +268,24 @@ def roi_align(
     require_equal(regions.shape[0], images.shape[0], "each region needs its image's index")
     require_at_most(1, x.shape[1] * x.shape[2], "the image is empty")
     return x.with_shape((regions.shape[0], param.height, param.width, x.shape[3]))
+
+
+@dataclass(frozen=True)
+class GridSampleParam:
+    """Reads each image of [N, H, W, C] bilinearly at P points, which gives [N, P, C].
+
+    Inputs 1 and 2 are the points' rows and columns, [N, P], with pixel centres at whole numbers.
+    All is zero around an image, and a point that is not finite gives NaN.
+    """
+
+
+@op("grid_sample", GridSampleParam)
+def grid_sample(
+    param: GridSampleParam, x: TensorType, rows: TensorType, columns: TensorType
+) -> TensorType:
+    require_float32(x, rows, columns)
+    require((x.rank, rows.rank, columns.rank) == (4, 2, 2), f"{rows} are not points of {x}")
+    require_equal(rows.shape[0], x.shape[0], "each image needs its own points")
+    for ours, theirs in zip(rows.shape, columns.shape, strict=True):
+        require_equal(ours, theirs, "each point needs a row and a column")
+    return x.with_shape((*rows.shape, x.shape[3]))

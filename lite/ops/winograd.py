@@ -33,6 +33,9 @@ class Tile:
         return math.prod(a + b - 1 for a, b in zip(self.kernel, self.outputs, strict=True))
 
 
+LONG_ROW_TILE = Tile((1, 5), (1, 4))
+
+
 @dataclass(frozen=True)
 class Winograd:
     """One kernel's tiles and conditions. Every kernel needs one group and strides of 1."""
@@ -46,6 +49,8 @@ class Winograd:
     input_cost: int
     output_cost: int
     weight_cost: int
+    # A row of more taps than any tile has, up to this many, is a sum of `LONG_ROW_TILE`'s.
+    most_row_taps: int = 0
 
     def tiles_for(
         self,
@@ -64,6 +69,8 @@ class Winograd:
             return ()
         rows, columns = (1, *window.kernel)[-2:]
         kernel = (1, rows) if is_one_column and columns == 1 else (rows, columns)
+        if kernel[0] == 1 and LONG_ROW_TILE.taps < kernel[1] <= self.most_row_taps:
+            return (LONG_ROW_TILE,)
         return tuple(tile for tile in self.tiles if tile.kernel == kernel)
 
 
@@ -81,6 +88,7 @@ FLOAT_WINOGRAD = Winograd(
     input_cost=10,
     output_cost=10,
     weight_cost=6,
+    most_row_taps=33,
 )
 QUANTIZED_WINOGRAD = Winograd(
     tiles=(Tile((3, 3), (2, 2)), Tile((3, 3), (4, 4)), Tile((1, 3), (1, 4)), Tile((1, 5), (1, 4))),

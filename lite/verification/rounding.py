@@ -36,6 +36,7 @@ _OTHER_SUMS = (
     ops.PoolParam,
     ops.ResizeParam,
     ops.RoiAlignParam,
+    ops.GridSampleParam,
     ops.SoftmaxParam,
     ops.LayerNormParam,
     ops.AttentionParam,
@@ -110,7 +111,8 @@ def _depth(param: object, inputs: Sequence[Array]) -> float:
         return int(inputs[1].shape[-2])
     if isinstance(param, ops.RecurrentParam):
         return param.hidden
-    return 4 if isinstance(param, ops.ResizeParam | ops.RoiAlignParam) else int(x.shape[-1])
+    is_bilinear = isinstance(param, ops.ResizeParam | ops.RoiAlignParam | ops.GridSampleParam)
+    return 4 if is_bilinear else int(x.shape[-1])
 
 
 @dataclass

@@ -23,6 +23,7 @@
   X(elementwise) \
   X(expand) \
   X(gather) \
+  X(grid_sample) \
   X(layer_norm) \
   X(matmul) \
   X(nms) \

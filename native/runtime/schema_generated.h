@@ -450,6 +450,11 @@ struct GatherParam {
   void fields(Visit&& visit) { visit(axis); }
 };
 
+struct GridSampleParam {
+  template <class Visit>
+  void fields(Visit&& visit) { visit(); }
+};
+
 struct IfParam {
   template <class Visit>
   void fields(Visit&& visit) { visit(); }

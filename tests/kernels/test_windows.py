@@ -34,7 +34,8 @@ def square(*fields):
 
 
 @pytest.mark.parametrize(
-    ("size", "stride", "dilation"), [(5, 1, 1), (3, 2, 1), (3, 1, 2), (5, 1, 3), (3, 2, 2)]
+    ("size", "stride", "dilation"),
+    [(5, 1, 1), (3, 2, 1), (3, 1, 2), (5, 1, 3), (3, 2, 2), (7, 1, 1), (7, 2, 1), (11, 1, 1)],
 )
 @pytest.mark.parametrize(("width", "channels"), [(150, 1030), (29, 21)], ids=["wide", "narrow"])
 def test_depthwise_rows(size, stride, dilation, width, channels, check):
@@ -47,6 +48,34 @@ def test_depthwise_rows(size, stride, dilation, width, channels, check):
     )
 
 
+@pytest.mark.parametrize("taps", [1, 2, 4, 9, 31, 48, 49])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_depthwise_rows_of_any_length(taps, stride, check):
+    rng, slide = (
+        np.random.default_rng(taps),
+        ops.Window((taps,), (stride,), (1,), (taps - 1,), (2,)),
+    )
+    check(
+        Case(
+            ops.DepthwiseConvParam(slide, 35),
+            [floats(rng, 2, 90, 35), weights(rng, taps, 35)],
+            (1,),
+        )
+    )
+
+
+@pytest.mark.parametrize("taps", [6, 7, 13])
+def test_a_long_row_in_a_chain_reads_only_its_own_rows(taps):
+    n = Net()
+    slide = ops.Window((1, taps), (1, 1), (1, 1), (0, 3), (0, 2))
+    x = n.relu(n.dense(n.input(2, 70, 90, 4), 48))
+    graph = n.outputs(n.tanh(n.add(ops.ConvParam(slide, 32), x, n.panels(1, taps * 48, 32))))
+    feed = {"x0": floats(n.rng, 2, 70, 90, 4) / 16}
+    expected, predictor = interpret(graph, feed), lite.load(compile_graph(graph), threads=2)
+    assert [op.type for op in predictor.placement()] == ["conv_chain"]
+    assert_close(predictor.run(feed), expected)
+
+
 @pytest.mark.parametrize(
     ("kernel", "dilations", "shape", "outputs"),
     [
@@ -56,6 +85,10 @@ def test_depthwise_rows(size, stride, dilation, width, channels, check):
         ((3, 3), (4, 2), (1, 33, 30, 150), 100),
         ((1, 5), (1, 3), (2, 3, 95, 96), 96),
         ((3, 1), (6, 1), (1, 143, 5, 200), 200),
+        ((1, 7), (1, 1), (2, 3, 95, 64), 40),
+        ((1, 9), (1, 3), (1, 1, 701, 37), 64),
+        ((1, 11), (1, 5), (2, 1, 302, 150), 100),
+        ((1, 31), (1, 2), (1, 2, 1503, 32), 20),
     ],
 )
 def test_dilated_winograd(kernel, dilations, shape, outputs, check):

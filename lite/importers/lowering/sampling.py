@@ -14,7 +14,7 @@ from lite.ir.conditions import require, require_at_most, require_equal
 from lite.ir.dims import Dim
 from lite.ir.graph import Value
 from lite.ir.types import DType
-from lite.ops import Fn, PadMode, RoiAlignParam
+from lite.ops import Fn, GridSampleParam, PadMode, RoiAlignParam
 
 _FAR_OUT = 8
 
@@ -102,6 +102,13 @@ def sample(
     The result is [batch, ..., channels].
     """
     batch, channels, *sizes = x.shape
+    if filter == Filter.LINEAR and [v.dtype for v in (x, *points)] == [DType.FLOAT32] * 3:
+        if border != Border.ZEROS:
+            pairs = zip(points, sizes, strict=True)
+            points = [_within(b, at, size, border, align_corners) for at, size in pairs]
+        places = points[0].shape
+        flat = (b.reshape(at, (batch, dims.product(places[1:]))) for at in points)
+        return b.reshape(b.add(GridSampleParam(), b.channels_last(x), *flat), (*places, channels))
     margins, zero = (0, *[1] * len(sizes), 0), b.scalar(0, x.dtype)
     framed = shapes.pad(b, b.channels_last(x), margins, margins, PadMode.CONSTANT, zero)
     pixels = b.reshape(framed, (dims.product(framed.shape[:-1]), channels))

@@ -1,4 +1,4 @@
-"""Pooling regions of an image."""
+"""Reading regions and points of an image."""
 
 from __future__ import annotations
 
@@ -41,3 +41,27 @@ class RoiAlign(CudaKernel):
         # Each block finds the samples again, so a region gets more only to fill the device.
         wanted = ceil_div(_BLOCKS_PER_MULTIPROCESSOR * self.context.device.multiprocessors, count)
         yield Launch("roi_align", (count, min(wanted, blocks_for(height * width * quads))), fields)
+
+
+@kernel("grid_sample", "cuda")
+class GridSample(CudaKernel):
+    def sources(self) -> list[str]:
+        return [read("grid_sample.cu")]
+
+    def launches(self) -> Iterator[Launch]:
+        (x, rows, columns), (y,) = self.inputs, self.outputs
+        images, points, channels = y.shape
+        quads = ceil_div(channels, 4)
+        fields = {
+            "y": y.address,
+            "x": x.address,
+            "rows": rows.address,
+            "columns": columns.address,
+            "count": images * points * quads,
+            "height": x.shape[1],
+            "width": x.shape[2],
+            "channels": channels,
+            "points": divisor(points),
+            "quads": divisor(quads),
+        }
+        yield Launch("grid_sample", (blocks_for(images * points * quads),), fields)

@@ -291,6 +291,12 @@ def resize(*shape: int) -> Call:
     return Call(param, [floats(*shape)])
 
 
+@workload("grid_sample", "4,096 points", *_IMAGE)
+def grid_sample(*shape: int) -> Call:
+    points = [np.abs(floats(shape[0], 4096)) * np.float32(size / 3) for size in shape[1:3]]
+    return Call(ops.GridSampleParam(), [floats(*shape), *points])
+
+
 @workload("roi_align", "64 regions, 7x7", *_IMAGE)
 def roi_align(*shape: int) -> Call:
     regions = np.abs(floats(64, 4)) * np.float32(min(shape[1:3]) / 4)

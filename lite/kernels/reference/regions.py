@@ -1,4 +1,4 @@
-"""Pooling regions of an image."""
+"""Reading regions and points of an image."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from lite.errors import LiteError
 from lite.ir.types import Array
 from lite.kernels.reference.movement import checked_indices
 from lite.kernels.reference.table import definition
-from lite.ops import RoiAlignParam
+from lite.ops import GridSampleParam, RoiAlignParam
 
 _MAX_SAMPLES = 4096
 
@@ -39,4 +39,21 @@ def roi_align(param: RoiAlignParam, x: Array, regions: Array, images: Array) -> 
             weights = np.multiply.outer(row_weights, column_weights)[..., None]
             terms = x[image][rows][:, :, columns] * weights
             result[index] = terms.max((1, 3)) if param.takes_max else 4 * terms.mean((1, 3))
+    return result
+
+
+@definition("grid_sample")
+def grid_sample(param: GridSampleParam, x: Array, rows: Array, columns: Array) -> Array:
+    framed = np.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
+
+    def taps(at: Array, size: int) -> list[tuple[Array, Array]]:
+        low = np.floor(at)
+        pixels = (np.nan_to_num(low + step).clip(-1, size).astype(np.int64) for step in (0, 1))
+        return list(zip(pixels, (1 - (at - low), at - low), strict=True))
+
+    result = np.zeros((*rows.shape, x.shape[3]), np.float32)
+    for row, height in taps(rows, x.shape[1]):
+        for column, width in taps(columns, x.shape[2]):
+            pixels = framed[np.arange(len(x))[:, None], row + 1, column + 1]
+            result += pixels * (height * width)[..., None]
     return result

@@ -177,6 +177,8 @@ def _jumps_on(node: Node, value: Value) -> bool:
     param = node.param
     if isinstance(param, ops.RoiAlignParam):
         return value in node.inputs[1:]
+    if isinstance(param, ops.GridSampleParam):  # It is continuous in its points too.
+        return False
     if isinstance(param, (*CARRIERS, ops.SoftmaxParam)):
         return not node.output.dtype.is_float
     return not isinstance(param, (*LINEAR_OPS, *NOISY_OPS))

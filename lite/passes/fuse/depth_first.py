@@ -28,6 +28,7 @@ _MAX_SMALL_OVERLAP = Fraction(1, 3)  # As a share of all the rows, where the ima
 _WINDOWED = (ops.ConvParam, ops.DepthwiseConvParam, ops.ConvTransposeParam, ops.PoolParam)
 _QUANTIZED = (ops.QuantizedConvParam, ops.QuantizedDepthwiseConvParam)
 _WEIGHTED = (*_WINDOWED, *_QUANTIZED, ops.DenseParam)
+_UNWEIGHTED = (ops.ResizeParam, ops.ElementwiseParam, ops.LayerNormParam)
 
 
 def _is_windowed(param: object) -> bool:
@@ -42,13 +43,16 @@ def _can_chain(node: Node) -> bool:
     if node.output.dtype != ops.DType.FLOAT32:
         return False
     match node.param:
+        case ops.SliceParam(starts, steps):
+            keeps_pixels = node.inputs[0].shape[:3] == node.output.shape[:3]
+            return keeps_pixels and starts[:3] == (0, 0, 0) and steps == (1, 1, 1, 1)
         case ops.ConcatParam(axis):
             return axis == 3
         case ops.PadParam(before, after):
             return all(amount == 0 for amount in before[:3] + after[:3])
         case ops.TransposeParam(perm):
             return perm == (0, 2, 3, 1)
-    return isinstance(node.param, (*_WEIGHTED, ops.ResizeParam, ops.ElementwiseParam))
+    return isinstance(node.param, (*_WEIGHTED, *_UNWEIGHTED))
 
 
 def _layers(node: Node) -> tuple[ops.FusedLayer, ...]:

@@ -25,6 +25,7 @@ _OP = 1000
 _MANY_ROWS = 160
 # By a filter's taps, the most that Winograd's method gains in float32.
 _BEST_WINOGRAD_GAIN = {9: 3.2, 3: 1.8, 5: 2.3}
+_LONG_ROW_GAIN = 1.8
 
 
 def _count(value: Value, sizes: SymbolValues) -> int:
@@ -53,7 +54,8 @@ def winograd_gain(layer: Layer, sizes: SymbolValues = typical_sizes) -> float:
         # Tiles are transformed on their way in and out, and the weights once in each run.
         tiles = max(_rows(layer, sizes) / tile.size, 1)
         transforms = 1 + method.output_cost / inputs + method.input_cost / outputs
-        gains.append(_BEST_WINOGRAD_GAIN[tile.taps] / (transforms + method.weight_cost / tiles))
+        best = _BEST_WINOGRAD_GAIN[tile.taps] if tile.taps == window.taps else _LONG_ROW_GAIN
+        gains.append(best / (transforms + method.weight_cost / tiles))
     return max(gains)
 
 

@@ -472,6 +472,8 @@ def _next_layer(rng: Rng, x: Any, alike: Sequence[int]) -> Any:
         (ops.PoolParam(ops.PoolKind.AVERAGE_WITH_PADDING, slide), []),
         (ops.ResizeParam(sizes, (0.0, 0.0), *sampling), []),
         (ops.PadParam(before, after, pick(rng, ops.PadMode)), [floats(rng)]),
+        (ops.SliceParam((0, 0, 0, ins // 3), (1,) * 4, (*x.shape[:3], ins - ins // 2)), []),
+        (ops.LayerNormParam(1.0, residual), [pick(rng, alike)]),
         (ops.ConcatParam(pick(rng, [1, 3, 3])), [pick(rng, alike)]),
         (ops.ResizeParam((1, x.shape[2]), (0.0, 0.0), *sampling), []),
         (ops.ElementwiseParam(residual), [floats(rng, x.shape[0], max(x.shape[1], 24), 1, 1)]),
@@ -734,6 +736,15 @@ def nms(rng: Rng) -> Case:
     counts = pick(rng, [3, size]), pick(rng, [4, size])
     param = ops.NmsParam(*counts, pick(rng, [0, 1]), pick(rng, [1, 0.9]))
     return Case(param, [boxes, scores, *limits])
+
+
+@maker("grid_sample")
+def grid_sample(rng: Rng) -> Case:
+    x = image(rng, 2, pick(rng, CHANNELS))
+    shape = len(x), int(rng.integers(40))
+    points = [rng.uniform(-2, size + 1, shape).round(pick(rng, [0, 3])) for size in x.shape[1:3]]
+    points[0][:, :1] = pick(rng, [0, 1e20, -3e9])
+    return Case(ops.GridSampleParam(), [x, *(at.astype("f") for at in points)])
 
 
 @maker("roi_align")

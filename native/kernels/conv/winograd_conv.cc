@@ -6,7 +6,7 @@ namespace {
 
 constexpr int64_t kCachedFloats = 160 << 10, kSharedFloats = 1 << 20, kFewTiles = 32;
 // A larger block hides no more of the weights' transform, and leaves the cache.
-constexpr int64_t kManyTiles = 256;
+constexpr int64_t kManyTiles = 256, kMostSpareTiles = 64;
 
 // As few equal parts as keep each within `most`, in multiples of `unit`.
 int64_t even_part(int64_t count, int64_t most, int64_t unit = 1) {
@@ -21,35 +21,39 @@ bool WinogradConv::choose_scheme(int64_t groups) {
     applies |= winograd_applies<Rules>(tile, g_, groups);
   if (!applies) return false;
   const int64_t taps = g_.y.taps * g_.x.taps;
-  scheme_ = taps == 3 ? Scheme::k3 : taps == 5 ? Scheme::k5 : Scheme::k3x3;
+  scheme_ = taps == 3 ? Scheme::k3 : g_.y.taps == 3 ? Scheme::k3x3 : Scheme::k5;
   y_ = Tiling(g_.y), x_ = Tiling(g_.x);
   points_ = y_.points * x_.points;
-  return true;
+  return x_.spare <= kMostSpareTiles;
 }
 
 bool WinogradConv::plan(const Geometry& geometry, int64_t groups, const ThreadPool& pool) {
   g_ = geometry;
   if (!choose_scheme(groups)) return false;
   const int64_t tiles = g_.batch * y_.tiles * x_.tiles, columns = round_up(g_.outputs, kPanel);
-  keeps_weights_ = points_ * g_.inputs * columns <= kCachedFloats && tiles > kFewTiles;
+  const int64_t depth = x_.parts * g_.inputs;
+  keeps_weights_ = points_ * depth * columns <= kCachedFloats && tiles > kFewTiles;
   fuses_weights_ = scheme_ == Scheme::k3x3 && tiles <= kFewTiles && g_.inputs <= kMaxChain;
 
   // Costs are in multiply-adds of a panel.
-  const double panels = double(columns / kPanel), products = panels * double(g_.inputs);
+  const double panels = double(columns / kPanel), products = panels * double(depth);
   const double transforms =
       Rules::kInputCost * double(ceil_div(g_.inputs, kPanel)) + Rules::kOutputCost * panels;
   tile_cycles_ = double(points_) * (products + transforms);
   double cost = fuses_weights_ ? 1.5 * tile_cycles_ * double(round_up(tiles, kTileGroup))
                                : tile_cycles_ * double(tiles) +
                                      Rules::kWeightCost * double(points_) * products;
-  double direct = double(g_.batch * g_.y.out * g_.x.out * g_.y.taps * g_.x.taps) * products;
+  double direct =
+      double(g_.batch * g_.y.out * g_.x.out * g_.y.taps * g_.x.taps) * panels * double(g_.inputs);
   if (cost > 0.9 * direct) return false;
 
   threads_ = pool.threads();
   // The output transform magnifies rounding errors, which grow less in a sum of short sums.
   // Where few tiles meet them, a piece's weights would also be much of the scratch.
-  piece_ = even_part(
-      g_.inputs, scheme_ == Scheme::k3x3 && tiles <= 2 * kFewTiles && !keeps_weights_ ? 64 : 128);
+  piece_ =
+      even_part(g_.inputs, scheme_ == Scheme::k3x3 && tiles <= 2 * kFewTiles && !keeps_weights_ ? 64
+                           : x_.parts > 2 ? 64
+                                          : 128);
   const int64_t tile_floats = points_ * round_up(g_.inputs, kPanel);
   if (keeps_weights_) {
     strip_ = columns;
@@ -64,7 +68,7 @@ bool WinogradConv::plan(const Geometry& geometry, int64_t groups, const ThreadPo
   const int64_t most = std::clamp(operand_floats / 2 / tile_floats, 2 * kFewTiles, kManyTiles);
   block_tiles_ =
       even_part(tiles, std::clamp(kSharedFloats / tile_floats, kFewTiles, most), kTileGroup);
-  bool has_room = points_ * (g_.inputs + block_tiles_) * 4 * kPanel <= 2 * kCachedFloats;
+  bool has_room = points_ * (depth + block_tiles_) * 4 * kPanel <= 2 * kCachedFloats;
   strip_ = fuses_weights_                                 ? kPanel
            : has_room && columns >= 8 * kPanel * threads_ ? 4 * kPanel
                                                           : 2 * kPanel;
@@ -86,9 +90,14 @@ void WinogradConv::step(Tile& tile) const {
 
 // A spare cache line after each point keeps the points from falling into one cache set.
 int64_t WinogradConv::buffer_floats(int64_t channels) const {
-  return points_ * (block_tiles_ * round_up(channels, kPanel) + kPanel);
+  return points_ * ((block_tiles_ + x_.spare) * round_up(channels, kPanel) + kPanel);
 }
-int64_t WinogradConv::weight_stride() const { return piece_ * strip_ + kPanel; }
+int64_t WinogradConv::weight_stride() const { return x_.parts * piece_ * strip_ + kPanel; }
+
+// The tiles whose inputs these read.
+Span WinogradConv::with_spare(const Job& job, Span tiles) const {
+  return {tiles.begin, std::min(tiles.end + x_.spare, job.tiles.end)};
+}
 
 WinogradConv::Buffer WinogradConv::buffer(float* data, int64_t channels) const {
   if (fuses_weights_) return {{data, kTileGroup * kPanel, grouped_tile(block_tiles_)}, 0};
@@ -130,20 +139,34 @@ void WinogradConv::transform_weights(const Job& job, Span columns, Span piece, f
   const int64_t depth = g_.y.taps * g_.x.taps * g_.inputs;
   for (int64_t column = columns.begin; column < columns.end; column += kPanel) {
     const float* taps = job.weights + column * depth + piece.begin * kPanel;
-    job.context.microkernels.winograd_weights(scheme_, taps, g_.inputs * kPanel, piece.size(), to,
-                                              weight_stride());
-    to += piece_ * kPanel;
+    const int64_t tap_stride = g_.inputs * kPanel;
+    for (int64_t part = 0; part < x_.parts; ++part, to += piece_ * kPanel) {
+      const int64_t first = part * x_.outputs;
+      const int64_t count = part + 1 < x_.parts ? x_.outputs : g_.y.taps * g_.x.taps - first;
+      job.context.microkernels.winograd_weights(scheme_, taps + first * tap_stride, tap_stride,
+                                                int(count), piece.size(), to, weight_stride());
+    }
   }
 }
 
 void WinogradConv::multiply(const Job& job, const Buffer& inputs, Span piece, const float* weights,
-                            int64_t tiles, int64_t columns, const Buffer& sums) const {
-  Gemm p = panel_gemm(weights, piece_, {0, tiles, 0, round_up(columns, kPanel / 2)});
+                            Span tiles, int64_t columns, const Buffer& sums) const {
+  const int64_t held = with_spare(job, tiles).size();
+  if (held <= x_.spare) return;
+  Gemm p = panel_gemm(weights, x_.parts * piece_,
+                      {0, held - x_.spare, 0, round_up(columns, kPanel / 2)});
   p.depth = piece.size();
   p.a_stride = inputs.tile_stride, p.c_stride = sums.tile_stride;
   p.prefetch_b = true;
+  const float* table[kManyTiles + kMostSpareTiles];
+  if (x_.parts > 1) {
+    for (int64_t tile = 0; tile < held; ++tile) table[tile] = inputs.of(tile).data;
+    p.table = table, p.a_stride = x_.step;
+    p.segments = x_.parts, p.segment_stride = piece_ * kPanel;
+  }
   for (int64_t point = 0; point < points_; ++point) {
-    p.a = inputs.points.data + point * inputs.points.stride + piece.begin;
+    const int64_t offset = point * inputs.points.stride + piece.begin;
+    p.table ? void(p.table_offset = offset) : void(p.a = inputs.points.data + offset);
     p.b = weights + point * weight_stride();
     p.c = sums.points.data + point * sums.points.stride;
     p.epilogue.residual_after = piece.begin ? p.c : nullptr;
@@ -172,7 +195,7 @@ void WinogradConv::transform_outputs(const Job& job, const Buffer& sums, Span ti
     target.rows = y_.outputs_from(y), target.columns = x_.outputs_from(x);
     if (g_.x.taps == 1) std::swap(target.rows, target.columns);
     target.epilogue = job.epilogue.register_part_at(pixel, columns.begin);
-    job.context.microkernels.winograd_outputs(target);
+    if (target.rows && target.columns) job.context.microkernels.winograd_outputs(target);
   }
   if (job.epilogue.has_rest()) run_rest(job, tiles, columns);
 }
@@ -181,6 +204,7 @@ void WinogradConv::transform_outputs(const Job& job, const Buffer& sums, Span ti
 void WinogradConv::run_rest(const Job& job, Span tiles, Span columns) const {
   Area pending{0, 0, columns.begin, columns.size()};
   auto add = [&](int64_t out_row, int64_t x, int64_t count) {
+    if (x >= g_.x.out) return;
     if (out_row * g_.x.out + x != pending.row + pending.rows) {
       job.epilogue.run_rest(pending);
       pending.row = out_row * g_.x.out + x, pending.rows = 0;
@@ -215,7 +239,7 @@ void WinogradConv::run_by_tiles(const Job& job, Span tiles, bool resumes) const 
     FlushDenormals flush;
     for (int64_t channel = 0; channel < g_.inputs; channel += piece_) {
       transform_weights(job, {begin * kPanel, end * kPanel}, piece_at(channel),
-                        weights(channel) + begin * kPanel * piece_);
+                        weights(channel) + begin * piece_floats());
     }
   });
   const int64_t block = even_part(tiles.size(), block_tiles_),
@@ -228,10 +252,9 @@ void WinogradConv::run_by_tiles(const Job& job, Span tiles, bool resumes) const 
                sums = buffer(own + buffer_floats(g_.inputs), strip_);
         for (int64_t first = tiles.begin + begin * block; begin < end; ++begin, first += block) {
           Span part{first, std::min(first + block, tiles.end)};
-          transform_inputs(job, part, inputs, first);
+          transform_inputs(job, with_spare(job, part), inputs, first);
           for (int64_t channel = 0; channel < g_.inputs; channel += piece_) {
-            multiply(job, inputs, piece_at(channel), weights(channel), part.size(), g_.outputs,
-                     sums);
+            multiply(job, inputs, piece_at(channel), weights(channel), part, g_.outputs, sums);
           }
           transform_outputs(job, sums, part, {0, g_.outputs});
         }
@@ -242,7 +265,7 @@ void WinogradConv::run_by_tiles(const Job& job, Span tiles, bool resumes) const 
 void WinogradConv::run_by_columns(const Job& job, Span tiles) const {
   ThreadPool& pool = job.context.pool;
   const Buffer inputs = buffer(job.scratch, g_.inputs);
-  pool.for_ranges(tiles.size(), double(tiles.size() * points_ * g_.inputs) / 2,
+  pool.for_ranges(with_spare(job, tiles).size(), double(tiles.size() * points_ * g_.inputs) / 2,
                   [&](int64_t begin, int64_t end, int) {
                     FlushDenormals flush;
                     transform_inputs(job, {tiles.begin + begin, tiles.begin + end}, inputs,
@@ -263,7 +286,7 @@ void WinogradConv::run_by_columns(const Job& job, Span tiles) const {
             float* weights = own + buffer_floats(strip_);
             for (int64_t channel = 0; channel < g_.inputs; channel += piece_) {
               transform_weights(job, columns, piece_at(channel), weights);
-              multiply(job, inputs, piece_at(channel), weights, tiles.size(), columns.size(), sums);
+              multiply(job, inputs, piece_at(channel), weights, tiles, columns.size(), sums);
             }
           }
           transform_outputs(job, sums, tiles, columns);
@@ -271,11 +294,11 @@ void WinogradConv::run_by_columns(const Job& job, Span tiles) const {
       });
 }
 
-void WinogradConv::run(const Job& job, Span out_rows, bool resumes) const {
+void WinogradConv::run(Job job, Span out_rows, bool resumes) const {
   auto tile_at = [&](int64_t out_row) {
     return (out_row / g_.y.out * y_.tiles + y_.tiles_before(out_row % g_.y.out)) * x_.tiles;
   };
-  const Span tiles{tile_at(out_rows.begin), tile_at(out_rows.end)};
+  const Span tiles = job.tiles = {tile_at(out_rows.begin), tile_at(out_rows.end)};
   if (keeps_weights_) return run_by_tiles(job, tiles, resumes);
   for (int64_t first = tiles.begin; first < tiles.end; first += block_tiles_) {
     run_by_columns(job, {first, std::min(first + block_tiles_, tiles.end)});

@@ -23,8 +23,9 @@ class WinogradConv {
     float *out, *scratch;
     const Epilogue& epilogue;
     HostContext& context;
+    Span tiles{};  // All those of this run, which `run` fills in.
   };
-  void run(const Job& job, Span out_rows, bool resumes) const;
+  void run(Job job, Span out_rows, bool resumes) const;
 
  private:
   using Rules = FloatWinogradRules;
@@ -44,13 +45,15 @@ class WinogradConv {
   void step(Tile& tile) const;
   Buffer buffer(float* data, int64_t channels) const;
   int64_t buffer_floats(int64_t channels) const;
+  int64_t piece_floats() const { return x_.parts * piece_ * kPanel; }  // Of one panel of weights.
+  Span with_spare(const Job& job, Span tiles) const;
   int64_t weight_stride() const;
   Span piece_at(int64_t channel) const { return {channel, std::min(channel + piece_, g_.inputs)}; }
 
   void transform_inputs(const Job& job, Span tiles, const Buffer& to, int64_t first) const;
   void transform_weights(const Job& job, Span columns, Span piece, float* to) const;
-  void multiply(const Job& job, const Buffer& inputs, Span piece, const float* weights,
-                int64_t tiles, int64_t columns, const Buffer& sums) const;
+  void multiply(const Job& job, const Buffer& inputs, Span piece, const float* weights, Span tiles,
+                int64_t columns, const Buffer& sums) const;
   void transform_outputs(const Job& job, const Buffer& sums, Span tiles, Span columns) const;
   void run_rest(const Job& job, Span tiles, Span columns) const;
   void run_by_tiles(const Job& job, Span tiles, bool resumes) const;

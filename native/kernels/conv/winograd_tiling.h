@@ -7,14 +7,22 @@ namespace lite {
 
 // Winograd's tiles along one axis. With a dilation of n, a tile takes every nth pixel, and a round
 // of n tiles interleaves.
+//
+// A long filter is cut into `parts` of four taps, of which the last may have five. Each part reads
+// the tile one round further on, so they share the transforms. The axis then ends in `spare` tiles
+// that have inputs but no outputs.
 struct Tiling {
+  static constexpr int64_t kMostTaps = 5;
+
   Tiling() = default;
   explicit Tiling(const Axis& own)
       : axis(own),
         outputs(own.taps > 1 ? 4 : 1),
-        points(outputs + own.taps - 1),
+        points(outputs + std::min<int64_t>(own.taps, kMostTaps) - 1),
         step(own.taps > 1 ? own.dilation : 1),
-        tiles(tiles_before(own.out)) {}
+        parts(own.taps > kMostTaps ? ceil_div(own.taps - 1, outputs) : 1),
+        spare((parts - 1) * step),
+        tiles(tiles_before(own.out) + spare) {}
 
   int64_t round() const { return step * outputs; }
   // A tile's first output.
@@ -26,7 +34,7 @@ struct Tiling {
     return output / round() * step + std::min(output % round(), step);
   }
   int outputs_from(int64_t start) const {
-    return int(std::min(outputs, steps_in(axis.out - start)));
+    return int(std::clamp<int64_t>(steps_in(axis.out - start), 0, outputs));
   }
 
   // Bit i says that a tile's ith input is one of the positions that the outputs read.
@@ -39,7 +47,7 @@ struct Tiling {
   }
 
   Axis axis;
-  int64_t outputs = 1, points = 1, step = 1, tiles = 0;
+  int64_t outputs = 1, points = 1, step = 1, parts = 1, spare = 0, tiles = 0;
 
  private:
   int64_t steps_in(int64_t distance) const {

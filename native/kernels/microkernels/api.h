@@ -162,6 +162,20 @@ struct Sample {
   float share;
 };
 
+// Bilinear samples of one image, around which lie pixels of `zeros`.
+struct SampledPoints {
+  const float *image, *zeros;
+  int64_t height, width, channels;
+  const float *rows, *columns;
+  int64_t count;
+  float* out;
+};
+
+// Two lows and two highs.
+struct Box {
+  float sides[4], area;
+};
+
 enum class ReduceOp { kSum, kMax, kMin };
 
 // out[c] = the reduction of in[i * strides[0] + j * strides[1] + c] over i and j. A sum is then

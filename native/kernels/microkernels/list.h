@@ -8,9 +8,10 @@ LITE_MICROKERNEL(typed_gemm, void(const TypedGemm&, int dtype))
 LITE_MICROKERNEL(depthwise, void(const DepthwiseRow&))
 LITE_MICROKERNEL(winograd_inputs, void(const TileSource&))
 LITE_MICROKERNEL(winograd_outputs, void(const TileTarget&))
-// From [depth][16] weights for each tap to as many for each point.
+// From [depth][16] weights for each tap to as many for each point. A row of five may have a
+// `count` of fewer, and then ends in zeros.
 LITE_MICROKERNEL(winograd_weights,
-    void(Scheme, const float* taps, int64_t tap_stride, int64_t depth, float* points,
+    void(Scheme, const float* taps, int64_t tap_stride, int count, int64_t depth, float* points,
          int64_t point_stride))
 // The GEMMs at the points of 3x3 tiles, with a panel of weights that is not yet transformed.
 LITE_MICROKERNEL(winograd_gemm,
@@ -25,6 +26,11 @@ LITE_MICROKERNEL(reduce_row, float(ReduceOp, const float* in, int64_t count))
 LITE_MICROKERNEL(blend_rows,
     void(const float* in, int64_t in_stride, const Sample*, int64_t rows, int64_t columns,
          float* out))
+LITE_MICROKERNEL(sample_points, void(const SampledPoints&))
+// Whether its intersection over union with any of some boxes exceeds a limit. Each of their five
+// numbers has a plane.
+LITE_MICROKERNEL(overlaps_any,
+    bool(const Box&, const float* planes, int64_t stride, int64_t count, float margin, float limit))
 LITE_MICROKERNEL(blend_pixel_pairs, void(const PixelPairs&))
 LITE_MICROKERNEL(store_pixel_row, void(const PixelRow&))
 LITE_MICROKERNEL(softmax_rows, void(const float* in, float* out, int64_t rows, int64_t length))

@@ -102,16 +102,13 @@ LITE_INLINE Vec log_erfc(Vec z) {
 
 LITE_INLINE Vec erf(Vec x) { return with_sign_of(abs(expm1_of_negative(log_erfc(abs(x)))), x); }
 
-// The first polynomial is log2 of the normal distribution's tail, and the second a power of two.
+// The polynomial is the normal distribution's tail to the power of -1/8, which needs no
+// exponential. The bound on the dividend keeps infinity from being divided by itself.
 LITE_INLINE Vec gelu(Vec x) {
-  Vec log = polynomial(abs(x), -2.15602885e-06f, 3.1458196e-05f, -0.000149778683f, -0.000221173552f,
-                       0.00716727901f, -0.0525623451f, -0.459189024f, -1.15110698f, -1.f);
-  log = at_least(log, splat(-127.f));
-  Vec shifted = log + kBiasedRounder, rest = log - (shifted - kBiasedRounder);
-  Vec tail = polynomial(rest, 0.00132647387f, 0.00967151667f, 0.0555073375f, 0.24022242f,
-                        0.693146978f, 1.f) *
-             as_exponent(shifted);
-  return x * (Bits(x) < 0 ? tail : 1.f - tail);
+  Vec root = polynomial(abs(x), 3.0044057e-06f, -1.57810337e-05f, 9.36322176e-05f, 0.00015538829f,
+                        0.00101974222f, 0.00940858573f, 0.0488273241f, 0.108761154f, 1.09050775f);
+  LITE_UNROLL for (int i = 0; i < 3; ++i) root *= root;
+  return at_least(x, Vec{}) - abs(at_most(x, splat(1e30f)) / root);
 }
 
 LITE_INLINE Vec gelu_tanh(Vec x) {

@@ -17,6 +17,7 @@ struct FloatWinogradRules {
   static constexpr int kInputCost = 10;
   static constexpr int kOutputCost = 10;
   static constexpr int kWeightCost = 6;
+  static constexpr int kMostRowTaps = 33;
 };
 
 struct QuantizedWinogradRules {
@@ -27,6 +28,7 @@ struct QuantizedWinogradRules {
   static constexpr int kInputCost = 8;
   static constexpr int kOutputCost = 10;
   static constexpr int kWeightCost = 5;
+  static constexpr int kMostRowTaps = 0;
 };
 
 }  // namespace lite

@@ -1,6 +1,6 @@
 // Softmax and layer norm, which share their rows among the threads.
 #include "kernels/elementwise/epilogue.h"
-#include "kernels/host_kernel.h"
+#include "kernels/row_kernel.h"
 
 namespace lite {
 namespace {
@@ -44,7 +44,7 @@ class Softmax : public HostKernel<Softmax, SoftmaxParam> {
   }
 };
 
-class LayerNorm : public HostKernel<LayerNorm, LayerNormParam> {
+class LayerNorm : public HostKernel<LayerNorm, LayerNormParam, RowKernel> {
  public:
   static constexpr const char* kName = "layer_norm";
   static constexpr size_t kInputs = 1;
@@ -55,13 +55,16 @@ class LayerNorm : public HostKernel<LayerNorm, LayerNormParam> {
     return 0;
   }
 
-  void run(const Operands& operands, char*) override {
+  void run_rows(const Operands& operands, char*, Span lines, bool) override {
     const Tensor &in = *operands.inputs[0], &out = *operands.outputs[0];
-    const int64_t count = in.shape.count(), length = in.shape.from_end(0);
-    const int64_t block = ceil_div(int64_t{4096}, length);
+    const int64_t width = in.shape.from_end(1), length = in.shape.from_end(0);
+    const int64_t count = lines.size() * width,
+                  block = round_up(ceil_div(int64_t{4096}, length), 4);
     epilogue_.bind(operands);
-    double cycles = double(count) / 2 + epilogue_.cycles();
-    pool().for_ranges(count / length, cycles, [&](int64_t begin, int64_t end, int) {
+    const double cycles =
+        double(count * length) * (0.5 + epilogue_.cycles() / double(in.shape.count()));
+    pool().for_ranges(count, cycles, [&](int64_t begin, int64_t end, int) {
+      begin += lines.begin * width, end += lines.begin * width;
       for (int64_t row = begin; row < end; row += block) {
         int64_t rows = std::min(block, end - row);
         microkernels().layer_norm(in.floats() + row * length, out.floats() + row * length, rows,

@@ -7,7 +7,7 @@ namespace {
 
 int64_t stride_of(const Shape& shape, int axis) { return shape.count(axis + 1, shape.rank); }
 
-// `Derived::describe(in, out)` adds the axes, and returns where in the input the copy starts.
+// `Derived::describe(in, out)` adds the axes.
 template <class Derived, class Param>
 class CopyKernel : public HostKernel<Derived, Param> {
  public:
@@ -18,27 +18,23 @@ class CopyKernel : public HostKernel<Derived, Param> {
     const Tensor &in = *operands.inputs[0], &out = *operands.outputs[0];
     expect_fit(in.dtype == out.dtype);
     copy_.start(in.dtype);
-    offset_ = static_cast<Derived&>(*this).describe(in.shape, out.shape) * item_size(in.dtype);
+    static_cast<Derived&>(*this).describe(in.shape, out.shape);
     return 0;
   }
 
   void run(const Operands& operands, char*) override {
-    copy_.run(operands.inputs[0]->raw() + offset_, operands.outputs[0]->raw(), this->context());
+    copy_.run(operands.inputs[0]->raw(), operands.outputs[0]->raw(), this->context());
   }
 
  protected:
   StridedCopy copy_;
-
- private:
-  size_t offset_ = 0;
 };
 
 // Most reshapes are views. This is for those that need memory of their own.
 struct Reshape : CopyKernel<Reshape, ReshapeParam> {
-  int64_t describe(const Shape& in, const Shape& out) {
+  void describe(const Shape& in, const Shape& out) {
     expect_fit(in.count() == out.count());
     copy_.add_axis(out.count(), 1, 1);
-    return 0;
   }
 };
 
@@ -89,11 +85,18 @@ class Transpose : public HostKernel<Transpose, TransposeParam, RowKernel> {
   int64_t strides_[kMaxRank] = {};
 };
 
-struct Slice : CopyKernel<Slice, SliceParam> {
-  int64_t describe(const Shape& in, const Shape& out) {
-    size_t rank = in.rank;
-    expect_fit(in.rank == out.rank && param_.starts.size() == rank && param_.steps.size() == rank);
-    int64_t offset = 0;
+class Slice : public HostKernel<Slice, SliceParam, RowKernel> {
+ public:
+  static constexpr const char* kName = "strided_copy";
+  static constexpr size_t kInputs = 1;
+
+  uint64_t plan(const Operands& operands) {
+    const Shape &in = operands.inputs[0]->shape, &out = operands.outputs[0]->shape;
+    const size_t rank = in.rank;
+    expect_fit(operands.inputs[0]->dtype == operands.outputs[0]->dtype && in.rank == out.rank &&
+               param_.starts.size() == rank && param_.steps.size() == rank);
+    whole_.start(operands.inputs[0]->dtype);
+    offset_ = 0, takes_channels_ = rank > 1;
     for (int axis = 0; axis < out.rank; ++axis) {
       int64_t first = param_.starts[axis], step = out[axis] > 1 ? param_.steps[axis] : 1;
       int64_t reach;
@@ -101,15 +104,42 @@ struct Slice : CopyKernel<Slice, SliceParam> {
           reach < -first || reach >= in[axis] - first) {
         fail("the slice leaves axis ", axis, ", of size ", in[axis]);
       }
-      offset += first * stride_of(in, axis);
-      copy_.add_axis(out[axis], step * stride_of(in, axis), stride_of(out, axis));
+      offset_ += first * stride_of(in, axis);
+      whole_.add_axis(out[axis], step * stride_of(in, axis), stride_of(out, axis));
+      takes_channels_ &= step == 1 && (axis + 1 == out.rank || out[axis] == in[axis]);
     }
-    return offset;
+    return 0;
   }
+
+  Reading reading(size_t) const override {
+    return takes_channels_ ? Reading::kAligned : Reading::kWhole;
+  }
+
+  // Only a run of channels can be taken from some of the rows.
+  void run_rows(const Operands& operands, char*, Span rows, bool) override {
+    const Tensor &in = *operands.inputs[0], &out = *operands.outputs[0];
+    const int64_t item = int64_t(item_size(in.dtype));
+    if (rows.size() == out.shape.count(0, out.shape.rank - 2)) {
+      return whole_.run(in.raw() + offset_ * item, out.raw(), context());
+    }
+    expect_fit(takes_channels_);
+    const int64_t width = out.shape.from_end(1), first = rows.begin * width;
+    const int64_t from = in.shape.from_end(0), to = out.shape.from_end(0);
+    StridedCopy copy;
+    copy.start(in.dtype);
+    copy.add_axis(rows.size() * width, from, to);
+    copy.add_axis(to, 1, 1);
+    copy.run(in.raw() + (first * from + offset_) * item, out.raw() + first * to * item, context());
+  }
+
+ private:
+  StridedCopy whole_;
+  int64_t offset_ = 0;
+  bool takes_channels_ = false;
 };
 
 struct Expand : CopyKernel<Expand, ExpandParam> {
-  int64_t describe(const Shape& in, const Shape& out) {
+  void describe(const Shape& in, const Shape& out) {
     expect_fit(in.rank <= out.rank);
     for (int axis = 0; axis < out.rank; ++axis) {
       int back = out.rank - 1 - axis;
@@ -118,7 +148,6 @@ struct Expand : CopyKernel<Expand, ExpandParam> {
       int64_t stride = size == 1 ? 0 : stride_of(in, in.rank - 1 - back);
       copy_.add_axis(out[axis], stride, stride_of(out, axis));
     }
-    return 0;
   }
 };
 

@@ -20,7 +20,9 @@ void StridedCopy::add_axis(int64_t size, int64_t from_stride, int64_t to_stride)
 
 void StridedCopy::copy_plane(const char* from, char* to, Axis rows, Axis columns,
                              const Microkernels& microkernels) const {
-  if (item_size_ == sizeof(float) && rows.from == 1 && columns.to == 1 && columns.from > 1) {
+  // To repeat each element a few times is to transpose as many copies of a row.
+  const bool turns = columns.from > 1 || (columns.from == 0 && columns.size <= kPanel);
+  if (item_size_ == sizeof(float) && rows.from == 1 && columns.to == 1 && turns) {
     return microkernels.transpose(reinterpret_cast<const float*>(from), columns.from,
                                   reinterpret_cast<float*>(to), rows.to, columns.size, rows.size);
   }

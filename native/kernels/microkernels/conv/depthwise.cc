@@ -9,6 +9,8 @@ namespace lite::LITE_ISA {
 namespace {
 
 constexpr int kPixels = 8;
+// Of a long kernel row at a time. More would not stay in 16 registers beside the sums.
+constexpr int kMostTaps = 4;
 constexpr bool kHasWideRows = is_built(LITE_BUILT_KERNELS, "wide_depthwise");
 // For the general window, which a build without wide rows seldom meets.
 constexpr int kAnyPixels = kHasWideRows ? kPixels : 2;
@@ -56,7 +58,25 @@ LITE_INLINE void add_rows_in_order(Vec (&sums)[kPixels][1], const DepthwiseRow& 
 }
 #endif
 
-// Bit i of `inside` says that the block's input column i is not padding.
+// Bit i of `inside` says that input column i is not padding.
+template <int kTaps, int kStride, bool kAtEdge, class Last>
+LITE_INLINE void add_taps(Vec (&sums)[kPixels][1], const float* in, int64_t step,
+                          const float* weights, uint32_t inside, Last lanes) {
+  Vec taps[kTaps];
+  LITE_UNROLL for (int tap = 0; tap < kTaps; ++tap) taps[tap] = load(weights + tap * kPanel);
+  LITE_UNROLL for (int column = 0; column < (kPixels - 1) * kStride + kTaps; ++column) {
+    if (column % kStride < kTaps && (!kAtEdge || __builtin_expect(inside >> column & 1, 1))) {
+      Vec value = load(in, lanes);
+      keep_in_register(value);
+      LITE_UNROLL for (int pixel = 0; pixel < kPixels; ++pixel) {
+        int tap = column - pixel * kStride;
+        if (tap >= 0 && tap < kTaps) sums[pixel][0] = fma(value, taps[tap], sums[pixel][0]);
+      }
+    }
+    advance(in, step);
+  }
+}
+
 template <int kTaps, int kStride, bool kAtEdge, class Last>
 LITE_INLINE void block(const DepthwiseRow& d, int64_t x, int64_t channel, int pixels,
                        uint32_t inside, Last lanes) {
@@ -73,8 +93,6 @@ LITE_INLINE void block(const DepthwiseRow& d, int64_t x, int64_t channel, int pi
   }
 #endif
   for (int64_t row = 0; row < d.row_count; ++row, weights += kTaps * kPanel) {
-    Vec taps[kTaps];
-    LITE_UNROLL for (int tap = 0; tap < kTaps; ++tap) taps[tap] = load(weights + tap * kPanel);
     const float* in = d.rows[row] + (x * kStride - d.pad) * step + channel;
     if (kLanes > 4 && d.prefetch) {
       // The next block's new pixels lie in one piece, of which each vector fetches its share.
@@ -82,16 +100,11 @@ LITE_INLINE void block(const DepthwiseRow& d, int64_t x, int64_t channel, int pi
       LITE_UNROLL for (int at = 0; at < kLanes * kPixels * kStride; at += kPanel)
           __builtin_prefetch(ahead + at, 0, 2);
     }
-    LITE_UNROLL for (int column = 0; column < kColumns; ++column) {
-      if (!kAtEdge || inside >> column & 1) {
-        Vec value = load(in, lanes);
-        keep_in_register(value);
-        LITE_UNROLL for (int pixel = 0; pixel < kPixels; ++pixel) {
-          int tap = column - pixel * kStride;
-          if (tap >= 0 && tap < kTaps) sums[pixel][0] = fma(value, taps[tap], sums[pixel][0]);
-        }
-      }
-      advance(in, step);
+    constexpr int kFirst = kTaps > kMostTaps + 1 && kRegisters < 32 ? kMostTaps : kTaps;
+    add_taps<kFirst, kStride, kAtEdge>(sums, in, step, weights, inside, lanes);
+    if constexpr (kFirst < kTaps) {
+      add_taps<kTaps - kFirst, kStride, kAtEdge>(
+          sums, in + kFirst * step, step, weights + kFirst * kPanel, inside >> kFirst, lanes);
     }
   }
   store_with_epilogue(sums, d.epilogue, d.out, region);
@@ -123,6 +136,51 @@ void unrolled_row(const DepthwiseRow& d) {
     }
   }
   if (kIsSparing && whole < d.channels) any_row(d, whole);
+}
+
+// For a kernel row of any length, a few taps at a time. Bit i of `inside` is as in `add_taps`.
+template <int kStride, bool kAtEdge>
+LITE_INLINE void long_block(const DepthwiseRow& d, int64_t x, int64_t channel, uint64_t inside) {
+  const int64_t step = d.pixel_stride;
+  Region<1, Whole> region{channel,
+                          x * step + channel,
+                          step,
+                          kAtEdge ? int(smaller(kPixels, d.out_width - x)) : kPixels,
+                          {}};
+  Vec sums[kPixels][1];
+  start_from_bias(sums, d.epilogue, region);
+  const float* weights = weights_of(d, channel);
+  for (int64_t row = 0; row < d.row_count; ++row) {
+    const float* in = d.rows[row] + (x * kStride - d.pad) * step + channel;
+    int64_t tap = 0;
+    for (; tap + kMostTaps <= d.taps; tap += kMostTaps, weights += kMostTaps * kPanel) {
+      add_taps<kMostTaps, kStride, kAtEdge>(sums, in + tap * step, step, weights,
+                                            uint32_t(inside >> tap), Whole{});
+    }
+    _Pragma("GCC unroll 1") for (; tap < d.taps; ++tap, weights += kPanel) {
+      add_taps<1, kStride, kAtEdge>(sums, in + tap * step, step, weights, uint32_t(inside >> tap),
+                                    Whole{});
+    }
+  }
+  store_with_epilogue(sums, d.epilogue, d.out, region);
+}
+
+constexpr int kMostLongTaps = 48;  // So that each of a block's columns has a bit.
+
+template <int kStride>
+void long_row(const DepthwiseRow& d) {
+  const int64_t whole = d.channels / kLanes * kLanes, columns = (kPixels - 1) * kStride + d.taps;
+  for (int64_t x = 0; x < d.out_width; x += kPixels) {
+    const int64_t first = x * kStride - d.pad, begin = smaller(larger(-first, 0), columns);
+    const int64_t end = larger(smaller(d.width - first, columns), begin);
+    const uint64_t inside = (uint64_t{1} << end) - (uint64_t{1} << begin);
+    const bool is_at_edge = end - begin < columns || x + kPixels > d.out_width;
+    for (int64_t channel = 0; channel < whole; channel += kLanes) {
+      is_at_edge ? long_block<kStride, true>(d, x, channel, inside)
+                 : long_block<kStride, false>(d, x, channel, inside);
+    }
+  }
+  if (whole < d.channels) any_row(d, whole);
 }
 
 // For any window. Each multiply-add loads its own input.
@@ -196,6 +254,8 @@ void depthwise(const DepthwiseRow& d) {
     if (d.taps == 5 && d.stride == 1) return unrolled_row<5, 1>(d);
     if (d.taps == 5 && d.stride == 2) return unrolled_row<5, 2>(d);
     if (d.taps == 7 && d.stride == 1) return unrolled_row<7, 1>(d);
+    if (!kIsSmallBuild && d.taps <= kMostLongTaps && d.stride <= 2)
+      return d.stride == 1 ? long_row<1>(d) : long_row<2>(d);
   }
   any_row(d, 0);
 }

@@ -89,14 +89,20 @@ void winograd_outputs(const TileTarget& tile) {
   });
 }
 
-void winograd_weights(Scheme scheme, const float* taps, int64_t tap_stride, int64_t depth,
-                      float* points, int64_t point_stride) {
+void winograd_weights(Scheme scheme, const float* taps, int64_t tap_stride, int count,
+                      int64_t depth, float* points, int64_t point_stride) {
   with_scheme(scheme, [&](auto y, auto x) __attribute__((always_inline)) {
     using Y = decltype(y);
     using X = decltype(x);
     for (int64_t at = 0; at < depth * kPanel; at += kLanes) {
       Vec rows[Y::kPoints][X::kTaps], values[X::kPoints];
-      transform_columns<Y, X>(taps + at, tap_stride, rows);
+      if constexpr (Y::kPoints == 1) {
+        LITE_UNROLL for (int i = 0; i < X::kTaps; ++i) {
+          rows[0][i] = i < count ? load(taps + at + i * tap_stride) : Vec{};
+        }
+      } else {
+        transform_columns<Y, X>(taps + at, tap_stride, rows);
+      }
       float* out = points + at;
       LITE_UNROLL for (int row = 0; row < Y::kPoints; ++row) {
         X::transform_taps(rows[row], values);

@@ -1,5 +1,6 @@
 // Copies of many short rows, which a call of memcpy for each would slow down.
 #include "kernels/microkernels/functions.h"
+#include "runtime/tailoring.h"
 #include "simd/integers.h"
 
 namespace lite::LITE_ISA {
@@ -28,6 +29,12 @@ LITE_INLINE void copy_in_pieces(ByteCopy c) {
 
 void copy_rows(const RowCopy& shared) {
   const RowCopy copy = shared;
+  if (!kIsSmallBuild && !copy.picks) {
+    constexpr int64_t kSize = sizeof(float);
+    return copy_bytes({reinterpret_cast<const char*>(copy.in), reinterpret_cast<char*>(copy.out),
+                       copy.in_stride * kSize, copy.out_stride * kSize, copy.rows,
+                       copy.columns * kSize});
+  }
   for (int64_t row = 0; row < copy.rows; ++row) {
     const float* from = copy.in + (copy.picks ? copy.picks[row] : row) * copy.in_stride;
     float* to = copy.out + row * copy.out_stride;

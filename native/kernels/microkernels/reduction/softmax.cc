@@ -1,6 +1,6 @@
-// Softmax and layer norm. Both may write over their input.
+// Softmax, which may write over its input.
 #include "kernels/microkernels/functions.h"
-#include "kernels/microkernels/register_epilogue.h"
+#include "kernels/microkernels/math.h"
 
 namespace lite::LITE_ISA {
 namespace {
@@ -9,25 +9,6 @@ constexpr float kLowest = -__builtin_inff();
 
 // Long rows are summed in blocks, so that their error grows slowly.
 constexpr int64_t kBlock = 256 * kLanes;
-
-// Sums `term(offset, lanes)`.
-template <class Term>
-LITE_INLINE Vec sum_of(int64_t length, const Term& term) {
-  Vec total{};
-  for (int64_t first = 0; first < length; first += kBlock) {
-    Vec sums[kTogether] = {};
-    int64_t at = first, end = smaller(first + kBlock, length);
-    for (; at + kTogetherLanes <= end; at += kTogetherLanes) {
-      LITE_UNROLL for (int v = 0; v < kTogether; ++v) sums[v] += term(at + v * kLanes, Whole{});
-    }
-    for (; at < end; at += kLanes) {
-      Part lanes(int(smaller(kLanes, end - at)));
-      sums[0] += padded(term(at, lanes), 0, lanes);
-    }
-    total += (sums[0] + sums[1]) + (sums[2] + sums[3]);
-  }
-  return sum_across(total);
-}
 
 // A row as a body of whole vectors, and a last one that may overlap it or be partial.
 class Row {
@@ -100,21 +81,6 @@ LITE_INLINE void scale_row(const Row& row, Vec scale, float* out) {
   row.write_last(out, last);
 }
 
-// A mean this many deviations from zero has a rounding error that would show in the results.
-constexpr float kFarMean = 8;
-
-// Returns the error of `mean`, which is the mean of what it leaves, and corrects the variance.
-[[gnu::noinline]] Vec recentre(const float* in, int64_t length, Vec mean, Vec& variance) {
-  Vec error = sum_of(length, [&](int64_t at, auto lanes) { return load(in + at, lanes) - mean; });
-  error /= float(length);
-  variance = sum_of(length, [&](int64_t at, auto lanes) {
-    Vec centred = load(in + at, lanes) - mean - error;
-    return centred * centred;
-  });
-  variance /= float(length);
-  return error;
-}
-
 }  // namespace
 
 // Each pass needs the last one's result, so short rows take a pass together while they wait.
@@ -150,34 +116,6 @@ void softmax_columns(const float* in, float* out, int64_t length, int64_t column
       store(out + at, load(out + at, lanes) * scale, lanes);
     }
   });
-}
-
-void layer_norm(const float* in, float* out, int64_t rows, int64_t length, float epsilon,
-                bool centres, const RegisterEpilogue& shared) {
-  const RegisterEpilogue epilogue = shared;
-  for (int64_t row = 0; row < rows; ++row, in += length) {
-    Vec mean{};
-    if (centres)
-      mean = sum_of(length, [&](int64_t at, auto lanes) { return load(in + at, lanes); });
-    mean /= float(length);
-    Vec variance = sum_of(length, [&](int64_t at, auto lanes) {
-      Vec centred = load(in + at, lanes) - mean;
-      return centred * centred;
-    });
-    variance /= float(length);
-    Vec error{};
-    if (__builtin_expect(mean[0] * mean[0] > kFarMean * kFarMean * variance[0], false)) {
-      error = recentre(in, length, mean, variance);
-    }
-    Vec scale = 1.f / sqrt(variance + epsilon);
-    for_vectors(length, [&](int64_t at, auto lanes) __attribute__((always_inline)) {
-      Region<1, decltype(lanes)> region{at, row * length + at, 0, 1, lanes};
-      Vec sums[1][1];
-      start_from_bias(sums, epilogue, region);
-      sums[0][0] += (load(in + at, lanes) - mean - error) * scale;
-      store_with_epilogue(sums, epilogue, out, region);
-    });
-  }
 }
 
 }  // namespace lite::LITE_ISA
