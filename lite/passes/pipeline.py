@@ -4,10 +4,18 @@ from __future__ import annotations
 
 from lite.ir.graph import Graph
 from lite.passes.framework.driver import Driver
-from lite.passes.fuse import activations, affine, attention, depth_first, gating, normalization
+from lite.passes.fuse import (
+    activations,
+    affine,
+    attention,
+    depth_first,
+    gating,
+    linear,
+    normalization,
+)
 from lite.passes.fuse.epilogues import fuse_epilogue, merge_chain
-from lite.passes.layout import transposes, upsampling
-from lite.passes.layout.hoisting import hoist_above_reshape
+from lite.passes.layout import regrouping, shuffles, transposes, upsampling
+from lite.passes.layout.hoisting import hoist_above_concat, hoist_above_reshape
 from lite.passes.phases import NeedsSharers, Phases, run_phases, without_rules
 from lite.passes.quantization import imported, qdq
 from lite.passes.quantization.float16 import use_float16_weights
@@ -32,13 +40,18 @@ FUSING: Phases = (
     (*_TIDY, *transposes.SINKING),
     (*_TIDY, *transposes.ABSORBING, *_RECOGNISE, *convolutions.RULES),
     # Merging scales and shifts hides the spellings that recognition looks for, so it comes later.
-    NeedsSharers((*_TIDY, *lookups.RULES, hoist_above_reshape, *affine.BACKWARD)),
+    NeedsSharers(
+        (*_TIDY, *lookups.RULES, hoist_above_reshape, hoist_above_concat, *affine.BACKWARD)
+    ),
     (*_TIDY, *affine.FORWARD, *affine.BACKWARD),
+    (*_TIDY, upsampling.dense_over_parts, *linear.RULES, *affine.BACKWARD),
     (*_TIDY, *gating.RULES, hoist_above_reshape, attention.keep_heads_apart),
     # Each layer takes its own bias and activation before chains can claim them.
     (*_TIDY, hoist_above_reshape, fuse_epilogue, *upsampling.RULES),
     (*_TIDY, hoist_above_reshape, fuse_epilogue, merge_chain, lookups.fold_into_table),
     (*_TIDY, transposes.merge_transposes, *attention.RULES),
+    # A merged transpose can no longer cancel another, or be absorbed by attention.
+    (*_TIDY, *shuffles.RULES, regrouping.merge_across_reshape),
     (*imported.RULES, use_float16_weights),
     *qdq.PHASES,
 )

@@ -12,12 +12,12 @@ from lite.convert import compile_graph
 from lite.importers import import_model
 from lite.passes.framework.driver import Driver
 from lite.passes.pipeline import run_passes
-from tests.properties import layers, spellings
+from tests.properties import blocks, layers, spellings
 from tests.properties.grower import Grower, scale_of
 from tests.properties.harsh import harsh_model
 from tests.support.onnx_models import save
 
-_MOVES = layers.MOVES + spellings.MOVES
+_MOVES = layers.MOVES + spellings.MOVES + blocks.MOVES
 _TOLERANCE = 1e-4
 _MAX_REWRITES = 5000
 _MODES = ("fp16", "bf16", "int8-weights", "int8-dynamic")

@@ -172,6 +172,12 @@ def shift_between_layers(g, x):
     return dense(g, g.arithmetic("Add", x, g.constant(g.pick([0.03, -0.05, 3, -15, 1e4]))))
 
 
+def stacked_layers(g, x):
+    """Linear ops with only a shift between them, which may be merged or change places."""
+    x = dense(g, clip(g, dense(g, x)))
+    return dense(g, g.arithmetic("Add", x, g.constant(g.pick([0.03, -15, 1e4]))))
+
+
 def conv(g, x):
     channels, taps = x.shape[1], g.pick([1, 2])
     groups = g.pick([1, channels])
@@ -317,6 +323,7 @@ MOVES = [
     *(gate, clip, squash, squash, hard_swish, scaled_matmul, batch_norm, average_pool),
     *(transpose, gather, concat, pad, resize, size_arithmetic, arg_max, power),
     shift_between_layers,
+    stacked_layers,
 ]
 
 

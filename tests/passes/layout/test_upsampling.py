@@ -61,3 +61,22 @@ def test_a_sum_with_whole_weights_keeps_its_order():
     large = resized(n, n.sigmoid(n.input(1, 5, 6, 24)), LINEAR)
     y = n.add(ops.DenseParam(8), large, constant(pack(np.ones((24, 8), np.float32))))
     assert optimized(n.outputs(n.floor(y))) == ["sigmoid", "resize", "dense floor"]
+
+
+@pytest.mark.parametrize("interpolation", [LINEAR, NEAREST])
+@pytest.mark.parametrize("readers", [1, 2])
+def test_a_layer_on_joined_images_takes_the_upsampled_part_small(interpolation, readers):
+    n = Net()
+    large = resized(n, activations(n), interpolation)
+    joined = n.concat([n.input(*large.shape[:3], 5), large, n.input(*large.shape[:3], 2)], 3)
+    graph = n.outputs(*(n.relu(n.plus(n.dense(joined, 8), n.random(8))) for _ in range(readers)))
+    each = ["dense", "dense add add clip", "resize"]
+    assert sorted(optimized(graph)) == sorted(["conv clip", "concat", *each * readers])
+
+
+def test_joined_images_that_are_needed_whole_are_not_taken_apart():
+    n = Net()
+    large = resized(n, activations(n), NEAREST)
+    joined = n.concat([large, n.input(*large.shape)], 3)
+    graph = n.outputs(n.dense(joined, 8), n.tanh(joined))
+    assert optimized(graph) == ["conv clip", "resize", "concat", "dense", "tanh"]

@@ -1,0 +1,74 @@
+"""Moves that add a block of an image network, now and then with a near miss."""
+
+import numpy as np
+
+
+def _pointwise(g, x, inputs, outputs):
+    bias = [g.weights(outputs)] * g.chance(0.6)
+    weights = np.float32(g.rng.uniform(-1, 1, (outputs, inputs, 1, 1)) / inputs**0.5)
+    return g.op("Conv", x, weights, *bias)
+
+
+def _activations(g, x, channels):
+    g.need(x.rank == 4 and x.shape[1])
+    return g.op("Relu", _pointwise(g, x, x.shape[1], channels))
+
+
+def _reshaped(g, x, *middle):
+    """With other axes in place of its channels."""
+    sizes = g.op("Shape", x, end=1), list(middle), g.op("Shape", x, start=-2)
+    return g.op("Reshape", x, g.op("Concat", *sizes, axis=0))
+
+
+def shuffle(g, x):
+    y = _activations(g, x, 12)
+    for _ in range(g.pick([1, 2, 3])):
+        kept, changed = (g.op("Slice", y, [at], [at + 6], [1]) for at in (g.miss(0, 3), 6))
+        y, groups = g.op("Concat", kept, _pointwise(g, changed, 6, 6), axis=1), g.pick([2, 2, 3])
+        y = g.op("Transpose", _reshaped(g, y, groups, 12 // groups), perm=[0, 2, 1, 3, 4])
+        y = _reshaped(g, y, 12)
+    if g.chance(0.5):
+        weights = np.float32(g.rng.uniform(-0.4, 0.4, (12, 1, 3, 3)))
+        y = g.op("Conv", y, weights, g.weights(12), group=12, pads=[1] * 4)
+    _pointwise(g, y, 12, 5)
+
+
+def neck(g, x):
+    def doubled(channels):
+        mode = g.pick(["nearest", "linear"])
+        return g.op("Resize", _activations(g, x, channels), "", [1.0, 1.0, 2.0, 2.0], mode=mode)
+
+    parts = [doubled(16), g.op(g.pick(["Tanh", "Identity"]), doubled(3))]
+    _pointwise(g, g.op("Concat", *parts[:: g.pick([1, -1])], axis=1), 19, 6)
+
+
+def branches(g, x):
+    y = _activations(g, x, 4)
+    joined = g.op("Concat", _pointwise(g, y, 4, 3), g.miss(_pointwise(g, y, 4, 4), y), axis=1)
+    g.op("Relu", g.op("Mul", joined, g.weights(*g.miss((7, 1, 1), ()))))
+
+
+def transition(g, x):
+    y = _pointwise(g, _activations(g, x, 6), 6, 9)
+    if g.chance(0.5):
+        _pointwise(g, y, 9, 4)
+    else:
+        g.need(all(min(sample.shape[2:]) >= 2 for sample in x.samples))
+        window = {"kernel_shape": [2, 2], "strides": [2, 2], "pads": [g.miss(0, 1)] * 4}
+        g.op("AveragePool", y, count_include_pad=g.pick([0, 1]), **window)
+
+
+def group_norm(g, x):
+    y, groups = _activations(g, x, 6), g.miss(1, 2)
+    rows = g.op("Reshape", y, [0, groups, -1])
+    rows = g.op("InstanceNormalization", rows, g.weights(groups), g.weights(groups), epsilon=0.1)
+    _pointwise(g, g.op("Reshape", rows, g.op("Shape", y)), 6, 4)
+
+
+def patches(g, x):
+    y = g.op("Transpose", _reshaped(g, _activations(g, x, 12), 3, 2, 2), perm=[0, 1, 4, 2, 5, 3])
+    y = g.op("Reshape", y, g.pick([[0, 3, -1, 2], [0, -1, 4], [0, 3, 2, -1]]))
+    g.op("Transpose", y)
+
+
+MOVES = [shuffle, neck, branches, transition, group_norm, patches]
