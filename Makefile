@@ -15,6 +15,8 @@ export ORT_DISABLE_TELEMETRY := 1
 .PHONY: wheel check-wheels arm-instructions arm-loops
 .PHONY: generation generation-peers race-llm race-speech
 .PHONY: race-edge race-tflite pytorch figures random-graphs scaling java
+.PHONY: race-tflite pytorch figures random-graphs scaling java
+.PHONY: vulkan test-vulkan check-vulkan race-vulkan
 .PHONY: check-cpus platforms fuzz-lite asan ubsan tsan sanitize
 .PHONY: fuzz-paddle fuzz-tflite paddle-recordings paddle-toolkits
 
@@ -38,6 +40,22 @@ test: build $(VENV)/.test
 # On the machine's GPU, or with none on a stand-in driver. It needs the CUDA toolkit.
 test-cuda: build $(VENV)/.cuda
 	$(BIN)/python -m pytest tests/cuda $(PYTEST_FLAGS)
+
+# It is installed apart, so that the other tests see only the built-in targets.
+VULKAN_SITE := $(CURDIR)/build/vulkan/site
+vulkan: $(VENV)/.dev
+	$(BIN)/pip install -q --no-deps --no-build-isolation --upgrade --target $(VULKAN_SITE) \
+	  -Cbuild-dir=$(CURDIR)/build/vulkan -Ccmake.define.LITE_WERROR=$(if $(CI),ON,OFF) \
+	  -Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=$(CURDIR)/tools/ccache.sh ./native/backends/vulkan
+
+# On the machine's first Vulkan device, under the validation layers. The second runs every model.
+check-vulkan: ZOO_FLAG := --whole-zoo
+test-vulkan check-vulkan: build vulkan $(VENV)/.test
+	PYTHONPATH=$(VULKAN_SITE) LITE_VULKAN_ARCHIVE=$(CURDIR)/build/vulkan/liblite_vulkan.a \
+	  $(BIN)/python -m pytest tests/vulkan $(ZOO_FLAG) $(PYTEST_FLAGS)
+
+race-vulkan: build vulkan $(VENV)/.peers
+	PYTHONPATH=$(VULKAN_SITE) $(BIN)/python -m benchmarks.vulkan_race $(RACE_FLAGS)
 
 # For a machine with a GPU, and with PyTorch in $(PYTHON). With the kit it needs no network.
 gpu-check: | build/gpu-kit

@@ -1,7 +1,6 @@
 /* Makes tests/capi/driver.c load on the targets that the environment names, and log to stderr.
  *
  * TARGETS and LIBRARIES are lists with commas. LINKED names the table of a backend to link in. */
-#define _POSIX_C_SOURCE 200809L
 #include <lite_backend.h>
 #include <stdio.h>
 #include <stdlib.h>
