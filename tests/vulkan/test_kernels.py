@@ -13,7 +13,7 @@ from lite.kernels import open_backend
 from lite.ops import DType, Fn, Step
 from lite.verification.conformance.kernels import check_kernel
 from lite.verification.conformance.life_cycle import CHECKS, check_life_cycle
-from tests.support.op_cases import Case, any_array, floats, weights
+from tests.support.op_cases import Case, any_array, cases, floats, weights
 from tests.support.single_op import assert_matches, compile_case, expected_of, run_case
 from tests.support.tools import ROOT
 
@@ -21,6 +21,11 @@ SOURCE = ROOT / "native/backends/vulkan"
 OPS = re.findall(r"X\((\w+)\)", (SOURCE / "kernels/table.h").read_text())
 EDGES = np.float32([0, -0.0, 1, -1, 0.5, -2.5, 1e-4, -1e-9, 1e-30, 30, -30, 100, -100, 1e30, -1e30])
 EDGES = np.append(EDGES, np.float32([np.inf, -np.inf, np.nan]))
+INTEGER_CASES = [
+    case
+    for case in cases("quantized_conv", 90)
+    if case.param.dtype == DType.UINT8 and case.inputs[0].size * case.inputs[1].size < 2e8
+]
 rng = np.random.default_rng(0)
 
 
@@ -45,14 +50,36 @@ def test_it_conforms_on_the_least_device(probe, whole_zoo):
         outcomes = [check_life_cycle(name, least) for name in CHECKS]
         outcomes += [check_kernel(op, least, 3) for op in (OPS if whole_zoo else ["attention"])]
         check(Case(ops.SoftmaxParam(1), [floats(rng, 2, 999)]), least)
+        check(INTEGER_CASES[0], least)
     assert [each.failures for each in outcomes if each.failures] == []
-    assert counts["copies"] > 0 and counts["subgroup_shaders"] == 0
+    assert counts["copies"] > 0 and counts["subgroup_shaders"] == counts["dot_shaders"] == 0
 
 
-def test_subgroups_are_used_where_there_are_some(probe):
+def test_subgroups_and_dot_products_are_used_where_there_are_some(probe):
+    backend = open_backend("vulkan")
     with probe.counting() as counts:
-        check(Case(ops.SoftmaxParam(1), [floats(rng, 2, 999)]), open_backend("vulkan"))
-    assert counts["subgroup_shaders"] == 1
+        check(Case(ops.SoftmaxParam(1), [floats(rng, 2, 999)]), backend)
+        check(INTEGER_CASES[0], backend)
+    if "llvmpipe" in backend.description:
+        assert counts["subgroup_shaders"] == counts["dot_shaders"] == 1
+
+
+def test_integer_layers_are_exact(vulkan, whole_zoo):
+    for case in INTEGER_CASES[: 30 if whole_zoo else 6]:
+        check(case, vulkan)
+
+
+def test_quantizing_a_nan_is_an_error(vulkan):
+    x, scale, zero_point = np.float32([0.24, 0.25, 0.75, -9, 1e9]), np.float32(0.5), np.float32(3)
+    case = one_step(Fn.QUANTIZE, x, np.array(scale), np.array(zero_point), dtype=DType.UINT8)
+    check(case, vulkan)
+    x[4] = np.nan
+    with pytest.raises(LiteError, match="cannot quantize a NaN"):
+        run_case(case, targets=vulkan)
+    layer = next(each for each in INTEGER_CASES if each.param.epilogue)
+    spoiled = [*layer.inputs[:2], np.full_like(layer.inputs[2], np.nan), *layer.inputs[3:]]
+    with pytest.raises(LiteError, match="cannot quantize a NaN"):
+        run_case(Case(layer.param, spoiled, layer.constants), targets=vulkan)
 
 
 UNARY = "NEG ABS SIGN FLOOR CEIL ROUND SQRT EXP LOG LOG1P EXPM1 TANH ERF SIGMOID SOFTPLUS SILU"

@@ -12,7 +12,8 @@ from pathlib import Path
 
 OUT_OF_DEVICE_MEMORY, INITIALIZATION_FAILED, DEVICE_LOST = -2, -3, -4
 PROBE, VALIDATION = "VK_LAYER_LITE_probe", "VK_LAYER_KHRONOS_validation"
-_COUNTS = ("dispatches", "barriers", "copies", "submissions", "subgroup_shaders", "cache_bytes")
+_COUNTS: tuple[str, ...] = ("dispatches", "barriers", "copies", "submissions")
+_COUNTS += ("subgroup_shaders", "dot_shaders", "cache_bytes")
 _SYSTEM_LAYERS = "/usr/share/vulkan/explicit_layer.d"
 
 

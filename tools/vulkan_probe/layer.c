@@ -6,7 +6,16 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-enum { kDispatches, kBarriers, kCopies, kSubmissions, kSubgroupShaders, kCacheBytes, kCounts };
+enum {
+  kDispatches,
+  kBarriers,
+  kCopies,
+  kSubmissions,
+  kSubgroupShaders,
+  kDotShaders,
+  kCacheBytes,
+  kCounts
+};
 EXPORT uint64_t probe_counts[kCounts];
 /* The least device is discrete, and the host cannot reach its own memory. */
 EXPORT int probe_is_least, probe_drops_barriers;
@@ -19,7 +28,7 @@ static PFN_vkGetDeviceProcAddr next_in_device;
 
 /* clang-format off */
 #define INSTANCE_HOOKS(X) X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceProperties2) \
-  X(GetPhysicalDeviceMemoryProperties)
+  X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceFeatures2)
 #define DEVICE_HOOKS(X) X(BeginCommandBuffer) X(CmdDispatch) X(CmdPipelineBarrier) \
   X(CmdCopyBuffer) X(QueueSubmit) X(WaitForFences) X(AllocateMemory) X(CreateBuffer) \
   X(GetBufferMemoryRequirements) X(CreateComputePipelines) X(AllocateDescriptorSets) \
@@ -115,9 +124,10 @@ static VkResult AllocateDescriptorSets(VkDevice device, const VkDescriptorSetAll
 /* A module starts with five words, and then declares its capabilities. */
 static VkResult CreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo* info,
                                    const VkAllocationCallbacks* allocator, VkShaderModule* made) {
-  enum { kOpCapability = 2 << 16 | 17, kGroupNonUniformArithmetic = 63 };
+  enum { kOpCapability = 2 << 16 | 17, kGroupNonUniformArithmetic = 63, kDotProduct = 6019 };
   for (const uint32_t* word = info->pCode + 5; word[0] == kOpCapability; word += 2) {
     probe_counts[kSubgroupShaders] += word[1] == kGroupNonUniformArithmetic;
+    probe_counts[kDotShaders] += word[1] == kDotProduct;
   }
   return next_CreateShaderModule(device, info, allocator, made);
 }
@@ -185,6 +195,15 @@ static void GetPhysicalDeviceProperties2(VkPhysicalDevice device,
     if (more->sType != VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES) continue;
     ((VkPhysicalDeviceSubgroupProperties*)more)->supportedOperations =
         VK_SUBGROUP_FEATURE_BASIC_BIT;
+  }
+}
+
+static void GetPhysicalDeviceFeatures2(VkPhysicalDevice device, VkPhysicalDeviceFeatures2* all) {
+  next_GetPhysicalDeviceFeatures2(device, all);
+  for (VkBaseOutStructure* more = all->pNext; more && probe_is_least; more = more->pNext) {
+    if (more->sType != VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES)
+      continue;
+    ((VkPhysicalDeviceShaderIntegerDotProductFeatures*)more)->shaderIntegerDotProduct = VK_FALSE;
   }
 }
 

@@ -35,7 +35,8 @@ Abilities abilities_of(const Device& device) {
   const uint64_t range =
       std::min<uint64_t>(device.properties.limits.maxStorageBufferRange, INT32_MAX);
   // A binding starts up to 256 bytes early, and ends with a whole vector.
-  return {range - 256 - 16, caps_loops ? 60'000 : UINT64_MAX, device.has_subgroup_sums};
+  return {range - 256 - 16, caps_loops ? 60'000 : UINT64_MAX, device.has_subgroup_sums,
+          device.has_dot_products};
 }
 
 Plan plan_of(void* context, void* kernel, const lite_call& call) {

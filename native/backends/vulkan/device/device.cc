@@ -1,6 +1,7 @@
 #include "device/device.h"
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 namespace lite_vulkan {
@@ -52,6 +53,27 @@ bool sums_in_subgroups(VkInstance instance, VkPhysicalDevice device) {
          (subgroups.supportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT);
 }
 
+constexpr const char* kDotProducts = VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME;
+
+// What to ask for, which is nothing if the device lacks them.
+auto dot_product_features(VkInstance instance, VkPhysicalDevice device) {
+  auto features = info_of<VkPhysicalDeviceShaderIntegerDotProductFeaturesKHR>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES_KHR);
+  const auto get_features = reinterpret_cast<PFN_vkGetPhysicalDeviceFeatures2>(
+      vkGetInstanceProcAddr(instance, "vkGetPhysicalDeviceFeatures2"));
+  uint32_t count = 0;
+  vkEnumerateDeviceExtensionProperties(device, nullptr, &count, nullptr);
+  std::vector<VkExtensionProperties> extensions(count);
+  vkEnumerateDeviceExtensionProperties(device, nullptr, &count, extensions.data());
+  for (const VkExtensionProperties& extension : extensions) {
+    if (!get_features || std::strcmp(extension.extensionName, kDotProducts)) continue;
+    auto all = info_of<VkPhysicalDeviceFeatures2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2);
+    all.pNext = &features;
+    get_features(device, &all);
+  }
+  return features;
+}
+
 }  // namespace
 
 Device::Device(int number) {
@@ -94,6 +116,11 @@ void Device::open(int number) {
   queue.queueFamilyIndex = queue_family, queue.queueCount = 1, queue.pQueuePriorities = &priority;
   auto device_info = info_of<VkDeviceCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO);
   device_info.queueCreateInfoCount = 1, device_info.pQueueCreateInfos = &queue;
+  const auto dot_products = dot_product_features(instance, chosen);
+  if ((has_dot_products = dot_products.shaderIntegerDotProduct)) {
+    device_info.pNext = &dot_products;
+    device_info.enabledExtensionCount = 1, device_info.ppEnabledExtensionNames = &kDotProducts;
+  }
   VkDevice device;
   check(vkCreateDevice(chosen, &device_info, nullptr, &device), "opening the device");
   handle = device;

@@ -58,7 +58,7 @@ class Device {
   uint32_t queue_family = 0;
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceMemoryProperties memory{};
-  bool has_subgroup_sums = false;
+  bool has_subgroup_sums = false, has_dot_products = false;
 
  private:
   void open(int number);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "device/failure.h"
@@ -12,7 +13,15 @@ namespace lite_vulkan {
 constexpr uint32_t kWorkgroup = 64;
 constexpr size_t kVectorBytes = 16;
 // Operands before these are a program's, or a list of parts.
-enum : size_t { kA = 16, kB, kC, kOperandCount };
+enum : size_t { kA = 16, kB, kC };
+enum : size_t {
+  kWeightSums = kC + 1,
+  kZeroPoint,
+  kWeightZeroPoints,
+  kAddend,
+  kAddendScales,
+  kOperandCount
+};
 
 // The numbers of the specialization constants. A shader's own come first.
 enum : size_t {
@@ -47,6 +56,11 @@ struct Access {
   std::vector<char> table;  // What the host has worked out, in place of a location.
 };
 
+// What a shader may report: a bad index along an axis of that size, or else a NaN to be quantized.
+struct Fault {
+  std::optional<int64_t> axis_size = {};
+};
+
 struct Dispatch {
   explicit Dispatch(const Shader& code) : shader(&code) {}
 
@@ -61,8 +75,8 @@ struct Dispatch {
   Arguments arguments{};
   std::vector<Access> reads;
   Access output;
-  uint64_t loops = 0;         // About how many rounds of its loops one invocation makes.
-  int64_t indexed_size = -1;  // For a shader that reports bad indices, the size of their axis.
+  uint64_t loops = 0;  // About how many rounds of its loops one invocation makes.
+  std::optional<Fault> fault;
 };
 
 }  // namespace lite_vulkan

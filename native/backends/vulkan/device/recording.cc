@@ -87,7 +87,7 @@ std::vector<Recording::Binding> Recording::bind_reads(const Dispatch& dispatch) 
       shared->members.push_back(own.members[0]);
     }
   }
-  const size_t slots = kReadSlots - (dispatch.indexed_size >= 0);
+  const size_t slots = kReadSlots - dispatch.fault.has_value();
   if (bindings.size() > slots) gather_spare(bindings, slots);
   if (!bindings.empty() && bindings.back().end - bindings.back().begin > most) {
     throw Failure("an op's operands are too large for this device's storage buffers");
@@ -188,11 +188,11 @@ void Recording::add(Dispatch dispatch) {
   buffers[kArgumentsBinding] = {stored.block->handle(), stored.offset, sizeof arguments};
   // A binding that no operand needs must still be valid.
   std::fill(buffers + 1 + bindings.size(), buffers + kArgumentsBinding, buffers[kArgumentsBinding]);
-  if (dispatch.indexed_size >= 0) {
-    const Fault::Report none{};
+  if (dispatch.fault) {
+    const Report none{};
     const Region report = store(&none, sizeof none);
     buffers[kReadSlots] = {report.block->handle(), report.offset, sizeof none};
-    faults_.push_back({reinterpret_cast<Fault::Report*>(report.mapped()), dispatch.indexed_size});
+    faults_.push_back({reinterpret_cast<Report*>(report.mapped()), *dispatch.fault});
   }
 
   const VkPipeline pipeline = gpu_.pipelines.get(*dispatch.shader, dispatch.constants);
@@ -230,7 +230,7 @@ void Recording::submit() {
     if (i == held_.size()) held_.push_back(used_[i].lock());
     if (!held_[i]) throw Failure("a recording uses a buffer that has been freed");
   }
-  for (const Fault& fault : faults_) fault.report->is_set = 0;
+  for (const auto& fault : faults_) fault.first->is_set = 0;
   device_.submit(commands_, fence_.handle);
   is_running_ = true;
 }
@@ -240,10 +240,15 @@ void Recording::finish() {
   is_running_ = false;
   device_.wait(fence_.handle);
   held_.clear();
-  for (const Fault& fault : faults_) {
-    if (!fault.report->is_set) continue;
-    throw Failure("gather: index " + std::to_string(fault.report->index) +
-                  " is out of range for an axis of size " + std::to_string(fault.axis_size));
+  for (const auto& [report, fault] : faults_) {
+    if (!report->is_set) continue;
+    if (!fault.axis_size) {
+      throw Failure(
+          "cannot quantize a NaN, or with a scale that is not finite: check the inputs for NaN and "
+          "infinity");
+    }
+    throw Failure("gather: index " + std::to_string(report->index) +
+                  " is out of range for an axis of size " + std::to_string(*fault.axis_size));
   }
 }
 

@@ -38,13 +38,9 @@ class Recording {
     VkDeviceSize begin, end;
     std::vector<std::pair<const Access*, VkDeviceSize>> members;  // With their offsets.
   };
-  struct Fault {
-    struct Report {
-      uint32_t is_set, unused;
-      int64_t index;
-    };
-    Report* report;
-    int64_t axis_size;
+  struct Report {
+    uint32_t is_set, unused;
+    int64_t index;
   };
 
   Region store(const void* bytes, size_t size);
@@ -66,7 +62,7 @@ class Recording {
   std::vector<std::shared_ptr<Block>> stores_, spills_;
   VkDeviceSize stored_ = 0;
   Hazards hazards_;
-  std::vector<Fault> faults_;
+  std::vector<std::pair<Report*, Fault>> faults_;
   // It holds the blocks that it uses only while it is being made or run, so that they can be freed.
   std::vector<std::weak_ptr<Block>> used_;
   std::vector<std::shared_ptr<Block>> held_;

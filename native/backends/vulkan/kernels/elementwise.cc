@@ -12,7 +12,11 @@ class Elementwise final : public Kernel {
 
   void plan(const Operands& operands, Plan& plan) const override {
     const lite_value& y = operands.output;
-    Dispatch dispatch(program_.is_long() ? shaders::elementwise_long : shaders::elementwise);
+    const Shader* const variants[2][2] = {
+        {&shaders::elementwise, &shaders::elementwise_long},
+        {&shaders::elementwise_checked, &shaders::elementwise_checked_long}};
+    Dispatch dispatch(*variants[program_.quantizes()][program_.is_long()]);
+    if (program_.quantizes()) dispatch.fault = Fault{};
     dispatch.arguments.sizes[0] = four(from_end(y, 0));
     program_.bind(dispatch, operands, shape_of(y), true);
     write(dispatch, y, count_of(y) % 4 == 0);

@@ -1,5 +1,5 @@
 // The ops that shaders/gemm.comp does.
-#include "kernels/program.h"
+#include "kernels/requantize.h"
 #include "kernels/table.h"
 #include "kernels/window.h"
 
@@ -14,6 +14,7 @@ constexpr int64_t kPanel = 16;
 // Each of `planes` is a `rows` by `width` result.
 struct Problem {
   int64_t planes, rows, width, groups, taps, depth;
+  bool can_split = true;
 };
 
 // Larger tiles read less for each product, but a GPU needs thousands of invocations to be busy.
@@ -25,7 +26,8 @@ void launch_tiles(Dispatch& dispatch, const Problem& problem, bool is_deep, Plan
   const int64_t steps = is_deep ? problem.depth / 4 : problem.depth;
   const int64_t vectors = problem.width > 4 && problem.rows >= 4 && tiles(4, 2) >= kBusy ? 2 : 1;
   const int64_t rows = problem.rows >= 4 && tiles(4, 1) >= kBusy / 8 ? 4 : 1;
-  const int64_t split = rows == 1 && steps >= 32 && tiles(1, 1) < kBusy ? 8 : 1;
+  const int64_t split =
+      problem.can_split && rows == 1 && steps >= 32 && tiles(1, 1) < kBusy ? 8 : 1;
   const int64_t in_group = kWorkgroup / split, columns = ceil_div(problem.width, 4 * vectors);
   const int64_t row_tiles = ceil_div(problem.rows, rows);
   const int64_t widest = in_group / power_of_two_from(row_tiles, 8);
@@ -51,58 +53,76 @@ bool read_rows(Dispatch& dispatch, const lite_value& x, int64_t depth) {
   return is_deep;
 }
 
-// A dense layer or a convolution, on float32 weights or on narrower ones with scales.
-class Layer final : public Kernel {
- public:
-  Layer(const lite_op& op, Kind kind, const Window& window, int64_t channels, int64_t groups,
-        lite_list epilogue, bool has_scales)
-      : kind_(kind),
-        window_(window),
-        channels_(channels),
-        groups_(groups),
-        has_scales_(has_scales),
-        epilogue_(Program::epilogue(epilogue, op, 2 + has_scales)) {
-    const lite_dtype weights = op.inputs[1]->dtype;
-    require(op.inputs[0]->dtype == LITE_FLOAT32 && groups > 0 && channels % groups == 0);
-    require(has_scales ? weights == LITE_FLOAT16 || weights == LITE_INT8 : weights == LITE_FLOAT32);
-    require(!has_scales || op.inputs[2]->dtype == LITE_FLOAT32);
+// What a dense layer and the convolutions share, whatever their types.
+struct Geometry {
+  Geometry(Kind own, const Window& slide, int64_t channel_count, int64_t group_count)
+      : kind(own), window(slide), channels(channel_count), groups(group_count) {
+    require(groups > 0 && channels % groups == 0);
   }
 
-  const char* name() const override { return kind_ == kDense ? "tiled_gemm" : "implicit_gemm"; }
+  // A transposed convolution's kernel columns lie side by side in its matrix.
+  int64_t matrices_beside() const { return kind == kTransposedConv ? window.kernel[1] : 1; }
 
-  void plan(const Operands& operands, Plan& plan) const override {
+  Problem describe(Dispatch& dispatch, const Operands& operands, const Plan& plan) const {
     const lite_value &x = operands[0], &weights = operands[1], &y = operands.output;
-    expect_fit(x.rank && from_end(y, 0) == channels_ && from_end(x, 0) % groups_ == 0);
-    const int64_t depth = from_end(x, 0) / groups_, width = channels_ / groups_;
-    Problem problem{groups_, count_of(y) / channels_, width, groups_, window_.taps(), depth};
-    Dispatch dispatch(epilogue_.is_long() ? shaders::gemm_long : shaders::gemm);
+    expect_fit(x.rank && from_end(y, 0) == channels && from_end(x, 0) % groups == 0);
+    const int64_t depth = from_end(x, 0) / groups, width = channels / groups;
+    Problem problem{groups, count_of(y) / channels, width, groups, window.taps(), depth};
     auto* sizes = dispatch.arguments.sizes;
-    if (kind_ == kDense) {
+    if (kind == kDense) {
       expect_fit(count_of(x, 0, x.rank - 1) == problem.rows);
       sizes[3] = four(1, 1);
     } else {
-      window_.describe(dispatch, x, y, plan);
+      window.describe(dispatch, x, y, plan);
       int64_t height = height_of(y), row = width_of(y);
-      if (kind_ == kTransposedConv) {
-        height = ceil_div(height, window_.strides[0]), row = ceil_div(row, window_.strides[1]);
-        problem.planes = product(groups_, window_.strides[0] * window_.strides[1]);
+      if (kind == kTransposedConv) {
+        height = ceil_div(height, window.strides[0]), row = ceil_div(row, window.strides[1]);
+        problem.planes = product(groups, window.strides[0] * window.strides[1]);
         problem.rows = y.shape[0] * height * row;
       }
       sizes[2][0] = narrow(height), sizes[2][1] = narrow(row);
     }
-
-    // A transposed convolution's kernel columns lie side by side in its matrix.
-    const int64_t beside = kind_ == kTransposedConv ? window_.kernel[1] : 1;
     const bool is_in_runs = weights.dtype == LITE_INT8;
-    const int64_t panels = ceil_div(product(beside, width), kPanel);
-    const int64_t panel_depth = round_up(product(problem.taps / beside, depth), is_in_runs ? 4 : 1);
-    expect_fit(count_of(weights) == product(product(groups_, panels), panel_depth * kPanel));
+    const int64_t panels = ceil_div(product(matrices_beside(), width), kPanel);
+    const int64_t panel_depth =
+        round_up(product(problem.taps / matrices_beside(), depth), is_in_runs ? 4 : 1);
+    expect_fit(count_of(weights) == product(product(groups, panels), panel_depth * kPanel));
     sizes[4][2] = narrow(panel_depth), sizes[4][3] = narrow(panels);
-    dispatch.constants[kKindId] = kind_, dispatch.constants[kHasScalesId] = has_scales_;
+    dispatch.constants[kKindId] = kind;
     dispatch.constants[kLayoutId] = is_in_runs ? kPanelsInRuns : kPanels;
+    return problem;
+  }
 
-    const bool is_deep = read_rows(dispatch, x, depth), in_fours = width % 4 == 0;
-    read(dispatch, kB, weights, in_fours || beside == 1);
+  Kind kind;
+  Window window;
+  int64_t channels, groups;
+};
+
+// On float32 inputs, and float32 weights or narrower ones with scales.
+class Layer final : public Kernel {
+ public:
+  Layer(const lite_op& op, const Geometry& geometry, lite_list epilogue, bool has_scales)
+      : geometry_(geometry),
+        has_scales_(has_scales),
+        epilogue_(Program::epilogue(epilogue, op, 2 + has_scales)) {
+    const lite_dtype weights = op.inputs[1]->dtype;
+    require(op.inputs[0]->dtype == LITE_FLOAT32);
+    require(has_scales ? weights == LITE_FLOAT16 || weights == LITE_INT8 : weights == LITE_FLOAT32);
+    require(!has_scales || op.inputs[2]->dtype == LITE_FLOAT32);
+  }
+
+  const char* name() const override {
+    return geometry_.kind == kDense ? "tiled_gemm" : "implicit_gemm";
+  }
+
+  void plan(const Operands& operands, Plan& plan) const override {
+    const lite_value& y = operands.output;
+    Dispatch dispatch(epilogue_.is_long() ? shaders::gemm_long : shaders::gemm);
+    const Problem problem = geometry_.describe(dispatch, operands, plan);
+    const bool is_deep = read_rows(dispatch, operands[0], problem.depth);
+    const bool in_fours = problem.width % 4 == 0;
+    read(dispatch, kB, operands[1], in_fours || geometry_.matrices_beside() == 1);
+    dispatch.constants[kHasScalesId] = has_scales_;
     if (has_scales_) read_broadcast(dispatch, kC, operands[2], shape_of(y), in_fours);
     write(dispatch, y, in_fours);
     epilogue_.bind(dispatch, operands, shape_of(y), in_fours);
@@ -110,11 +130,35 @@ class Layer final : public Kernel {
   }
 
  private:
-  Kind kind_;
-  Window window_;
-  int64_t channels_, groups_;
+  Geometry geometry_;
   bool has_scales_;
   Program epilogue_;
+};
+
+// On uint8 inputs and int8 weights.
+class IntegerLayer final : public Kernel {
+ public:
+  IntegerLayer(const Geometry& geometry, Requantize requantize)
+      : geometry_(geometry), requantize_(std::move(requantize)) {}
+
+  const char* name() const override { return "integer_gemm"; }
+
+  void plan(const Operands& operands, Plan& plan) const override {
+    Dispatch dispatch(requantize_.is_long()             ? shaders::gemm_integers_long
+                      : plan.abilities.has_dot_products ? shaders::gemm_integers_dot
+                                                        : shaders::gemm_integers);
+    Problem problem = geometry_.describe(dispatch, operands, plan);
+    problem.can_split = false;
+    const bool is_deep = problem.depth % 4 == 0 && is_vector_aligned(operands[0]);
+    read_units(dispatch, kA, operands[0], is_deep ? 4 : 1);
+    write(dispatch, operands.output, problem.width % 4 == 0);
+    requantize_.bind(dispatch, operands, problem.width % 4 == 0);
+    launch_tiles(dispatch, problem, is_deep, plan);
+  }
+
+ private:
+  Geometry geometry_;
+  Requantize requantize_;
 };
 
 class MatMul final : public Kernel {
@@ -156,28 +200,33 @@ class MatMul final : public Kernel {
 
 KernelPtr make_dense(const lite_op& op) {
   const auto param = read_table(lite_read_dense_param, lite_param_of(&op), 2);
-  return std::make_unique<Layer>(op, kDense, Window(), param.channels, 1, param.epilogue, false);
+  const Geometry geometry(kDense, Window(), param.channels, 1);
+  return std::make_unique<Layer>(op, geometry, param.epilogue, false);
 }
 
 KernelPtr make_conv(const lite_op& op) {
   const auto param = read_table(lite_read_conv_param, lite_param_of(&op), 4);
-  return std::make_unique<Layer>(op, kConv, Window(lite_param_of(&op)), param.channels,
-                                 param.groups, param.epilogue, false);
+  const Geometry geometry(kConv, Window(lite_param_of(&op)), param.channels, param.groups);
+  return std::make_unique<Layer>(op, geometry, param.epilogue, false);
 }
 
 KernelPtr make_conv_transpose(const lite_op& op) {
   const auto param = read_table(lite_read_conv_transpose_param, lite_param_of(&op), 4);
-  return std::make_unique<Layer>(op, kTransposedConv, Window(lite_param_of(&op)), param.channels,
-                                 param.groups, param.epilogue, false);
+  const Geometry geometry(kTransposedConv, Window(lite_param_of(&op)), param.channels,
+                          param.groups);
+  return std::make_unique<Layer>(op, geometry, param.epilogue, false);
 }
 
 KernelPtr make_quantized_conv(const lite_op& op) {
   const auto param = read_table(lite_read_quantized_conv_param, lite_param_of(&op), 8);
+  const Window window(lite_param_of(&op));
+  const Geometry geometry(window.has_axes() ? kConv : kDense, window, param.channels, param.groups);
+  if (param.arithmetic == LITE_ARITHMETIC_INT8) {
+    return std::make_unique<IntegerLayer>(geometry, Requantize(op, param));
+  }
   require(param.arithmetic == LITE_ARITHMETIC_FLOAT32 && param.dtype == LITE_FLOAT32 &&
           !param.has_addend && !param.has_weight_zero_points);
-  const Window window(lite_param_of(&op));
-  return std::make_unique<Layer>(op, window.has_axes() ? kConv : kDense, window, param.channels,
-                                 param.groups, param.epilogue, true);
+  return std::make_unique<Layer>(op, geometry, param.epilogue, true);
 }
 
 KernelPtr make_matmul(const lite_op& op) {

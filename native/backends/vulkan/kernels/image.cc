@@ -1,7 +1,7 @@
 // Ops that work on each channel of an image by itself.
 #include <cmath>
 
-#include "kernels/program.h"
+#include "kernels/requantize.h"
 #include "kernels/table.h"
 #include "kernels/window.h"
 
@@ -40,11 +40,40 @@ class Depthwise final : public Kernel {
   Program epilogue_;
 };
 
+class QuantizedDepthwise final : public Kernel {
+ public:
+  QuantizedDepthwise(const lite_op& op, const lite_quantized_depthwise_conv_param& param)
+      : window_(lite_param_of(&op)), requantize_(op, param) {}
+
+  const char* name() const override { return "integer_depthwise"; }
+
+  void plan(const Operands& operands, Plan& plan) const override {
+    const lite_value &x = operands[0], &y = operands.output;
+    Dispatch dispatch(requantize_.is_long() ? shaders::quantized_depthwise_long
+                                            : shaders::quantized_depthwise);
+    window_.describe(dispatch, x, y, plan);
+    const int64_t depth = round_up(window_.kernel[0], 4) * window_.kernel[1];
+    expect_fit(count_of(operands[1]) == product(round_up(from_end(y, 0), 16), depth));
+    const int64_t count = tile_channels(dispatch, x, y, 1);
+    requantize_.bind(dispatch, operands, from_end(y, 0) % 4 == 0);
+    dispatch.loops = uint64_t(window_.taps() + 2 * window_.kernel[0]);
+    plan.launch_invocations(std::move(dispatch), count);
+  }
+
+ private:
+  Window window_;
+  Requantize requantize_;
+};
+
 class Pool final : public Kernel {
  public:
   Pool(const lite_op& op, const lite_pool_param& param)
       : window_(lite_param_of(&op), 1), kind_(param.kind) {
-    require(kind_ <= LITE_POOL_KIND_AVERAGE_WITH_PADDING && has_only_floats(op, 1));
+    const lite_dtype dtype = op.outputs[0]->dtype;
+    require(kind_ <= LITE_POOL_KIND_AVERAGE_WITH_PADDING && op.input_count == 1 &&
+            op.inputs[0]->dtype == dtype);
+    // Bytes are summed in a float, which must hold their sum exactly.
+    require(dtype == LITE_FLOAT32 || (dtype == LITE_UINT8 && window_.taps() <= 1 << 16));
   }
 
   const char* name() const override { return "pool"; }
@@ -135,6 +164,11 @@ class Resize final : public Kernel {
 KernelPtr make_depthwise_conv(const lite_op& op) {
   const auto param = read_table(lite_read_depthwise_conv_param, lite_param_of(&op), 3);
   return std::make_unique<Depthwise>(op, param);
+}
+
+KernelPtr make_quantized_depthwise_conv(const lite_op& op) {
+  const auto param = read_table(lite_read_quantized_depthwise_conv_param, lite_param_of(&op), 6);
+  return std::make_unique<QuantizedDepthwise>(op, param);
 }
 
 KernelPtr make_pool(const lite_op& op) {

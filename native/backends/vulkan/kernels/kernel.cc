@@ -122,6 +122,11 @@ bool read(Dispatch& dispatch, size_t operand, const lite_value& x, bool in_fours
   return uses_vectors;
 }
 
+void read_units(Dispatch& dispatch, size_t operand, const lite_value& x, size_t unit) {
+  read(dispatch, operand, x, false);
+  if (x.bytes) dispatch.reads.back().unit = unit;
+}
+
 bool write(Dispatch& dispatch, const lite_value& y, bool in_fours) {
   // A word is the least that a shader can write.
   expect_fit(y.location.offset % 4 == 0);

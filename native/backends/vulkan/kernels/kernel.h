@@ -65,7 +65,7 @@ struct Operands {
 struct Abilities {
   uint64_t most_bytes;  // Of one operand.
   uint64_t most_loops;
-  bool has_subgroup_sums;
+  bool has_subgroup_sums, has_dot_products;
 };
 
 // What a kernel asks of the device. While it is only being reshaped, no location is set.
@@ -106,6 +106,8 @@ using KernelPtr = std::unique_ptr<Kernel>;
 // whether it can then use vectors.
 bool read(Dispatch& dispatch, size_t operand, const lite_value& x, bool in_fours);
 bool write(Dispatch& dispatch, const lite_value& y, bool in_fours);
+// For a shader that takes the bytes of `x`, `unit` at a time.
+void read_units(Dispatch& dispatch, size_t operand, const lite_value& x, size_t unit);
 void read_table_of(Dispatch& dispatch, size_t operand, const void* bytes, size_t size, size_t unit);
 bool is_vector_aligned(const lite_value& x);
 

@@ -9,11 +9,6 @@ namespace {
 
 constexpr size_t kMostParts = 16;
 
-void read_units(Dispatch& dispatch, size_t operand, const lite_value& x, size_t unit) {
-  read(dispatch, operand, x, false);
-  if (x.bytes) dispatch.reads.back().unit = unit;
-}
-
 // Fills `columns` units of each `row` of the output, from `first_column`.
 void launch_units(Dispatch& dispatch, const lite_value& y, size_t unit, int64_t columns,
                   int64_t first_column, int64_t row, Plan& plan) {
@@ -201,7 +196,7 @@ class Gather final : public Kernel {
     Dispatch dispatch(shaders::gather);
     read_units(dispatch, kA, x, size_t(unit));
     read(dispatch, kB, indices, false);
-    dispatch.indexed_size = x.shape[axis_];
+    dispatch.fault = Fault{x.shape[axis_]};
     dispatch.arguments.sizes[1] = four(inner * item / unit, count_of(indices), x.shape[axis_]);
     launch_units(dispatch, y, size_t(unit), 1, 0, 1, plan);
   }

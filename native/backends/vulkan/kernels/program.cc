@@ -19,26 +19,26 @@ struct Function {
 
 // Vulkan's trigonometry and powers are too loose, and integer division would need a fault report.
 constexpr Function kFunctions[] = {
-    {LITE_FN_CAST, 1, kBoth, kExact},          {LITE_FN_NEG, 1, kBoth, kExact},
-    {LITE_FN_ABS, 1, kBoth, kExact},           {LITE_FN_SIGN, 1, kFloats, kJumps},
-    {LITE_FN_FLOOR, 1, kFloats, kJumps},       {LITE_FN_CEIL, 1, kFloats, kJumps},
-    {LITE_FN_ROUND, 1, kFloats, kJumps},       {LITE_FN_SQRT, 1, kFloats, kLoose},
-    {LITE_FN_EXP, 1, kFloats, kLoose},         {LITE_FN_LOG, 1, kFloats, kLoose},
-    {LITE_FN_LOG1P, 1, kFloats, kLoose},       {LITE_FN_EXPM1, 1, kFloats, kLoose},
-    {LITE_FN_TANH, 1, kFloats, kLoose},        {LITE_FN_ERF, 1, kFloats, kLoose},
-    {LITE_FN_SIGMOID, 1, kFloats, kLoose},     {LITE_FN_SOFTPLUS, 1, kFloats, kLoose},
-    {LITE_FN_SILU, 1, kFloats, kLoose},        {LITE_FN_HARD_SWISH, 1, kFloats, kLoose},
-    {LITE_FN_GELU, 1, kFloats, kLoose},        {LITE_FN_GELU_TANH, 1, kFloats, kLoose},
-    {LITE_FN_NOT, 1, kIntegers, kExact},       {LITE_FN_ADD, 2, kBoth, kExact},
-    {LITE_FN_SUB, 2, kBoth, kExact},           {LITE_FN_MUL, 2, kBoth, kExact},
-    {LITE_FN_DIV, 2, kFloats, kLoose},         {LITE_FN_MIN, 2, kBoth, kExact},
-    {LITE_FN_MAX, 2, kBoth, kExact},           {LITE_FN_PRELU, 2, kFloats, kExact},
-    {LITE_FN_EQUAL, 2, kBoth, kJumps},         {LITE_FN_LESS, 2, kBoth, kJumps},
-    {LITE_FN_LESS_EQUAL, 2, kBoth, kJumps},    {LITE_FN_AND, 2, kIntegers, kExact},
-    {LITE_FN_OR, 2, kIntegers, kExact},        {LITE_FN_BIT_AND, 2, kIntegers, kExact},
-    {LITE_FN_BIT_OR, 2, kIntegers, kExact},    {LITE_FN_BIT_XOR, 2, kIntegers, kExact},
-    {LITE_FN_CLIP, 3, kBoth, kExact},          {LITE_FN_WHERE, 3, kBoth, kExact},
-    {LITE_FN_DEQUANTIZE, 3, kIntegers, kExact}};
+    {LITE_FN_CAST, 1, kBoth, kExact},       {LITE_FN_NEG, 1, kBoth, kExact},
+    {LITE_FN_ABS, 1, kBoth, kExact},        {LITE_FN_SIGN, 1, kFloats, kJumps},
+    {LITE_FN_FLOOR, 1, kFloats, kJumps},    {LITE_FN_CEIL, 1, kFloats, kJumps},
+    {LITE_FN_ROUND, 1, kFloats, kJumps},    {LITE_FN_SQRT, 1, kFloats, kLoose},
+    {LITE_FN_EXP, 1, kFloats, kLoose},      {LITE_FN_LOG, 1, kFloats, kLoose},
+    {LITE_FN_LOG1P, 1, kFloats, kLoose},    {LITE_FN_EXPM1, 1, kFloats, kLoose},
+    {LITE_FN_TANH, 1, kFloats, kLoose},     {LITE_FN_ERF, 1, kFloats, kLoose},
+    {LITE_FN_SIGMOID, 1, kFloats, kLoose},  {LITE_FN_SOFTPLUS, 1, kFloats, kLoose},
+    {LITE_FN_SILU, 1, kFloats, kLoose},     {LITE_FN_HARD_SWISH, 1, kFloats, kLoose},
+    {LITE_FN_GELU, 1, kFloats, kLoose},     {LITE_FN_GELU_TANH, 1, kFloats, kLoose},
+    {LITE_FN_NOT, 1, kIntegers, kExact},    {LITE_FN_ADD, 2, kBoth, kExact},
+    {LITE_FN_SUB, 2, kBoth, kExact},        {LITE_FN_MUL, 2, kBoth, kExact},
+    {LITE_FN_DIV, 2, kFloats, kLoose},      {LITE_FN_MIN, 2, kBoth, kExact},
+    {LITE_FN_MAX, 2, kBoth, kExact},        {LITE_FN_PRELU, 2, kFloats, kExact},
+    {LITE_FN_EQUAL, 2, kBoth, kJumps},      {LITE_FN_LESS, 2, kBoth, kJumps},
+    {LITE_FN_LESS_EQUAL, 2, kBoth, kJumps}, {LITE_FN_AND, 2, kIntegers, kExact},
+    {LITE_FN_OR, 2, kIntegers, kExact},     {LITE_FN_BIT_AND, 2, kIntegers, kExact},
+    {LITE_FN_BIT_OR, 2, kIntegers, kExact}, {LITE_FN_BIT_XOR, 2, kIntegers, kExact},
+    {LITE_FN_CLIP, 3, kBoth, kExact},       {LITE_FN_WHERE, 3, kBoth, kExact},
+    {LITE_FN_QUANTIZE, 3, kFloats, kExact}, {LITE_FN_DEQUANTIZE, 3, kIntegers, kExact}};
 
 bool is_integer(int dtype) {
   return dtype == LITE_INT64 || dtype == LITE_INT32 || dtype == LITE_BOOL || dtype == LITE_UINT8 ||
@@ -89,7 +89,9 @@ Program::Program(lite_list steps, const lite_op& op, size_t first_input, bool ha
     const lite_dtype from = values[size_t(args[0])].dtype;
     require(function.takes & (from == LITE_FLOAT32 ? kFloats : kIntegers));
     // What a float that does not fit an integer becomes follows the host's CPU.
-    require(from != LITE_FLOAT32 || step.dtype == LITE_FLOAT32 || step.dtype == LITE_BOOL);
+    require(step.fn != LITE_FN_CAST || from != LITE_FLOAT32 || step.dtype == LITE_FLOAT32 ||
+            step.dtype == LITE_BOOL);
+    quantizes_ |= step.fn == LITE_FN_QUANTIZE;
     // As in floor(x / y), where the last bit decides the result.
     require(!is_loose || function.rounding != kJumps);
     steps_.push_back(code | uint32_t(from) << 24 | uint32_t(step.dtype) << 28);
@@ -104,8 +106,13 @@ Program Program::of_op(lite_list steps, const lite_op& op) {
 }
 
 Program Program::epilogue(lite_list steps, const lite_op& op, size_t first_extra) {
+  require(op.outputs[0]->dtype == LITE_FLOAT32);
+  return before_rounding(steps, op, first_extra);
+}
+
+Program Program::before_rounding(lite_list steps, const lite_op& op, size_t first_extra) {
   const Program program(steps, op, first_extra, true);
-  require(program.result_ == LITE_FLOAT32 && op.outputs[0]->dtype == LITE_FLOAT32);
+  require(program.result_ == LITE_FLOAT32 && !program.quantizes_);
   return program;
 }
 
@@ -133,14 +140,13 @@ void read_broadcast(Dispatch& dispatch, size_t operand, const lite_value& x, con
   if (!runs || (in_fours && inner_divisor % 4 == 0)) {
     return dispatch.set_form(operand, x.dtype, Lanes::kSplat, runs);
   }
+  if (!in_fours || x.dtype == LITE_INT64 || !is_vector_aligned(x) || inner_divisor != 1 ||
+      inner_size % 4) {
+    return dispatch.set_form(operand, x.dtype, Lanes::kSeparate, runs);
+  }
   int64_t total = 1;
   for (int64_t size : shape) total *= size;
   const bool is_whole = count_of(x) == total;
-  const bool is_float = x.dtype == LITE_FLOAT32 || x.dtype == LITE_FLOAT16;
-  if (!in_fours || !is_float || !is_vector_aligned(x) || inner_divisor != 1 ||
-      (inner_size % 4 && !is_whole)) {
-    return dispatch.set_form(operand, x.dtype, Lanes::kSeparate, runs);
-  }
   const bool is_row = runs == 1 && inner_size == shape.back();
   const Indexing indexing = is_whole ? Indexing::kByIndex
                             : is_row ? Indexing::kByColumn

@@ -12,8 +12,7 @@ void main() {
   if (bytes == 4) {
     store4(index, x.low, count);
   } else if (bytes == 1) {
-    const uvec4 placed = (x.low & 255u) << uvec4(0, 8, 16, 24);
-    words0[at / 4] = placed.x | placed.y | placed.z | placed.w;
+    words0[at / 4] = word_of(x.low);
   } else {
     [[unroll]] for (uint lane = 0; lane < 4; ++lane) {
       if (lane >= count) continue;

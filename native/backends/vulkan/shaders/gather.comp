@@ -3,12 +3,6 @@
 #include "operands.glsl"
 #include "moving.glsl"
 
-// The host reads this once the run is over.
-layout(std430, binding = 3) buffer Fault {
-  uint is_set, unused;
-  uvec2 index;
-} fault;
-
 #define INNER uint(arguments.sizes[1].x)
 #define INDICES uint(arguments.sizes[1].y)
 #define AXIS_SIZE arguments.sizes[1].z
@@ -18,7 +12,7 @@ uvec4 fetch(uint index) {
   ivec2 chosen = ivec2(raw_element(FORM_B, B, line % INDICES, bytes).xy);
   if (bytes == 4) chosen.y = chosen.x >> 31;
   if (chosen.y != chosen.x >> 31 || chosen.x < -AXIS_SIZE || chosen.x >= AXIS_SIZE) {
-    if (atomicExchange(fault.is_set, 1) == 0) fault.index = uvec2(chosen);
+    report_fault(uvec2(chosen));
     return uvec4(0);
   }
   const uint row = line / INDICES * uint(AXIS_SIZE) + uint(chosen.x + (AXIS_SIZE & chosen.y));

@@ -6,6 +6,12 @@
 // Weights are read from the file's panels, where neighbouring invocations share each cache line.
 #include "operands.glsl"
 #include "program.glsl"
+#ifdef INTEGERS
+#include "requantize.glsl"
+#define SUM ivec4
+#else
+#define SUM vec4
+#endif
 
 const uint DENSE = 0, CONV = 1, TRANSPOSED_CONV = 2;
 layout(constant_id = 0) const uint KIND = DENSE;
@@ -14,7 +20,7 @@ const uint PANELS = 0, PANELS_IN_RUNS = 1, BY_ROW = 2, BY_COLUMN_ORDER = 3;
 layout(constant_id = 1) const uint LAYOUT = PANELS;
 layout(constant_id = 2) const uint ROWS = 4;
 layout(constant_id = 3) const uint VECTORS = 2;
-// With few rows, this many invocations share each tile's depth.
+// With few rows of floats, this many invocations share each tile's depth.
 layout(constant_id = 4) const uint SPLIT = 1;
 layout(constant_id = 5) const bool HAS_SCALES = false;
 // Whether the depth is taken four at a time.
@@ -38,7 +44,7 @@ layout(constant_id = 6) const bool IS_DEEP = false;
 #define BLOCKS uvec3(arguments.sizes[5].xyz)
 
 const uint TILES = WORKGROUP / SPLIT;
-shared vec4 partial_sums[SPLIT > 1 ? WORKGROUP : 1];
+shared SUM partial_sums[SPLIT > 1 ? WORKGROUP : 1];
 
 uint weight_index(uint plane, uint k, uint n) {
   if (LAYOUT == BY_ROW) return (plane * DEPTH + k) * WIDTH + n;
@@ -72,6 +78,18 @@ mat4 weight_block(uint plane, uint k, uint n, uint last) {
   }
   return goes_down ? transpose(block) : block;
 }
+
+#ifdef DOT_PRODUCTS
+// OpSUDot, on words of four packed bytes.
+spirv_instruction(extensions = ["SPV_KHR_integer_dot_product"], capabilities = [6018, 6019], id = 4452)
+int packed_dot(int signed_bytes, uint unsigned_bytes, spirv_literal int format);
+int byte_dot(uint weights, uint inputs) { return packed_dot(int(weights), inputs, 0); }
+#else
+int byte_dot(uint weights, uint inputs) {
+  const ivec4 products = (ivec4(weights) << ivec4(24, 16, 8, 0) >> 24) * ivec4(bytes_in(inputs));
+  return products.x + products.y + products.z + products.w;
+}
+#endif
 
 void main() {
   if (is_spare_workgroup()) return;
@@ -108,8 +126,13 @@ void main() {
     if (!is_stored) outputs[r] = -1;
   }
 
-  vec4 sums[ROWS * VECTORS];
-  [[unroll]] for (uint i = 0; i < ROWS * VECTORS; ++i) sums[i] = vec4(0);
+  SUM sums[ROWS * VECTORS];
+  [[unroll]] for (uint i = 0; i < ROWS * VECTORS; ++i) sums[i] = SUM(0);
+#ifdef INTEGERS
+  int input_sums[ROWS];
+  [[unroll]] for (uint r = 0; r < ROWS; ++r) input_sums[r] = 0;
+  const uint padding = input_zero_point() * (IS_DEEP ? 0x01010101u : 1u);
+#endif
   const ivec2 taps = KIND == DENSE ? ivec2(1) : KERNEL;
   for (int ky = 0; ky < taps.x; ++ky) {
     for (int kx = 0; kx < taps.y; ++kx) {
@@ -136,6 +159,22 @@ void main() {
       }
       const uint step = IS_DEEP ? 4 : 1, last = first_n + WIDTH - 1;
       for (uint k = member * step; k < DEPTH; k += SPLIT * step) {
+#ifdef INTEGERS
+        // A word holds four depths. A lone input is shifted to face its weight.
+        uint x[ROWS];
+        [[unroll]] for (uint r = 0; r < ROWS; ++r) {
+          x[r] = is_inside[r] ? raw_element(FORM_A, A, (sources[r] + k) / step, step).x : padding;
+          x[r] <<= IS_DEEP ? 0 : (first_k + k) % 4 * 8;
+          if (HAS_WEIGHT_ZERO_POINTS) input_sums[r] += byte_dot(0x01010101u, x[r]);
+        }
+        [[unroll]] for (uint v = 0; v < VECTORS; ++v) {
+          const uint n = min(first_column + 4 * v, (WIDTH - 1) & ~3u);
+          const uvec4 words = raw_element(FORM_B, B, weight_index(group, first_k + k, n) / 16, 16);
+          [[unroll]] for (uint r = 0; r < ROWS; ++r) {
+            [[unroll]] for (uint i = 0; i < 4; ++i) sums[r * VECTORS + v][i] += byte_dot(words[i], x[r]);
+          }
+        }
+#else
         vec4 x[ROWS];
         [[unroll]] for (uint r = 0; r < ROWS; ++r) {
           x[r] = mix(vec4(0), load4(FORM_A, A, sources[r] + k), bvec4(is_inside[r]));
@@ -152,6 +191,7 @@ void main() {
             [[unroll]] for (uint r = 0; r < ROWS; ++r) sums[r * VECTORS + v] += row * x[r].x;
           }
         }
+#endif
       }
     }
   }
@@ -166,8 +206,12 @@ void main() {
     const uint n = first_column + 4 * (i % VECTORS), column = group * WIDTH + n;
     if (outputs[i / VECTORS] < 0 || n >= WIDTH) continue;
     const uint index = uint(outputs[i / VECTORS]) * GROUPS * WIDTH + column;
+#ifdef INTEGERS
+    requantize(sums[i], ivec4(input_sums[i / VECTORS]), index, column, WIDTH - n);
+#else
     vec4 result = sums[i];
     if (HAS_SCALES) result *= uintBitsToFloat(read_operand(FORM_C, C, index, column).low);
     store4(index, epilogue(result, index, column), WIDTH - n);
+#endif
   }
 }

@@ -9,6 +9,13 @@
 #extension GL_KHR_shader_subgroup_arithmetic : require
 #endif
 
+#ifdef DOT_PRODUCTS
+#extension GL_EXT_spirv_intrinsics : require
+#endif
+#ifdef INTEGERS
+#define REPORTS_FAULTS
+#endif
+
 #include "enums.glsl"
 
 const uint WORKGROUP = 64;
@@ -16,6 +23,8 @@ layout(local_size_x = 64) in;
 
 // Operands 0 to 15 are a program's, or a list of parts. These are the kernel's own.
 const uint A = 16, B = 17, C = 18;
+const uint WEIGHT_SUMS = 19, ZERO_POINT = 20, WEIGHT_ZERO_POINTS = 21, ADDEND = 22;
+const uint ADDEND_SCALES = 23;
 
 struct Operand {
   uvec4 head;  // Its first element in its buffer, its last index, and a scalar's two words.
@@ -26,16 +35,18 @@ struct Operand {
 layout(std140, binding = 4) uniform Arguments {
   uvec4 launch;  // The workgroups, and the output's first element and last index.
   ivec4 sizes[16];
-  Operand operands[19];
+  Operand operands[24];
 } arguments;
 
-layout(std430, binding = 0) writeonly buffer Words0 { uint words0[]; };
+layout(std430, binding = 0) buffer Words0 { uint words0[]; };
 layout(std430, binding = 0) writeonly buffer Fours0 { uvec4 fours0[]; };
 layout(std430, binding = 1) readonly buffer Words1 { uint words1[]; };
 layout(std430, binding = 1) readonly buffer Fours1 { uvec4 fours1[]; };
 layout(std430, binding = 2) readonly buffer Words2 { uint words2[]; };
 layout(std430, binding = 2) readonly buffer Fours2 { uvec4 fours2[]; };
-#ifndef REPORTS_FAULTS
+#ifdef REPORTS_FAULTS
+#include "faults.glsl"
+#else
 layout(std430, binding = 3) readonly buffer Words3 { uint words3[]; };
 layout(std430, binding = 3) readonly buffer Fours3 { uvec4 fours3[]; };
 #endif
@@ -46,7 +57,12 @@ FORM(8); FORM(9); FORM(10); FORM(11); FORM(12); FORM(13); FORM(14); FORM(15);
 layout(constant_id = 32) const uint FORM_A = 0;
 layout(constant_id = 33) const uint FORM_B = 0;
 layout(constant_id = 34) const uint FORM_C = 0;
-layout(constant_id = 35) const uint FORM_OUTPUT = 0;
+layout(constant_id = 35) const uint FORM_WEIGHT_SUMS = 0;
+layout(constant_id = 36) const uint FORM_ZERO_POINT = 0;
+layout(constant_id = 37) const uint FORM_WEIGHT_ZERO_POINTS = 0;
+layout(constant_id = 38) const uint FORM_ADDEND = 0;
+layout(constant_id = 39) const uint FORM_ADDEND_SCALES = 0;
+layout(constant_id = 40) const uint FORM_OUTPUT = 0;
 
 // The fields of a form. Slot 0 stands for a scalar that lies in the arguments.
 #define SLOT(form) ((form) & 3u)
@@ -105,12 +121,23 @@ uint bytes_of(uint dtype) {
   return dtype == LITE_FLOAT16 ? 2u : 1u;
 }
 
-// These two read float32, float16 and int8 as floats.
+uvec4 bytes_in(uint word) { return uvec4(word) >> uvec4(0, 8, 16, 24) & 255u; }
+uint word_of(uvec4 bytes) {
+  const uvec4 placed = (bytes & 255u) << uvec4(0, 8, 16, 24);
+  return placed.x | placed.y | placed.z | placed.w;
+}
+
+// The nearest uint8, with ties to even. A NaN gives 0.
+uvec4 saturate_bytes(vec4 x) {
+  return uvec4(roundEven(clamp(mix(x, vec4(0), is_nan(x)), 0.0, 255.0)));
+}
+
+// These two read float32, float16, int8 and uint8 as floats.
 float load(uint form, uint operand, uint index) {
   const uint bits = raw_element(form, operand, index, bytes_of(DTYPE(form))).x;
   if (DTYPE(form) == LITE_FLOAT16) return unpackHalf2x16(bits).x;
   if (DTYPE(form) == LITE_INT8) return float(bitfieldExtract(int(bits), 0, 8));
-  return uintBitsToFloat(bits);
+  return DTYPE(form) == LITE_UINT8 ? float(bits) : uintBitsToFloat(bits);
 }
 
 // Lanes past the operand's end repeat its last element.
@@ -128,6 +155,7 @@ vec4 load4(uint form, uint operand, uint index) {
     return vec4(unpackHalf2x16(word_in(slot, 2 * at)), unpackHalf2x16(word_in(slot, 2 * at + 1)));
   }
   if (DTYPE(form) == LITE_INT8) return vec4(ivec4(word_in(slot, at)) << ivec4(24, 16, 8, 0) >> 24);
+  if (DTYPE(form) == LITE_UINT8) return vec4(bytes_in(word_in(slot, at)));
   return uintBitsToFloat(four_in(slot, at));
 }
 
@@ -154,3 +182,18 @@ void store4(uint index, uvec4 bits, uint count) {
 }
 
 void store4(uint index, vec4 values, uint count) { store4(index, floatBitsToUint(values), count); }
+
+// Bytes that do not fill a word share it with another invocation's, hence the atomics.
+void store_bytes(uint index, uvec4 bytes, uint count) {
+  const uint at = arguments.launch.y + index;
+  if (LANES(FORM_OUTPUT) == VECTOR) {
+    words0[at / 4] = word_of(bytes);
+    return;
+  }
+  [[unroll]] for (uint lane = 0; lane < 4; ++lane) {
+    if (lane >= count) continue;
+    const uint shift = (at + lane) % 4 * 8;
+    atomicAnd(words0[(at + lane) / 4], ~(255u << shift));
+    atomicOr(words0[(at + lane) / 4], bytes[lane] << shift);
+  }
+}

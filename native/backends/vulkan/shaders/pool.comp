@@ -21,6 +21,16 @@ void main() {
       count += uint(KIND == LITE_POOL_KIND_AVERAGE ? is_inside(pixel) : is_padded);
     }
   }
-  if (!takes_max) result = count == 0 ? vec4(NAN) : result / float(count);
-  store4(tile.index, result, CHANNELS - tile.channel);
+  if (!takes_max && DTYPE(FORM_OUTPUT) == LITE_FLOAT32) {
+    result = count == 0 ? vec4(NAN) : result / float(count);
+  } else if (!takes_max) {
+    // In integers, since a float's quotient may miss a tie. Those go to the even neighbour.
+    const uvec4 whole = uvec4(result) / max(count, 1u), rest = uvec4(result) - whole * count;
+    result = vec4(whole + uvec4(greaterThan(2 * rest + (whole & 1u), uvec4(count))));
+  }
+  if (DTYPE(FORM_OUTPUT) == LITE_FLOAT32) {
+    store4(tile.index, result, CHANNELS - tile.channel);
+  } else {
+    store_bytes(tile.index, saturate_bytes(result), CHANNELS - tile.channel);
+  }
 }

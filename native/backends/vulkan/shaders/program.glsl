@@ -4,9 +4,9 @@
 // instructions. It must first read through the rest, so a short program has a shorter shader.
 #include "functions.glsl"
 
-layout(constant_id = 36) const uint OPERAND_COUNT = 0;
-layout(constant_id = 37) const uint STEP_COUNT = 0;
-#define STEP(number) layout(constant_id = 38 + number) const uint STEP_##number = 0
+layout(constant_id = 41) const uint OPERAND_COUNT = 0;
+layout(constant_id = 42) const uint STEP_COUNT = 0;
+#define STEP(number) layout(constant_id = 43 + number) const uint STEP_##number = 0
 STEP(0); STEP(1); STEP(2); STEP(3); STEP(4); STEP(5);
 #ifdef LONG_PROGRAM
 STEP(6); STEP(7); STEP(8); STEP(9); STEP(10); STEP(11); STEP(12); STEP(13); STEP(14);
@@ -128,6 +128,14 @@ Value run_step(uint step) {
   const vec4 x = from == LITE_FLOAT32 ? uintBitsToFloat(a.low) : as_floats(a);
   const vec4 y = uintBitsToFloat(b.low);
   if (to == LITE_FLOAT32) return of_floats(float_step(fn, x, y, uintBitsToFloat(c.low)));
+#ifdef REPORTS_FAULTS
+  if (fn == LITE_FN_QUANTIZE) {
+    // An infinite scale is a fault too, but not 0 / 0: a pruned channel may have a scale of 0.
+    const bvec4 is_unbounded = greaterThanEqual(b.low << 1, uvec4(0xFF000000u));
+    if (any(either(is_nan(x), is_unbounded))) report_fault(uvec2(0));
+    return Value(saturate_bytes(roundEven(x / y) + uintBitsToFloat(c.low)), uvec4(0));
+  }
+#endif
   if (fn == LITE_FN_CAST) return Value(min(a.low << 1, 1u), uvec4(0));
   bvec4 holds = lessThanEqual(x, y);
   if (fn == LITE_FN_EQUAL) holds = equal(x, y);
@@ -140,7 +148,13 @@ Value read_operand(uint form, uint operand, uint index, uint column) {
   const uint dtype = DTYPE(form);
   uint first = INDEXING(form) == BY_COLUMN ? column : index;
   if (INDEXING(form) == BY_RUNS) first = broadcast_index(form, operand, index);
-  if (LANES(form) == VECTOR) return of_floats(load4(form, operand, first));
+  if (LANES(form) == VECTOR) {
+    const uint at = (arguments.operands[operand].head.x + first) / 4;
+    if (dtype == LITE_FLOAT16) return of_floats(load4(form, operand, first));
+    if (dtype == LITE_FLOAT32) return Value(four_in(SLOT(form), at), uvec4(0));
+    const uvec4 low = dtype == LITE_INT32 ? four_in(SLOT(form), at) : bytes_in(word_in(SLOT(form), at));
+    return wrapped(Value(low, uvec4(0)), dtype);
+  }
   Value result;
   [[unroll]] for (uint lane = 0; lane < 4; ++lane) {
     uint own = first;

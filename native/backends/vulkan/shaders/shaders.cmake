@@ -12,26 +12,30 @@ foreach(header ${LITE_INCLUDE_DIR}/lite.h ${LITE_INCLUDE_DIR}/lite_params.h)
 endforeach()
 file(CONFIGURE OUTPUT ${generated}/enums.glsl CONTENT "${enums}" @ONLY)
 
-# A suffix names a variant of the same source.
+# A suffix names a variant of the same source, which is compiled with that suffix's macro.
 set(variants attention attention_long concat depthwise depthwise_long elementwise elementwise_long
-  gather gemm gemm_long layer_norm layer_norm_long layer_norm_subgroups pool reduce reduce_subgroups
-  remap resize softmax softmax_subgroups)
+  elementwise_checked elementwise_checked_long gather gemm gemm_long gemm_integers gemm_integers_dot
+  gemm_integers_long layer_norm layer_norm_long layer_norm_subgroups pool quantized_depthwise
+  quantized_depthwise_long reduce reduce_subgroups remap resize softmax softmax_subgroups)
+set(suffixes checked dot integers long subgroups)
+set(suffix_macros REPORTS_FAULTS DOT_PRODUCTS INTEGERS LONG_PROGRAM SUBGROUPS)
 file(GLOB shared_parts CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.glsl)
 set(shader_sources ${generated}/shaders.cc)
 set(declarations "")
 set(definitions "")
 foreach(variant ${variants})
-  string(REGEX REPLACE "_(long|subgroups)$" "" name ${variant})
+  set(name ${variant})
+  set(macros "")
+  foreach(suffix macro IN ZIP_LISTS suffixes suffix_macros)
+    if(name MATCHES "_${suffix}")
+      string(REPLACE "_${suffix}" "" name ${name})
+      list(APPEND macros -D${macro})
+    endif()
+  endforeach()
   set(source ${CMAKE_CURRENT_LIST_DIR}/${name}.comp)
-  set(macro "")
-  if(variant MATCHES "_long$")
-    set(macro -DLONG_PROGRAM)
-  elseif(variant MATCHES "_subgroups$")
-    set(macro -DSUBGROUPS)
-  endif()
   # Not optimized: that would inline every step's every function, before any can be folded away.
   add_custom_command(OUTPUT ${generated}/${variant}.inc VERBATIM
-    COMMAND ${Vulkan_GLSLC_EXECUTABLE} --target-env=vulkan1.1 -Werror -mfmt=c ${macro}
+    COMMAND ${Vulkan_GLSLC_EXECUTABLE} --target-env=vulkan1.1 -Werror -mfmt=c ${macros}
       -I ${generated} ${source} -o ${generated}/${variant}.inc
     DEPENDS ${source} ${shared_parts} ${generated}/enums.glsl)
   list(APPEND shader_sources ${generated}/${variant}.inc)
