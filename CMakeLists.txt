@@ -111,8 +111,9 @@ if(LITE_PYTHON)
   target_link_libraries(_native PRIVATE lite_static)
   # Only the executor's bindings take time in a run.
   target_compile_options(_native PRIVATE ${small_code})
-  set_property(SOURCE native/python/executor.cc native/python/arrays.cc
-    PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+  # With -O2, the inlining that `small_code` asks for would only add code, so GCC's default returns.
+  set_property(SOURCE native/python/executor.cc native/python/arrays.cc PROPERTY COMPILE_OPTIONS
+    $<$<CONFIG:Release>:-O2> $<$<CXX_COMPILER_ID:GNU>:--param=uninlined-function-insns=2>)
   install(TARGETS _native DESTINATION lite COMPONENT python)
 endif()
 if(LITE_SELF_CONTAINED)

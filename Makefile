@@ -15,7 +15,6 @@ export ORT_DISABLE_TELEMETRY := 1
 .PHONY: wheel check-wheels arm-instructions arm-loops
 .PHONY: generation generation-peers race-llm race-speech
 .PHONY: race-edge race-tflite pytorch figures random-graphs scaling java
-.PHONY: race-tflite pytorch figures random-graphs scaling java
 .PHONY: vulkan test-vulkan check-vulkan race-vulkan
 .PHONY: check-cpus platforms fuzz-lite asan ubsan tsan sanitize
 .PHONY: fuzz-paddle fuzz-tflite paddle-recordings paddle-toolkits

@@ -1,15 +1,39 @@
 """Whole models against `host`, from Python and from C. `--whole-zoo` runs them all."""
 
+import numpy as np
 import pytest
 
 import lite
 from tests.capi import jobs
 from tests.capi.samples import Sample
-from tests.support.onnx_models import relative_error
+from tests.support.onnx_models import make_model, node, relative_error, run_onnxruntime, save
 from tools.models import tflite_zoo, zoo
 
 MODELS = {name: zoo.MODELS[name] for name in zoo.FLOAT_MODELS} | tflite_zoo.MODELS
 QUICK = ("ppocr_cls", "silero_vad")
+
+
+def test_a_calibrated_model_stays_on_the_device(vulkan, tmp_path):
+    rng = np.random.default_rng(0)
+    nodes = [
+        node("Conv", "x first", "wide", pads=[1] * 4),
+        node("Relu", "wide", "active"),
+        node("Conv", "active spatial", "mixed", pads=[1] * 4, group=32),
+        node("Conv", "mixed last", "narrow"),
+        node("Add", "narrow active", "sum"),
+        node("MaxPool", "sum", kernel_shape=[2, 2]),
+    ]
+    shapes = {"first": (32, 16, 3, 3), "spatial": (32, 1, 3, 3), "last": (32, 32, 1, 1)}
+    weights = {name: rng.standard_normal(shape, "f") / 6 for name, shape in shapes.items()}
+    source = save(make_model(nodes, {"x": (1, 16, 24, 24)}, "y", weights), tmp_path)
+    samples = [{"x": rng.standard_normal((1, 16, 24, 24), "f")} for _ in range(3)]
+    lite.optimize(source, tmp_path / "int8.lite", quantize="int8", calibration=samples)
+    predictor = lite.load(tmp_path / "int8.lite", targets=vulkan)
+    (expected,) = lite.load(tmp_path / "int8.lite").run(samples[0]).values()
+    (exact,) = run_onnxruntime(source, samples[0]).values()
+    # A value at a tie may round the other way, which is far less than quantizing costs.
+    assert relative_error(expected, exact) > 1e-3
+    assert relative_error(predictor.run(samples[0])["y"], expected) < 1e-3
 
 
 @pytest.mark.zoo
