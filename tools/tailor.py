@@ -55,6 +55,8 @@ _GEMM_OPS = (ops.DenseParam, ops.ConvParam, ops.ConvTransposeParam)
 def _fast_paths(record: object) -> Iterator[str]:
     if isinstance(record, _GEMM_OPS) and record.channels <= 2:
         yield "gemv"
+    if isinstance(record, ops.AttentionParam):
+        yield "gemv"
     if isinstance(record, ops.ConvParam):
         if FLOAT_WINOGRAD.tiles_for(record.window, record.groups):
             yield "winograd"

@@ -22,6 +22,8 @@ constexpr std::chrono::microseconds kSpinTime{300};
 constexpr std::chrono::microseconds kTimeBeforeYield{50};
 // Between distant cores, handing over a smaller job and its data takes longer than doing it.
 constexpr double kLeastSharedCycles = 100000;
+// But once the data lies in all their caches, gathering it into one takes longer still.
+constexpr double kLeastFollowingCycles = 4000;
 // A job can be stopped only between ranges, so none should last longer than this.
 constexpr double kLongestRangeCycles = 1e7;
 constexpr double kMostRanges = 1 << 20;
@@ -176,7 +178,11 @@ ThreadPool::~ThreadPool() = default;
 bool ThreadPool::run_in_ranges(int64_t count, double cycles, const void* closure, Call call) {
   CancellationToken idle(&kNeverCancelled), *current = CancellationToken::current();
   CancellationToken& token = current ? *current : idle;
-  const int useful = threads_for(cycles);
+  int useful = threads_for(cycles);
+  if (threads_ > 1 && cycles >= kLeastFollowingCycles) {
+    if (has_spread_data_) useful = std::max(useful, cycles < least_shared_cycles_ ? threads_ : 1);
+    has_spread_data_ = count > 1 && useful > 1;
+  }
   if (count > 1 && (useful > 1 || cycles > kLongestRangeCycles)) {
     run({closure, call, count}, cycles, useful, token);
     return true;

@@ -51,6 +51,7 @@ class ThreadPool {
 
   int threads_;
   double least_shared_cycles_;
+  bool has_spread_data_ = false;  // The last job of any size was shared.
   ProcessLocal<Team> team_;
 };
 

@@ -81,6 +81,15 @@ LITE_INLINE void advance(Item*& pointer, int64_t stride) {
   asm("" : "+r"(pointer));
 }
 
+// Takes a line from whichever cache holds it. The x86 CPUs that lack the instruction ignore it.
+LITE_INLINE void prefetch_for_writing(const float* at) {
+#ifdef __x86_64__
+  asm("prefetchw %a0" ::"p"(at));
+#else
+  __builtin_prefetch(at, 1);
+#endif
+}
+
 // Stands where a Part could, and costs nothing.
 struct Whole {};
 LITE_INLINE Vec load(const float* from, Whole) { return load(from); }

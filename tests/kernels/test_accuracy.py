@@ -48,6 +48,14 @@ def test_function_is_within_its_bound(fn, monkeypatch):
             np.testing.assert_allclose(run_case(case), expected, *BOUNDS[fn], err_msg=isa)
 
 
+def test_a_logarithm_is_the_nearest_float(monkeypatch):
+    x = np.concatenate([SWEEP[SWEEP > 0], np.arange(1, 5000, dtype="f")])
+    case = Case(ops.ElementwiseParam((Step(Fn.LOG, (0,)),)), [x])
+    for isa in _native.available_isas():
+        monkeypatch.setenv("LITE_ISA", isa)
+        np.testing.assert_array_equal(run_case(case), np.log(x, dtype="d").astype("f"), isa)
+
+
 def test_float16_casts_are_exact():
     float16 = np.arange(2**16, dtype=np.uint16).view(np.float16)
     ordered = float16[:0x7C01].astype(np.float32)

@@ -1,4 +1,4 @@
-"""Sorting and suppression, on inputs large enough for their buckets and bins."""
+"""Sorting, searching and suppression, on inputs large enough for their buckets and bins."""
 
 import numpy as np
 import pytest
@@ -39,3 +39,14 @@ def test_suppression_of_classes_that_have_been_moved_apart(flaw, limit, margin):
     with np.errstate(all="ignore"):
         expected = expected_of(case)
     np.testing.assert_array_equal(run_case(case), expected, strict=True)
+
+
+@pytest.mark.parametrize("shape", [(70, 2, 1), (70, 21, 1), (5, 96, 1), (5, 97, 1), (3, 40, 37)])
+@pytest.mark.parametrize("kind", [ops.ReduceKind.ARG_MAX, ops.ReduceKind.ARG_MIN])
+@pytest.mark.parametrize("odd", [0.0, np.nan, np.inf, -np.inf])
+def test_the_first_extreme_or_nan_is_found(shape, kind, odd):
+    rng = np.random.default_rng(2)
+    x = rng.integers(-3, 4, shape).astype("f")
+    x[rng.random(shape) < 1 / shape[1]], x[0] = odd, odd
+    case = Case(ops.ReduceParam(kind, (1,)), [x])
+    np.testing.assert_array_equal(run_case(case), expected_of(case), strict=True)

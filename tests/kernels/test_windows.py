@@ -153,3 +153,12 @@ def test_one_or_two_output_channels(ins, kernel, outs, check):
     ]:
         finished = partial(lambda param, steps: replace(param, epilogue=steps), param)
         check(with_epilogue(rng, finished, [x, filters], (1,)))
+
+
+@pytest.mark.parametrize(("taps", "stride", "pad"), [(16, 8, 4), (4, 4, 0), (2, 5, -3), (5, 1, 2)])
+def test_threads_share_a_transposed_signal(taps, stride, pad, check):
+    rng, slide = np.random.default_rng(0), ops.Window((taps,), (stride,), (1,), (pad,), (pad,))
+    inputs = [floats(rng, 1, 301, 24), weights(rng, 1, 24, taps * 10)]
+    check(
+        with_epilogue(rng, lambda steps: ops.ConvTransposeParam(slide, 10, 1, steps), inputs, (1,))
+    )

@@ -139,7 +139,7 @@ def _build(tree: Path) -> Entries:
         "LITE_KERNELS": [*_native.host_op_types(), *fast_paths],
         "CMake target": _matches(r"^add_library\((lite::\w+)", tree, "lite/lib/cmake/lite/*"),
         "variable": _matches(
-            r'(?:getenv|environ\.get)\("(LITE_\w+)"', tree, "lite/**/*.py", *native
+            r'(?:getenv|is_set|environ\.get)\("(LITE_\w+)"', tree, "lite/**/*.py", *native
         ),
     }.items():
         yield from ((f"{kind} {name}", True) for name in names)

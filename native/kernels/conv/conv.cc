@@ -153,7 +153,7 @@ class Conv : public HostKernel<Conv, ConvParam, WindowKernel> {
       p.table = reinterpret_cast<const float**>(own) + used.begin * p.a_stride;
       p.b += used.begin * p.segment_stride;
       p.prefetch_b = blocking_.streams() || area.row == 0;
-      p.prefetch_c = outgrows_cache(pixels.size() * channels);
+      p.prefetch_c = blocking_.writes_far(pixels.size() * channels);
       p.c_stride = channels;
       area.column += first * outputs_;
       for (int64_t i = 0; i < count; ++i, p.b += group_floats, p.table_offset += inputs_) {

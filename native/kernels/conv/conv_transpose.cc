@@ -48,23 +48,39 @@ class ConvTranspose : public HostKernel<ConvTranspose, ConvTransposeParam, Windo
     float* repeated = reinterpret_cast<float*>(scratch + pool().threads() * thread_bytes_);
     if (tiles_row_) repeat_channelwise(repeated);
     cycles += epilogue_.cycles() * share(rows);
-    pool().for_ranges(rows.size(), cycles, [&](int64_t begin, int64_t end, int thread) {
+    // A signal is one row, which is cut to share it out.
+    const int64_t width =
+        round_up(ceil_div(g_.x.out, ceil_div(pool().threads(), rows.size())), g_.x.stride);
+    const int64_t parts = ceil_div(g_.x.out, width);
+    pool().for_ranges(rows.size() * parts, cycles, [&](int64_t begin, int64_t end, int thread) {
       FlushDenormals flush;
-      for (int64_t row = rows.begin + begin; row < rows.begin + end; ++row) {
-        float* out = operands.outputs[0]->floats() + row * g_.x.out * g_.outputs;
-        if (!tiles_row_) std::fill_n(out, g_.x.out * g_.outputs, 0.f);
-        for (int64_t group = 0; group < param_.groups; ++group) {
-          for (int64_t x = 0; x < g_.x.in; x += kBlockPixels) {
-            add_block(operands, row, group, x, out, scratch + thread * thread_bytes_);
-          }
-        }
-        epilogue_.run_rest({row * g_.x.out, g_.x.out, 0, g_.outputs});
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t x = task % parts * width;
+        run_part(operands, rows.begin + task / parts, {x, std::min(x + width, g_.x.out)},
+                 scratch + thread * thread_bytes_);
       }
     });
     epilogue_.check();
   }
 
  private:
+  // The blocks of input pixels lie where they would in a whole row, so no sum changes its order.
+  void run_part(const Operands& operands, int64_t row, Span xs, char* scratch) const {
+    const Axis& x = g_.x;
+    float* out = operands.outputs[0]->floats() + row * x.out * g_.outputs;
+    if (!tiles_row_) std::fill_n(out + xs.begin * g_.outputs, xs.size() * g_.outputs, 0.f);
+    const int64_t nearest = xs.begin + x.pad - (x.taps - 1) * x.dilation;
+    const int64_t first = ceil_div(std::max<int64_t>(nearest, 0), x.stride);
+    const int64_t end = std::min(ceil_div(xs.end + x.pad, x.stride), x.in);
+    for (int64_t group = 0; group < param_.groups; ++group) {
+      for (Span block{first, first}; (block.begin = block.end) < end;) {
+        block.end = std::min(round_up(block.begin + 1, kBlockPixels), end);
+        add_block(operands, row, group, block, xs, out, scratch);
+      }
+    }
+    epilogue_.run_rest({row * x.out + xs.begin, xs.size(), 0, g_.outputs});
+  }
+
   // A row of the GEMM spans several output pixels, so it needs each channel's values again.
   void repeat_channelwise(float* to) {
     repeated_ = epilogue_.register_part_at(0, 0);
@@ -76,9 +92,9 @@ class ConvTranspose : public HostKernel<ConvTranspose, ConvTransposeParam, Windo
     }
   }
 
-  void add_block(const Operands& operands, int64_t row, int64_t group, int64_t x, float* out,
-                 char* scratch) const {
-    const int64_t pixels = std::min(kBlockPixels, g_.x.in - x);
+  void add_block(const Operands& operands, int64_t row, int64_t group, Span block, Span xs,
+                 float* out, char* scratch) const {
+    const int64_t x = block.begin, pixels = block.size();
     const float* panels =
         operands.inputs[1]->floats() + group * round_up(columns_, kPanel) * depth_;
     auto table = reinterpret_cast<const float**>(scratch);
@@ -110,16 +126,16 @@ class ConvTranspose : public HostKernel<ConvTranspose, ConvTransposeParam, Windo
     p.c = tiles_row_ ? out + x * columns_ : reinterpret_cast<float*>(scratch + table_bytes_);
     p.c_stride = columns_;
     dispatch_.run(microkernels(), p);
-    if (!tiles_row_) add_overlaps(p.c, x, pixels, out + group * outputs_);
+    if (!tiles_row_) add_overlaps(p.c, x, pixels, xs, out + group * outputs_);
   }
 
-  void add_overlaps(const float* pieces, int64_t x, int64_t pixels, float* out) const {
+  void add_overlaps(const float* pieces, int64_t x, int64_t pixels, Span xs, float* out) const {
     const Axis& axis = g_.x;
     TileFunction add = microkernels().step(int(Fn::kAdd));
     for (int64_t tap = 0; tap < axis.taps; ++tap) {
       int64_t begin = 0, end = pixels;
-      while (begin < end && axis.source(x + begin, tap) < 0) ++begin;
-      while (end > begin && axis.source(x + end - 1, tap) >= axis.out) --end;
+      while (begin < end && axis.source(x + begin, tap) < xs.begin) ++begin;
+      while (end > begin && axis.source(x + end - 1, tap) >= xs.end) --end;
       if (begin == end) continue;
       float* to = out + axis.source(x + begin, tap) * g_.outputs;
       StridedView sums{to, axis.stride * g_.outputs, 1};

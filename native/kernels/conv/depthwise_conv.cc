@@ -30,17 +30,22 @@ class DepthwiseConv : public HostKernel<DepthwiseConv, DepthwiseConvParam, RingB
     const double vectors = double(operands.outputs[0]->shape.count()) / kPanel;
     const double cycles = vectors * double(g_.y.taps * g_.x.taps + 4) + epilogue_.cycles();
     epilogue_.bind(operands);
+    // The channels are shared as the layers on either side share them, which keeps them cached.
+    const int threads = pool().threads();
+    const bool by_channels = shares_by_channels(rows.size() * g_.x.out, g_.outputs, threads);
+    const int64_t depth = round_up(ceil_div(g_.outputs, by_channels ? threads : 1), kPanel);
     // Tasks go down one strip and then the next. A lone row is cut only to share it out.
     const int64_t width =
-        rows.size() > 1 ? cached_width_ : round_up(ceil_div(g_.x.out, pool().threads()), 8);
-    const int64_t tasks = ceil_div(g_.x.out, width) * rows.size();
+        rows.size() > 1 || by_channels ? cached_width_ : round_up(ceil_div(g_.x.out, threads), 8);
+    const int64_t runs = ceil_div(g_.x.out, width) * rows.size();
+    const int64_t tasks = runs * ceil_div(g_.outputs, depth);
     pool().for_ranges(tasks, cycles * share(rows), [&](int64_t begin, int64_t end, int thread) {
       FlushDenormals flush;
       auto sources = reinterpret_cast<const float**>(scratch + thread * table_bytes_);
       for (int64_t task = begin; task < end; ++task) {
-        const int64_t x = task / rows.size() * width;
+        const int64_t x = task % runs / rows.size() * width, channel = task / runs * depth;
         run_row(operands, rows.begin + task % rows.size(), {x, std::min(x + width, g_.x.out)},
-                sources);
+                {channel, std::min(channel + depth, g_.outputs)}, sources);
       }
     });
     epilogue_.check();
@@ -48,29 +53,32 @@ class DepthwiseConv : public HostKernel<DepthwiseConv, DepthwiseConvParam, RingB
 
  private:
   // With a dilation of n, every nth output is a plain convolution of every nth input.
-  void run_row(const Operands& operands, int64_t row, Span xs, const float** sources) const {
+  void run_row(const Operands& operands, int64_t row, Span xs, Span some,
+               const float** sources) const {
     const int64_t image = row / g_.y.out, y = row % g_.y.out, channels = g_.outputs;
     const Span inside = g_.y.taps_inside(y);
-    DepthwiseRow job{sources, inside.size(), is_cold_ && phases_ == 1, channels,
+    DepthwiseRow job{sources, inside.size(), is_cold_ && phases_ == 1, some.size(),
                      phases_ * channels};
     job.taps = g_.x.taps, job.stride = g_.x.stride, job.dilation = g_.x.dilation / phases_;
-    job.weights = operands.inputs[1]->floats() + inside.begin * g_.x.taps * kPanel;
     job.panel_stride = g_.y.taps * g_.x.taps * kPanel;
+    job.weights = operands.inputs[1]->floats() + some.begin / kPanel * job.panel_stride +
+                  inside.begin * g_.x.taps * kPanel;
     for (int64_t x = xs.begin; x < std::min(xs.begin + phases_, xs.end); ++x) {
       const int64_t first = g_.x.source(x, 0), phase = (first % phases_ + phases_) % phases_;
       const int64_t pixel = row * g_.x.out + x;
       for (int64_t i = 0; i < inside.size(); ++i) {
         int64_t source = source_row(image, g_.y.source(y, inside.begin + i));
-        sources[i] = operands.inputs[0]->floats() + (source * g_.x.in + phase) * channels;
+        sources[i] =
+            operands.inputs[0]->floats() + (source * g_.x.in + phase) * channels + some.begin;
       }
       job.pad = (phase - first) / phases_;
       job.width = ceil_div(g_.x.in - phase, phases_);
       job.out_width = ceil_div(xs.end - x, phases_);
-      job.out = operands.outputs[0]->floats() + pixel * channels;
-      job.epilogue = epilogue_.register_part_at(pixel, 0);
+      job.out = operands.outputs[0]->floats() + pixel * channels + some.begin;
+      job.epilogue = epilogue_.register_part_at(pixel, some.begin);
       microkernels().depthwise(job);
     }
-    epilogue_.run_rest({row * g_.x.out + xs.begin, xs.size(), 0, channels});
+    epilogue_.run_rest({row * g_.x.out + xs.begin, xs.size(), some.begin, some.size()});
   }
 
   int64_t cached_width_ = 0;  // Of a strip whose input rows are still cached for the next row.

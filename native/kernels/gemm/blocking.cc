@@ -19,26 +19,31 @@ bool outgrows_cache(int64_t floats) {
 
 void Blocking::plan(int64_t batch, int64_t rows, int64_t columns, int64_t depth,
                     double other_cycles, const ThreadPool& pool) {
-  constexpr int64_t kStrip = 4 * kPanel, kBlockTiles = 36, kTasksPerThread = 6;
+  constexpr int64_t kTileRows = 24, kStrip = 4 * kPanel, kBlockTiles = 36, kTasksPerThread = 6;
   constexpr double kResidentFloats = 64 << 10;
   batch_ = batch, rows_ = rows, columns_ = columns;
   // With few rows the time goes on reading the weights.
   double vector_steps = double(batch) * double(depth) * double(ceil_div(columns, kPanel));
   cycles_ = vector_steps * double(std::max<int64_t>(rows, 3)) + other_cycles;
   int threads = pool.threads_for(cycles_);
+  is_shared_ = threads > 1;
   int64_t tasks = threads > 1 ? threads * kTasksPerThread : 1;
 
-  // Weights that stay in the cache meet a few rows at a time, which then stay in L1. Others are
-  // worth reading only once for many rows, whose pieces then stay in L2.
+  // Weights that stay in the cache meet enough rows at a time to pay for starting each strip.
+  // Others are worth reading only once for many rows, whose pieces then stay in L2.
   const int64_t tall = level2_cache_bytes() < 1 << 20 ? 6 : 11;
   streams_ = double(depth) * double(columns) > kResidentFloats;
-  by_columns_ = columns > rows;
+  by_columns_ = shares_by_channels(rows, columns, threads);
   int64_t strips = ceil_div(columns, kStrip);
-  int64_t down = ceil_div(rows, (streams_ ? tall : 4) * kTileRows);
+  int64_t down = ceil_div(rows, (streams_ ? tall : 8) * kTileRows);
   down = std::max(down, ceil_div(tasks, batch * (by_columns_ || streams_ ? strips : 1)));
-  height_ = round_up(ceil_div(rows, down), kTileRows);
-  down = ceil_div(rows, height_);
-  across_ = std::min(strips, ceil_div(tasks, batch * down));
+  // Each thread should get the same rows as in any other op, and so an equal share.
+  const bool shares_rows = threads > 1 && !by_columns_ && batch == 1;
+  unit_ = shares_rows ? kTileRows / 4 : kTileRows;
+  down = std::min(down, ceil_div(rows, kTileRows));
+  down_ = std::min(shares_rows ? round_up(down, threads) : down, ceil_div(rows, unit_));
+  height_ = ceil_div(ceil_div(rows, unit_), down_) * unit_;
+  across_ = std::min(strips, ceil_div(tasks, batch * down_));
   if (streams_ && rows > 4) across_ = std::max(across_, ceil_div(strips, kBlockTiles / tall));
   width_ = ceil_div(strips, across_) * kStrip;
   across_ = ceil_div(columns, width_);

@@ -46,6 +46,13 @@ inline Gemm panel_gemm(const float* panels, int64_t depth, const Area& area) {
   return p;
 }
 
+// Whether threads should share a layer's channels and not its rows. Rows stay in one core's cache
+// from op to op, but each thread then reads all the weights, which only many rows make up for.
+inline bool shares_by_channels(int64_t rows, int64_t channels, int threads) {
+  constexpr int64_t kRowsPerThread = 48;
+  return channels > rows && (threads == 1 || rows < kRowsPerThread * threads);
+}
+
 // Cuts a batch of GEMMs into blocks for the caches and the threads. Each sum is made by
 // one thread in one order, so the cut never changes a result.
 class Blocking {
@@ -56,22 +63,25 @@ class Blocking {
   int64_t max_rows() const { return height_; }
   // Whether the right side is too large to stay in the L2 cache.
   bool streams() const { return streams_; }
+  // Whether a result of this size lies beyond a core's L2 cache, as it does if others wrote there.
+  bool writes_far(int64_t floats) const { return is_shared_ || outgrows_cache(floats); }
 
   // Calls `body(matrix, area, thread)` on each block of some `rows`.
   template <class Body>
   void run(ThreadPool& pool, Span rows, const Body& body) const {
-    const int64_t height =
-        round_up(ceil_div(rows.size(), ceil_div(rows.size(), height_)), kTileRows);
-    const int64_t down = ceil_div(rows.size(), height), blocks = down * across_;
+    const int64_t units = ceil_div(rows.size(), unit_);
+    const int64_t down = rows.size() == rows_ ? down_ : ceil_div(rows.size(), height_);
+    const int64_t blocks = down * across_;
     const double cycles = cycles_ * double(rows.size()) / double(rows_);
     pool.for_ranges(batch_ * blocks, cycles, [&](int64_t begin, int64_t end, int thread) {
       FlushDenormals flush;
       for (int64_t task = begin; task < end; ++task) {
         int64_t matrix = task / blocks, block = task % blocks;
-        int64_t row = rows.begin + (by_columns_ ? block % down : block / across_) * height;
+        const int64_t band = by_columns_ ? block % down : block / across_;
+        const int64_t row = rows.begin + units * band / down * unit_;
+        const int64_t last = std::min(rows.begin + units * (band + 1) / down * unit_, rows.end);
         int64_t column = (by_columns_ ? block / down : block % across_) * width_;
-        Area area{row, std::min(height, rows.end - row), column,
-                  std::min(width_, columns_ - column)};
+        Area area{row, last - row, column, std::min(width_, columns_ - column)};
         body(matrix, area, thread);
       }
     });
@@ -82,11 +92,10 @@ class Blocking {
   }
 
  private:
-  static constexpr int64_t kTileRows = 24;
-
   int64_t batch_ = 0, rows_ = 0, columns_ = 0;
-  int64_t height_ = 0, width_ = 0, across_ = 0;
-  bool streams_ = false, by_columns_ = false;
+  int64_t height_ = 0, width_ = 0, down_ = 0, across_ = 0;
+  int64_t unit_ = 1;  // Blocks start at multiples of this many rows.
+  bool streams_ = false, by_columns_ = false, is_shared_ = false;
   double cycles_ = 0;
 };
 

@@ -30,7 +30,7 @@ class Dense : public HostKernel<Dense, DenseParam, RowKernel> {
     const int64_t depth = x.shape.from_end(0), channels = param_.channels;
     epilogue_.bind(operands);
     const int64_t width = operands.outputs[0]->shape.from_end(1);
-    const bool is_cold = outgrows_cache(rows.size() * width * channels);
+    const bool is_cold = blocking_.writes_far(rows.size() * width * channels);
     blocking_.run(pool(), {rows.begin * width, rows.end * width},
                   [&](int64_t, const Area& area, int) {
                     Gemm p = panel_gemm(weights.floats(), depth, area);

@@ -67,6 +67,7 @@ class MatMul : public HostKernel<MatMul, MatMulParam> {
       area.row += matrix * rows_;
       p.c = out.floats() + area.row * columns_ + area.column;
       p.c_stride = columns_;
+      p.prefetch_c = blocking_.writes_far(out.shape.count());
       p.epilogue = epilogue_.register_part_at(area.row, area.column);
       microkernels().gemm(p);
       epilogue_.run_rest(area);

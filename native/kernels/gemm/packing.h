@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 
 #include "kernels/microkernels/api.h"
 
@@ -14,13 +13,7 @@ inline void pack_panel(const Microkernels& microkernels, const float* from, int6
                        bool transposed, int64_t depth, int64_t columns, float* panel) {
   if (columns < kPanel) std::fill_n(panel, depth * kPanel, 0.f);
   if (transposed) return microkernels.transpose(from, stride, panel, kPanel, columns, depth);
-  for (int64_t k = 0; k < depth; ++k, from += stride, panel += kPanel) {
-    if (columns == kPanel) {
-      std::memcpy(panel, from, kPanel * sizeof(float));
-    } else {
-      std::memcpy(panel, from, columns * sizeof(float));
-    }
-  }
+  microkernels.copy_rows({from, stride, nullptr, panel, kPanel, depth, columns});
 }
 
 }  // namespace lite

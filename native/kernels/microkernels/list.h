@@ -22,6 +22,9 @@ LITE_MICROKERNEL(reduce, void(const Reduction&))
 // A reduction of kind `kSum`, in float64.
 LITE_MICROKERNEL(long_sum, void(const Reduction&))
 LITE_MICROKERNEL(reduce_row, float(ReduceOp, const float* in, int64_t count))
+// For each column, the first row that holds a NaN, or else the greatest of `sign` times its numbers.
+LITE_MICROKERNEL(find_extremes,
+    void(const float* in, int64_t stride, int32_t rows, int64_t columns, float sign, int64_t* out))
 // Each row of the output lies between two of the input, as its sample says.
 LITE_MICROKERNEL(blend_rows,
     void(const float* in, int64_t in_stride, const Sample*, int64_t rows, int64_t columns,

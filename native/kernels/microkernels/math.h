@@ -124,6 +124,23 @@ LITE_INLINE Vec softplus(Vec x) {
   return at_least(x, Vec{}) + (u - ratio * (u - series));
 }
 
+// In float64, so that the result is the nearest float: models round logarithms to integers.
+LITE_INLINE Vec log(Vec x) {
+  using Doubles = double __attribute__((vector_size(2 * sizeof(Vec))));
+  const Bits is_tiny = x < 0x1p-126f;
+  const Bits normal = Bits(is_tiny ? x * 0x1p24f : x);
+  // x = m 2^n, with m between the root of a half and the root of 2.
+  const Bits n = Bits(Words(normal) - 0x3f3504f3) >> 23;
+  const Doubles m = __builtin_convertvector(Vec(Words(normal) - (Words(n) << 23)), Doubles);
+  const Doubles ratio = (m - 1) / (m + 1), square = ratio * ratio;
+  Doubles series = square * (2. / 19) + 2. / 17;
+  LITE_UNROLL for (int power = 15; power > 0; power -= 2) series = series * square + 2. / power;
+  const Doubles whole = __builtin_convertvector(n - (is_tiny & 24), Doubles);
+  const Vec result = __builtin_convertvector(whole * 0.6931471805599453 + ratio * series, Vec);
+  const Vec edge = x == 0 ? splat(-__builtin_inff()) : x < 0 ? splat(__builtin_nanf("")) : x;
+  return (x > 0) & (x < __builtin_inff()) ? result : edge;
+}
+
 // Up to here, the products of a count of quarter turns and the parts of pi / 2 are exact.
 constexpr float kLargestAngle = 8192;
 

@@ -31,6 +31,9 @@ class Softmax : public HostKernel<Softmax, SoftmaxParam> {
     const int64_t length = shape[axis], inner = shape.count(axis + 1, shape.rank);
     const int64_t strips = ceil_div(inner, kWidth), tasks = shape.count(0, axis) * strips;
     pool().for_ranges(tasks, double(shape.count()), [&](int64_t begin, int64_t end, int) {
+      if (inner == 1 && length <= kFewClasses) {
+        return run_turned(in + begin * length, out + begin * length, end - begin, length);
+      }
       if (inner == 1) {
         return microkernels().softmax_rows(in + begin * length, out + begin * length, end - begin,
                                            length);
@@ -41,6 +44,21 @@ class Softmax : public HostKernel<Softmax, SoftmaxParam> {
                                        inner);
       }
     });
+  }
+
+ private:
+  static constexpr int64_t kFewClasses = 8;
+
+  // A few classes fill no vector, but many pixels do.
+  void run_turned(const float* in, float* out, int64_t rows, int64_t length) const {
+    constexpr int64_t kRows = 128;
+    float turned[kFewClasses * kRows];
+    for (int64_t row = 0; row < rows; row += kRows) {
+      const int64_t count = std::min(kRows, rows - row);
+      microkernels().transpose(in + row * length, length, turned, kRows, count, length);
+      microkernels().softmax_columns(turned, turned, length, count, kRows);
+      microkernels().transpose(turned, kRows, out + row * length, length, length, count);
+    }
   }
 };
 

@@ -136,7 +136,48 @@ class Reduce : public HostKernel<Reduce, ReduceParam> {
     });
   }
 
+  // Vectors run across the results, so short rows are turned first. A long row is searched for its
+  // extreme.
+  void find_extremes(const float* in, int64_t* out) const {
+    constexpr int64_t kWidth = 32, kShortRow = 96;
+    const bool seeks_max = combiner(param_.kind) == Fn::kMax;
+    const int64_t columns = inner_ == 1 ? outer_ : inner_, strips = ceil_div(columns, kWidth);
+    const double cycles = double(outer_ * length_ * inner_) / 2;
+    if (inner_ == 1 && length_ > kShortRow) {
+      return pool().for_ranges(outer_, cycles, [&](int64_t row, int64_t end, int) {
+        for (; row < end; ++row) {
+          const float* first = in + row * length_;
+          const float best = microkernels().reduce_row(seeks_max ? ReduceOp::kMax : ReduceOp::kMin,
+                                                       first, length_);
+          out[row] =
+              std::find_if(first, first + length_, [=](float x) { return x == best || x != x; }) -
+              first;
+        }
+      });
+    }
+    pool().for_ranges(inner_ == 1 ? strips : outer_ * strips, cycles,
+                      [&](int64_t task, int64_t end, int) {
+                        float turned[kShortRow * kWidth];
+                        for (; task < end; ++task) {
+                          const int64_t column = task % strips * kWidth,
+                                        count = std::min(kWidth, columns - column);
+                          const float* from = in + task / strips * length_ * inner_ + column;
+                          if (inner_ == 1) {
+                            microkernels().transpose(in + column * length_, length_, turned, kWidth,
+                                                     count, length_);
+                            from = turned;
+                          }
+                          microkernels().find_extremes(from, inner_ == 1 ? kWidth : inner_,
+                                                       int32_t(length_), count, seeks_max ? 1 : -1,
+                                                       out + task / strips * inner_ + column);
+                        }
+                      });
+  }
+
   void run_typed(const Tensor& in, const Tensor& out) const {
+    if (in.dtype == DType::kFloat32 && gives_index(param_.kind) && length_ <= INT32_MAX) {
+      return find_extremes(in.floats(), static_cast<int64_t*>(out.data));
+    }
     pool().for_ranges(
         outer_ * inner_, 2.0 * double(in.shape.count()), [&](int64_t begin, int64_t end, int) {
           with_type(in.dtype, [&](auto item) {

@@ -62,14 +62,19 @@ class Attention : public HostKernel<Attention, AttentionParam> {
       expect_fit(shape.rank <= 4 && (shape.from_end(3) == 1 || shape.from_end(3) == q_.batch) &&
                  (shape.from_end(2) == 1 || shape.from_end(2) == q_.count));
     }
+    // A decoder's one query reads each key once, which packing would only double.
+    dispatch_.plan(q_.tokens * group_ == 1 ? 1 : kPanel, 1, q_.size);
     workers_.resize(pool().threads());
     for (Worker& worker : workers_) {
       worker.scores = {nullptr, DType::kFloat32, {2, {q_.tokens, k_.tokens}}};
       connect(worker, operands, 0);
-      if (k_.tokens) worker.epilogue.plan(param_.scores, worker.operands, 0, microkernels());
+      if (k_.tokens)
+        worker.epilogue.plan(param_.scores, worker.operands, 0, microkernels(),
+                             !dispatch_.is_gemv());
     }
     cycles_ = double(heads * length) * double(q_.tokens + 8) * double(q_.size + v_.size + 32) / 16;
-    rows_ = std::min(q_.tokens, round_up(ceil_div(kScoreFloats / 2, length), kTileRows));
+    const int64_t most_rows = round_up(ceil_div(kScoreFloats / 2, length), kTileRows);
+    rows_ = std::min(q_.tokens, round_up(ceil_div(q_.tokens, ceil_div(q_.tokens, most_rows)), 6));
     int threads = pool().threads_for(cycles_);
     int64_t parts = threads > 1 ? ceil_div(threads * kTasksPerThread, heads) : 1;
     // A run can be stopped only between tasks.
@@ -79,7 +84,7 @@ class Attention : public HostKernel<Attention, AttentionParam> {
     // Values in rows of whole panels can be read where they lie.
     packs_values_ = v_.size % kPanel || (q_.tokens > 8 && v_.token_stride > v_.size);
     is_cold_ = outgrows_cache(4 * operands.outputs[0]->shape.count());
-    key_floats_ = round_up(k_.tokens, kPanel) * k_.size;
+    key_floats_ = dispatch_.is_gemv() ? 0 : round_up(k_.tokens, kPanel) * k_.size;
     value_floats_ = packs_values_ ? round_up(v_.size, kPanel) * v_.tokens : 0;
     thread_floats_ = key_floats_ + value_floats_ + round_up(rows_ * k_.tokens, kPanel);
     return pool().threads() * thread_floats_ * sizeof(float);
@@ -142,7 +147,7 @@ class Attention : public HostKernel<Attention, AttentionParam> {
   }
 
   void pack(const Operands& operands, int64_t head, float* keys) const {
-    for (int64_t token = 0; token < k_.tokens; token += kPanel) {
+    for (int64_t token = 0; !dispatch_.is_gemv() && token < k_.tokens; token += kPanel) {
       pack_panel(microkernels(), k_.at(*operands.inputs[1], head, token), k_.token_stride, true,
                  k_.size, std::min<int64_t>(kPanel, k_.tokens - token), keys + token * k_.size);
     }
@@ -162,7 +167,12 @@ class Attention : public HostKernel<Attention, AttentionParam> {
     p.a = queries, p.a_stride = q_.token_stride;
     p.c = weights, p.c_stride = area.columns;
     p.epilogue = worker.epilogue.register_part_at(area.row, 0);
-    microkernels().gemm(p);
+    if (dispatch_.is_gemv()) {
+      p.rows = area.columns, p.columns = 1;
+      p.a = keys, p.a_stride = k_.token_stride;
+      p.b = queries, p.b_stride = 1;
+    }
+    dispatch_.run(microkernels(), p);
     worker.epilogue.run_rest(area);
     worker.fault = std::max(worker.fault, worker.epilogue.fault());
     microkernels().softmax_rows(weights, weights, area.rows, area.columns);
@@ -176,6 +186,7 @@ class Attention : public HostKernel<Attention, AttentionParam> {
               float* keys) const {
     float *values = keys + key_floats_, *weights = values + value_floats_;
     if (k_.tokens) {
+      if (dispatch_.is_gemv()) keys = k_.at(*operands.inputs[1], head, 0);
       weigh(worker, q_.at(*operands.inputs[0], head, row), keys, {row, rows, 0, k_.tokens},
             weights);
     }
@@ -191,6 +202,7 @@ class Attention : public HostKernel<Attention, AttentionParam> {
 
   Heads q_, k_, v_, out_;
   std::vector<Worker> workers_;
+  GemmDispatch dispatch_;
   int64_t group_ = 1;            // Query heads that share their keys and values.
   int64_t rows_ = 0, span_ = 0;  // Queries in a block, and in a task.
   int64_t key_floats_ = 0, value_floats_ = 0, thread_floats_ = 0;

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kernels/host_kernel.h"
+#include "runtime/tailoring.h"
 
 namespace lite {
 
@@ -59,6 +60,17 @@ void StridedCopy::run(const char* from, char* to, HostContext& context) const {
     Axis* dense = std::find_if(outer, outer + rank - 1, [](Axis axis) { return axis.from == 1; });
     std::rotate(dense, dense + 1, outer + rank);
     rows = outer[--rank];
+  }
+  // A tiny plane would cost more to start than to copy, so the longest axis takes the place of one.
+  constexpr int64_t kTinyPlane = 32;
+  if (!kIsSmallBuild && rank && rows.size * columns.size < kTinyPlane) {
+    Axis* longest =
+        std::max_element(outer, outer + rank, [](Axis a, Axis b) { return a.size < b.size; });
+    if (longest->size >= kTinyPlane) {
+      std::rotate(longest, longest + 1, outer + rank);
+      if (columns.from != 1) std::swap(rows, columns);
+      std::swap(outer[rank - 1], columns.from == 1 && columns.to == 1 ? rows : columns);
+    }
   }
   constexpr int64_t kPieceElements = 8192, kSquare = 16;
   const int64_t width = std::min(columns.size, kPieceElements);

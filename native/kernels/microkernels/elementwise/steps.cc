@@ -154,6 +154,7 @@ TileFunction step(int fn) {
     case Fn::kGeluTanh: return over_tile_together<gelu_tanh>;
     case Fn::kExpm1: return kHasWideSteps ? over_tile_together<expm1> : nullptr;
     case Fn::kSoftplus: return kHasWideSteps ? over_tile_together<softplus> : nullptr;
+    case Fn::kLog: return kHasWideSteps ? over_tile<log, 1> : nullptr;
     case Fn::kSin: return kHasWideSteps ? sine_tile<0> : nullptr;
     case Fn::kCos: return kHasWideSteps ? sine_tile<1> : nullptr;
     case Fn::kAdd: return over_tile<add, 2>;

@@ -180,13 +180,15 @@ LITE_INLINE void add_products(Vec (&sums)[kRows][kVectors], const Gemm& p, Strip
 // Fetches what a tile reads and writes as it ends, while it makes its sums.
 template <int kRows, int kVectors>
 LITE_INLINE void prefetch_ends(const Gemm& p, const Strip& strip, int64_t row) {
-  auto fetch = [&](const float* at) __attribute__((always_inline)) {
+  auto fetch = [&](const float* at, bool is_written = false) __attribute__((always_inline)) {
     at += row * p.c_stride + strip.column;
     LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(at, p.c_stride)) {
-      LITE_UNROLL for (int i = 0; i < kVectors * kLanes; i += kPanel) __builtin_prefetch(at + i);
+      LITE_UNROLL for (int i = 0; i < kVectors * kLanes; i += kPanel) {
+        is_written ? prefetch_for_writing(at + i) : __builtin_prefetch(at + i);
+      }
     }
   };
-  fetch(p.c);
+  fetch(p.c, true);
   if (p.epilogue.residual_before) fetch(p.epilogue.residual_before);
   if (p.epilogue.residual_after) fetch(p.epilogue.residual_after);
 }

@@ -89,6 +89,24 @@ void long_sum(const Reduction& f) {
   }
 }
 
+void find_extremes(const float* in, int64_t stride, int32_t rows, int64_t columns, float sign,
+                   int64_t* out) {
+  for (int64_t column = 0; column < columns; column += kLanes) {
+    const Part lanes(int(smaller(kLanes, columns - column)));
+    Vec best = splat(-__builtin_inff());
+    Bits index{}, nan_index = index + rows;
+    for (int32_t row = 0; row < rows; ++row) {
+      const Vec x = load(in + row * stride + column, lanes) * sign;
+      const Bits here = Bits{} + row;
+      index = x > best ? here : index;
+      nan_index = (x != x) & (here < nan_index) ? here : nan_index;
+      best = x > best ? x : best;
+    }
+    index = nan_index < rows ? nan_index : index;
+    for (int i = 0; i < lanes.count; ++i) out[column + i] = index[i];
+  }
+}
+
 float reduce_row(ReduceOp kind, const float* in, int64_t count) {
   if (kind == ReduceOp::kSum) return reduce_row_as<ReduceOp::kSum>(in, count);
   if (kind == ReduceOp::kMax) return reduce_row_as<ReduceOp::kMax>(in, count);

@@ -29,6 +29,17 @@ void interleave(const float* __restrict in, int64_t in_stride, float* __restrict
   }
 }
 
+// Pixels to planes, as at the output.
+template <int kPlanes>
+void deinterleave(const float* __restrict in, float* __restrict out, int64_t out_stride,
+                  int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    LITE_UNROLL for (int plane = 0; plane < kPlanes; ++plane) {
+      out[plane * out_stride + i] = in[i * kPlanes + plane];
+    }
+  }
+}
+
 }  // namespace
 
 void transpose(const float* in, int64_t in_stride, float* out, int64_t out_stride, int64_t rows,
@@ -37,6 +48,10 @@ void transpose(const float* in, int64_t in_stride, float* out, int64_t out_strid
     if (!kIsSmallBuild && rows == 2) return interleave<2>(in, in_stride, out, columns);
     if (rows == 3) return interleave<3>(in, in_stride, out, columns);
     if (!kIsSmallBuild && rows == 4) return interleave<4>(in, in_stride, out, columns);
+  }
+  if (!kIsSmallBuild && columns == in_stride) {
+    if (columns == 2) return deinterleave<2>(in, out, out_stride, rows);
+    if (columns == 3) return deinterleave<3>(in, out, out_stride, rows);
   }
   for (int64_t column = 0; column < columns; column += kLanes) {
     for (int64_t row = 0; row < rows; row += kLanes) {
