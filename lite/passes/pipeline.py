@@ -14,7 +14,7 @@ from lite.passes.fuse import (
     normalization,
 )
 from lite.passes.fuse.epilogues import fuse_epilogue, merge_chain
-from lite.passes.layout import regrouping, shuffles, transposes, upsampling
+from lite.passes.layout import norms, regrouping, shuffles, splitting, transposes, upsampling
 from lite.passes.layout.hoisting import hoist_above_concat, hoist_above_reshape
 from lite.passes.phases import NeedsSharers, Phases, run_phases, without_rules
 from lite.passes.quantization import imported, qdq
@@ -37,7 +37,7 @@ FUSING: Phases = (
     (folding.fold_shape_arithmetic, *_TIDY),
     # Before layout, which may move a norm off the last axis, and after, when it may be on it.
     (*_TIDY, *_RECOGNISE),
-    (*_TIDY, *transposes.SINKING),
+    (*_TIDY, *transposes.SINKING, *norms.RULES),
     (*_TIDY, *transposes.ABSORBING, *_RECOGNISE, *convolutions.RULES),
     # Merging scales and shifts hides the spellings that recognition looks for, so it comes later.
     NeedsSharers(
@@ -49,6 +49,7 @@ FUSING: Phases = (
     # Each layer takes its own bias and activation before chains can claim them.
     (*_TIDY, hoist_above_reshape, fuse_epilogue, *upsampling.RULES),
     (*_TIDY, hoist_above_reshape, fuse_epilogue, merge_chain, lookups.fold_into_table),
+    (*_TIDY, splitting.split_dense, transposes.sink_through_reshape),
     (*_TIDY, transposes.merge_transposes, *attention.RULES),
     # A merged transpose can no longer cancel another, or be absorbed by attention.
     (*_TIDY, *shuffles.RULES, regrouping.merge_across_reshape),

@@ -59,9 +59,9 @@ def transition(g, x):
 
 
 def group_norm(g, x):
-    y, groups = _activations(g, x, 6), g.miss(1, 2)
-    rows = g.op("Reshape", y, [0, groups, -1])
-    rows = g.op("InstanceNormalization", rows, g.weights(groups), g.weights(groups), epsilon=0.1)
+    y, groups = _pointwise(g, _activations(g, x, 5), 5, 6), g.pick([1, 2, 6])
+    rows, affine = g.op("Reshape", y, [0, groups, -1]), g.miss([1.0] * groups, g.weights(groups))
+    rows = g.op("InstanceNormalization", rows, affine, affine, epsilon=0.1)
     _pointwise(g, g.op("Reshape", rows, g.op("Shape", y)), 6, 4)
 
 
@@ -71,4 +71,14 @@ def patches(g, x):
     g.op("Transpose", y)
 
 
-MOVES = [shuffle, neck, branches, transition, group_norm, patches]
+def shared_matrix(g, x):
+    """Queries, keys and values from one layer."""
+    g.need(x.rank == 4 and x.shape[1])
+    rows = g.op("Reshape", g.op("Transpose", x, perm=[0, 2, 3, 1]), [0, -1, x.shape[1]])
+    y = g.op("MatMul", g.op("Tile", rows, [1, 4, 1]), g.weights(x.shape[1], 48, scale=0.3))
+    y = g.op("Transpose", g.op("Reshape", y, [0, 0, 3, 2, 8]), perm=[2, 0, 3, 1, 4])
+    first, second, third = (g.op("Gather", y, g.miss(part, 0)) for part in range(3))
+    g.op("Add", g.op("Mul", first, second), third)
+
+
+MOVES = [shared_matrix, shuffle, neck, branches, transition, group_norm, patches]

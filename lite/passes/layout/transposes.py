@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lite import ops
-from lite.ir import dims
 from lite.ir.graph import Node, Value, constant
 from lite.ops import ReduceKind
 from lite.ops.builder import Builder
 from lite.passes.analysis.axes import Perm, inverse, moves_data, permuted, reshape_groups, with_rank
-from lite.passes.analysis.queries import made_by, scalar_of, typical_size, view_offset
+from lite.passes.analysis.queries import made_by, typical_size, view_offset
 
 _HOIST_DEPTH = 8
 _MANY_TIMES = 16
@@ -103,9 +102,9 @@ def sink_through_axis_op(build: Builder, node: Node) -> Value | None:
     return build.transpose(build.add(param, found[0], *node.inputs[1:]), found[1])
 
 
-def _meets_transpose(value: Value, depth: int = _HOIST_DEPTH) -> bool:
+def meets_transpose(value: Value, depth: int = _HOIST_DEPTH) -> bool:
     """Whether a transpose that has sunk this far would go on to another."""
-    passes = ops.ElementwiseParam | ops.ConcatParam | ops.SliceParam | ops.PadParam
+    passes = (ops.ElementwiseParam, ops.ConcatParam, ops.SliceParam, ops.PadParam, ops.ReshapeParam)
     values = [value]
     for _ in range(depth):
         users = dict.fromkeys(user for x in values for user in x.users)
@@ -135,7 +134,7 @@ def sink_through_reshape(build: Builder, node: Node) -> Value | None:
     if sources != sorted(sources):
         runs = [axis for old, _ in groups for axis in sorted(permuted(perm, old))]
         is_left_behind = not moves_data(shape, tuple(order))
-        if is_left_behind or not (runs == sorted(runs) or _meets_transpose(node.output)):
+        if is_left_behind or not (runs == sorted(runs) or meets_transpose(node.output)):
             return None
         joined = iter(sources)
         x = build.transpose(x, (a if size == 1 else next(joined) for a, size in enumerate(x.shape)))
@@ -199,29 +198,6 @@ def fold_transpose_into_matmul(build: Builder, node: Node) -> Value | None:
     return build.add(param, node.inputs[0], b, *node.inputs[2:])
 
 
-def norm_before_transpose(build: Builder, node: Node) -> Value | None:
-    """A norm over a whole image, as a group norm with one group is, does not mind its layout."""
-    if not isinstance(node.param, ops.ReshapeParam):
-        return None
-    value, steps = node.inputs[0], []
-    while (found := made_by(value, ops.ElementwiseParam)) and value.is_private:
-        if any(scalar_of(x) is None or x.rank > value.rank for x in found[1][1:]):
-            return None
-        steps.append((found[0], found[1][1:]))
-        value = found[1][0]
-    norm = made_by(value, ops.LayerNormParam) if value.is_private else None
-    rows = made_by(norm[1][0], ops.ReshapeParam) if norm and not norm[0].epilogue else None
-    if not norm or not rows or not (turned := _transposed(rows[1][0])):
-        return None
-    (x, perm), shape = turned, node.output.shape
-    if rows[1][0].shape != shape or perm[0] != 0 or dims.product(shape[1:]) != value.shape[-1]:
-        return None
-    result = build.add(norm[0], build.reshape(x, value.shape))
-    for param, scalars in reversed(steps):
-        result = build.add(param, result, *scalars)
-    return build.transpose(build.reshape(result, x.shape), perm)
-
-
 def enlarge_planes(build: Builder, node: Node) -> Value | None:
     """An image that is enlarged many times and then made channels-first is turned while small."""
     if node.param != ops.TransposeParam((0, 3, 1, 2)) or not node.inputs[0].is_private:
@@ -240,7 +216,6 @@ SINKING = (
     sink_through_join,
     sink_through_axis_op,
     sink_through_reshape,
-    norm_before_transpose,
     hoist_to_cancel,
 )
 # These run afterwards: a transpose that they have absorbed can no longer cancel another.

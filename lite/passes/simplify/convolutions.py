@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import math
+import operator
 from dataclasses import replace
 
+import numpy as np
+
 from lite import ops
-from lite.ir.graph import Node, Value, moved_constant
+from lite.ir import dims
+from lite.ir.graph import Node, Value, constant, moved_constant
 from lite.ir.types import Array, DType
 from lite.ops.builder import Builder
 from lite.ops.panels import pack, unpack
@@ -16,6 +21,7 @@ from lite.passes.analysis.queries import is_padded, made_by, scalar_of
 # A depthwise kernel's vectors run along the groups, and a GEMM's along one group's outputs.
 _FEWEST_GROUPS, _MOST_COPIES = 4, 7
 _LONG_FILTER = 12
+_MOST_PHASES = 64  # Of every so many products, all but one are with a zero.
 
 
 def absorb_zero_padding(build: Builder, node: Node) -> Value | None:
@@ -100,10 +106,42 @@ def depthwise_over_repeated_channels(build: Builder, node: Node) -> Value | None
     )
 
 
+def depthwise_instead_of_transposed(build: Builder, node: Node) -> Value | None:
+    """With one channel to a group a GEMM idles. This filters the pixels with zeros between them."""
+    param = node.param
+    if not isinstance(param, ops.ConvTransposeParam) or param.groups < _FEWEST_GROUPS:
+        return None
+    (x, weights, *extras), window = node.inputs, param.window
+    weights = float16_source(weights) or weights
+    if not param.groups == param.channels == x.shape[-1] or weights.data is None:
+        return None
+    axes = range(len(window.kernel))
+    before = tuple(window.extent(i) - 1 - window.pad_before[i] for i in axes)
+    after = tuple(window.extent(i) - window.strides[i] - window.pad_after[i] for i in axes)
+    if min(map(dims.lower, before + after)) < 0 or math.prod(window.strides) > _MOST_PHASES:
+        return None
+
+    def flipped(panels: Array) -> Array:
+        return pack(unpack(panels, window.kernel[-1]).reshape(param.channels, -1).T[::-1])
+
+    batch, *sizes, channels = x.shape
+    apart = build.reshape(x, (batch, *(n for size in sizes for n in (size, 1)), channels))
+    gaps = (0, *(n for stride in window.strides for n in (0, stride - 1)), 0)
+    spread = build.add(ops.PadParam((0,) * len(gaps), gaps), apart, constant(np.zeros((), "f")))
+    slide = replace(window, strides=(1,) * len(sizes), pad_before=before, pad_after=after)
+    return build.add(
+        ops.DepthwiseConvParam(slide, param.channels, param.epilogue),
+        build.reshape(spread, (batch, *map(operator.mul, sizes, window.strides), channels)),
+        build.cast(moved_constant(weights, flipped, weights.name), x.dtype),
+        *extras,
+    )
+
+
 RULES = (
     absorb_zero_padding,
     dense_instead_of_pointwise_conv,
     dense_instead_of_matmul,
     conv_instead_of_lone_filter,
     depthwise_over_repeated_channels,
+    depthwise_instead_of_transposed,
 )

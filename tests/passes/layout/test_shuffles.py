@@ -83,10 +83,16 @@ def test_folding_an_image_into_patches_is_one_transpose():
     assert optimized(n.outputs(x)).count("transpose") == 1
 
 
-@pytest.mark.parametrize(("groups", "transposes"), [(1, 2), (2, 4)])
-def test_a_norm_over_a_whole_image_needs_no_other_layout(groups, transposes):
+@pytest.mark.parametrize("groups", [1, 2, 12])
+def test_a_group_norm_needs_no_other_layout(groups):
     n = Net()
-    x = stem(n)
+    x = n.nchw(n.conv, stem(n), channels=12, pad=1)
     rows = n.reshape(x, (x.shape[0], groups, 12 // groups * x.shape[2] * 6))
     x = n.reshape(n.mul(n.add(ops.LayerNormParam(1e-5), rows), 3), x.shape)
-    assert optimized(n.outputs(pointwise(n, x, 4))).count("transpose") == transposes
+    assert optimized(n.outputs(pointwise(n, x, 4))).count("transpose") == 2
+
+
+def test_an_instance_norm_of_raw_data_keeps_its_kernel():
+    n = Net()
+    x = n.add(ops.LayerNormParam(1e-5), n.channels_first(n.input(2, 9, 4)))
+    assert "layer_norm" in optimized(n.outputs(n.dense(n.channels_last(x))))

@@ -146,3 +146,21 @@ def test_only_a_window_of_one_pixel_pools_nothing(fields, expected):
 def test_a_power_of_three_quarters_is_two_roots():
     n = Net()
     assert optimized(n.outputs(n.pow(n.abs(n.input(9)), 0.75))) == ["abs sqrt sqrt mul"]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "strides", "dilations", "pads", "op"),
+    [
+        ((4, 3), (2, 2), (1, 1), (1, 0), "depthwise_conv"),
+        ((12,), (3,), (2,), (-2,), "depthwise_conv"),
+        ((2, 2), (3, 3), (1, 1), (0, 0), "conv_transpose"),
+    ],
+)
+def test_a_transposed_filter_on_each_channel_is_a_depthwise_one(
+    kernel, strides, dilations, pads, op
+):
+    n = Net()
+    x = n.input(2, *(n.free(4) for _ in kernel), 19)
+    window = ops.Window(kernel, strides, dilations, pads, pads[::-1])
+    weights = n.panels(19, window.taps // kernel[-1], kernel[-1])
+    assert optimized(n.outputs(n.add(ops.ConvTransposeParam(window, 19, 19), x, weights)))[-1] == op
