@@ -16,6 +16,7 @@ export ORT_DISABLE_TELEMETRY := 1
 .PHONY: generation generation-peers race-llm race-speech
 .PHONY: race-edge race-tflite pytorch figures random-graphs scaling java
 .PHONY: vulkan test-vulkan check-vulkan race-vulkan
+.PHONY: switching
 .PHONY: check-cpus platforms fuzz-lite asan ubsan tsan sanitize
 .PHONY: fuzz-paddle fuzz-tflite paddle-recordings paddle-toolkits
 
@@ -182,6 +183,12 @@ race-edge: build $(VENV)/.peers
 race-tflite: build $(VENV)/.test
 	$(BIN)/python -m benchmarks.tflite_race $(TFLITE_FLAGS)
 
+# Holds the onnxruntime drop-in to onnxruntime on real packages and models, and times both.
+switching: build $(VENV)/.switching
+	$(BIN)/python -m benchmarks.apps
+	$(BIN)/python -m benchmarks.optimized_minilm
+	$(BIN)/python -m benchmarks.tabular
+
 figures: build $(VENV)/.peers
 	$(BIN)/python -m benchmarks.figures $(FIGURES_FLAGS)
 
@@ -232,6 +239,12 @@ $(VENV)/.cuda: | $(VENV)/.test
 # Without their dependencies, which would add telemetry and PyTorch.
 $(VENV)/.peers: $(VENV)/.test
 	$(BIN)/pip install -q --no-deps openvino ncnn pnnx
+	touch $@
+
+# The exporters, onnxruntime's tools' own needs, and those of the packages in tools/models/apps.py.
+$(VENV)/.switching: $(VENV)/.test
+	$(BIN)/pip install -q skl2onnx onnxmltools xgboost-cpu lightgbm onnx-ir sympy \
+	  colorlog loguru mmh3 omegaconf pathvalidate py-rust-stemmers requests
 	touch $@
 
 # Apart, since PyTorch takes gigabytes, and the other tests must do without it.

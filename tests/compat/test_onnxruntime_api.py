@@ -197,7 +197,7 @@ def test_labels_and_dictionaries(labels, is_converted, tmp_path):
         node("ZipMap", "scores", "z", **{f"classlabels_{kind}": labels}),
     ]
     nodes[0].domain = nodes[1].domain = "ai.onnx.ml"
-    model = make_model(nodes, {"x": X}, "y z", domains=["ai.onnx.ml"])
+    model = make_model(nodes, {"x": ("n", 3)}, "y z", domains=["ai.onnx.ml"])
     helper.set_model_props(model, {"note": "kept"})
     path = source = save(model, tmp_path)
     if is_converted:
@@ -207,6 +207,13 @@ def test_labels_and_dictionaries(labels, is_converted, tmp_path):
         label, maps = session.run(None, {"x": X})
         outputs = [(arg.name, arg.type, arg.shape) for arg in session.get_outputs()]
         metadata = session.get_modelmeta().custom_metadata_map
-        return outputs, label.dtype, label.tolist(), maps, session.run(["z"], {"x": X}), metadata
+        return (
+            outputs,
+            label.dtype,
+            label.tolist(),
+            maps,
+            session.run(["z"], {"x": randoms(40, 3)}),
+            metadata,
+        )
 
     assert facts(compat.InferenceSession(path)) == facts(onnxruntime.InferenceSession(source))

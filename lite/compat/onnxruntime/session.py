@@ -7,7 +7,8 @@ import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import repeat
 from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
 
     from lite.compat.onnxruntime.profiling import Trace
 
+_MANY_ROWS = 16
 _HOST_MEMORY = OrtMemoryInfo("Cpu", OrtAllocatorType.ORT_DEVICE_ALLOCATOR, 0, OrtMemType.DEFAULT)
 
 
@@ -255,15 +257,22 @@ class InferenceSession:
 
 def _finishers(encodings: Encodings) -> list[tuple[str, Callable[[Any], Any]]]:
     """What makes each output as onnxruntime gives it, where the predictor gives it otherwise."""
-
-    def as_maps(keys: Sequence[int | str]) -> Callable[[Array], Any]:
-        return lambda scores: [dict(zip(keys, row, strict=False)) for row in scores.tolist()]
-
     strings = (name for name, encoding in encodings.outputs.items() if encoding == STRING)
     return [
         *((name, methodcaller("astype", object)) for name in strings),
-        *((name, as_maps(keys)) for name, keys in encodings.map_keys.items()),
+        *((name, partial(_as_maps, keys)) for name, keys in encodings.map_keys.items()),
     ]
+
+
+def _as_maps(keys: Sequence[int | str], scores: Array) -> list[dict[int | str, float]]:
+    if len(scores) < _MANY_ROWS:
+        return list(map(dict, map(zip, repeat(keys), scores.tolist())))
+    # Filled a class at a time, since a list and a zip for each row take longer than trees do.
+    maps: list[Any] = [{} for _ in range(len(scores))]
+    for key, column in zip(keys, scores.T.tolist(), strict=True):
+        for own, score in zip(maps, column, strict=True):
+            own[key] = score
+    return maps
 
 
 def _open(model: ModelSource, options: SessionOptions) -> ModelFile:

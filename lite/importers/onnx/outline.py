@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from google.protobuf.message import DecodeError
-from onnx import ModelProto, TensorProto, helper
+from onnx import AttributeProto, ModelProto, TensorProto, helper
 
 from lite.ir.storage import BLOCK_BYTES, MAPPED_BYTES, is_in_huge_file, release, zeros_in_file
 from lite.ir.types import Array
@@ -26,6 +26,8 @@ _MAX_DEPTH = 100
 _FIELDS = {field.name: field.number for field in TensorProto.DESCRIPTOR.fields}
 _ELEMENTS = {number: name for name, number in _FIELDS.items() if name.endswith("_data")}
 del _ELEMENTS[_FIELDS["external_data"]]
+# An attribute with these holds no tensor, and in a forest each of a million numbers is a field.
+_LISTS = {AttributeProto.DESCRIPTOR.fields_by_name[x].number for x in ("floats", "ints", "strings")}
 _16_BIT_FLOATS = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
 # Several of these share a byte, so no array can be a view of them.
 _PACKED = {
@@ -89,6 +91,8 @@ class _Outliner:
             return self._tensor(start, end)
         parts: list[bytes | memoryview] = []
         for field in self._fields(start, end):
+            if descriptor is AttributeProto.DESCRIPTOR and field.number in _LISTS:
+                break
             if not field.is_sized or field.end - field.body < MAPPED_BYTES:
                 continue
             known = descriptor.fields_by_number.get(field.number)
