@@ -45,7 +45,7 @@ def _overview(summary: Summary) -> list[str]:
         ("file", f"{byte_size(summary.file_bytes)}, format version {summary.format_version}"),
         ("weights", f"{weights or 'none'}; the checksum is right"),
         *summary.content_rows(),
-        ("ops", str(summary.op_count)),
+        ("ops", summary.op_text()),
         ("multiply-adds", count_text(summary.multiply_adds)),
         ("arena", byte_size(summary.arena_bytes)),
         *(("these sizes fail", problem) for problem in summary.problems[:1]),

@@ -15,6 +15,7 @@ from lite.format import schema
 from lite.format.caches import CacheTables
 from lite.format.codec import encode
 from lite.format.header import HEADER_SIZE, aligned, make_header
+from lite.format.origins import Origins, origins_trailer
 from lite.format.schema import Storage
 from lite.format.shape_program import ShapeProgram
 from lite.ir.dims import Dim, symbols_of
@@ -221,13 +222,17 @@ def pieces_of_entries(
     """As `pieces`, for a model that has a graph for each of its entry points."""
     weights = _Weights()
     model = _root(graphs, plans, weights)
-    encoded = encode(model)
+    encoded = encode(model) + origins_trailer([_origins(graph) for graph in graphs])
     checksum = 0
     for chunk in weights.chunks():
         checksum = zlib.crc32(chunk, checksum)
     end = HEADER_SIZE + len(encoded)
     header = make_header(encoded, weights.size, checksum, _version(model, graphs[0]))
     return chain([header, encoded, bytes(aligned(end) - end)], weights.chunks())
+
+
+def _origins(graph: Graph) -> Origins:
+    return [[x.origins * (x.origins != (x.name,)) for x in each.nodes] for each in graph.walk()]
 
 
 def _version(model: schema.Model, graph: Graph) -> int:

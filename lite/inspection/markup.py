@@ -26,12 +26,19 @@ def tag(name: str, /, *items: Content, **attributes: str | float) -> Element:
     return element
 
 
-def table(heads: Sequence[str], rows: Iterable[Sequence[Content]], numbers: int = 0) -> Element:
-    """The last `numbers` columns are set flush right."""
+def table(
+    heads: Sequence[str],
+    rows: Iterable[Sequence[Content]],
+    numbers: int = 0,
+    nodes: Iterable[int] = (),
+) -> Element:
+    """The last `numbers` columns are set flush right. `nodes` are those that the rows lead to."""
 
     def row(cell: str, items: Sequence[Content]) -> Element:
         kinds = ["text"] * (len(heads) - numbers) + ["number"] * numbers
         return tag("tr", *(tag(cell, x, kind=kind) for x, kind in zip(items, kinds, strict=True)))
 
     body = tag("tbody", *(row("td", items) for items in rows))
+    for element, node in zip(body, nodes, strict=False):
+        element.set("data-node", str(node))
     return tag("div", tag("table", tag("thead", row("th", heads)), body), kind="scrolls")

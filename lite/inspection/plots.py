@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 from xml.etree.ElementTree import Element
 
+from lite.inspection.graph_view import GraphView
 from lite.inspection.markup import tag
 from lite.inspection.summary import Summary
 from lite.wording import byte_size
@@ -35,18 +36,20 @@ def _plot(title: str, across: str, xs: Ticks, ys: Ticks, marks: Iterable[Element
     return tag("svg", *frame, *marks, viewBox=box, role="img", aria_label=title, kind="plot")
 
 
-def memory_plot(summary: Summary) -> Element:
-    steps = max(len(summary.ops), 1)
+def memory_plot(summary: Summary, graph: GraphView) -> Element:
+    steps = max(summary.op_count, 1)
     top = summary.arena_bytes
-    x, y = _scale(0, steps, _LEFT, _RIGHT), _scale(0, top, _BOTTOM, _TOP)
+    x, y = _scale(0.5, steps + 0.5, _LEFT, _RIGHT), _scale(0, top, _BOTTOM, _TOP)
     marks = []
     for index, buffer in enumerate(summary.buffers):
-        note = f"{buffer.name}: {byte_size(buffer.nbytes)}, ops {buffer.first} to {buffer.last}"
-        left, upper = x(buffer.first), y(buffer.offset + buffer.nbytes)
-        size = {"width": x(buffer.last + 1) - left, "height": max(y(buffer.offset) - upper, 1.0)}
-        kind = f"c{index % _COLOURS}"
-        marks.append(tag("rect", tag("title", note), x=left, y=upper, **size, kind=kind))
-    xs = [(x(step), str(step)) for step in range(0, steps + 1, math.ceil(steps / 10))]
+        lifetime = graph.lifetime(buffer.first, buffer.last)
+        note = tag("title", f"{buffer.name}: {byte_size(buffer.nbytes)}, {lifetime}")
+        left, right = x(graph.number_at(buffer.first) - 0.5), x(graph.number_at(buffer.last) + 0.5)
+        upper = y(buffer.offset + buffer.nbytes)
+        size = {"width": right - left, "height": max(y(buffer.offset) - upper, 1.0)}
+        kind, maker = f"c{index % _COLOURS}", graph.first_op + buffer.first
+        marks.append(tag("rect", note, x=left, y=upper, **size, kind=kind, data_node=maker))
+    xs = [(x(step), str(step)) for step in range(1, steps + 1, math.ceil(steps / 10))]
     ys = [(y(top * part / 4), byte_size(top * part // 4)) for part in range(5)]
     return _plot("The memory plan", "ops, in running order", xs, ys, marks)
 
@@ -67,8 +70,8 @@ def roofline_plot(ops: Sequence[Mapping[str, Any]], gflops: float, gbytes: float
     roof = f"M{_LEFT} {y(across[0] * gbytes):.1f}L{x(ridge):.1f} {y(gflops):.1f}H{_RIGHT}"
     marks = [tag("path", d=roof, kind="roof")]
     for op, density in zip(ops, densities, strict=True):
-        note = f"{op['name']} ({op['type']}): {op['ms']:.3f} ms, {op['gflops']:.1f} GFLOP/s"
+        note = f"{op['title']}, {op['name']}: {op['ms']:.3f} ms, {op['gflops']:.1f} GFLOP/s"
         place = {"cx": x(density), "cy": y(op["gflops"]), "r": 3 + 22 * math.sqrt(op["share"])}
-        marks.append(tag("circle", tag("title", note), **place, kind="c0"))
+        marks.append(tag("circle", tag("title", note), **place, kind="c0", data_node=op["node"]))
     xs, ys = [(x(at), f"{at:g}") for at in across], [(y(at), f"{at:g}") for at in up]
     return _plot("The roofline", "GFLOP/s against operations per byte", xs, ys, marks)

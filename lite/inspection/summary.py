@@ -9,7 +9,9 @@ from dataclasses import astuple, dataclass, replace
 from typing import TYPE_CHECKING
 
 from lite.format import header, schema
+from lite.format.origins import Origins, read_origins
 from lite.format.reader import evaluate, failed_checks, given_sizes, read_tables, symbolic_sizes
+from lite.inspection.params import param_rows
 from lite.ir.entry_point import MAIN, Quantization
 from lite.ir.plan import stack
 from lite.ir.types import DType, TensorType, fixed
@@ -34,6 +36,15 @@ class TensorInfo:
     shape: list[int | str]
     sizes: list[int]
     nbytes: int
+
+
+@dataclass(frozen=True)
+class ValueInfo(TensorInfo):
+    """An op's operand. `value` is its number in the file, and `owner` that of its memory."""
+
+    value: int
+    owner: int
+    storage: str
 
 
 @dataclass(frozen=True)
@@ -104,9 +115,12 @@ class OpInfo:
     depth: int
     reads: list[int]
     writes: list[int]
-    outputs: list[TensorInfo]
+    outputs: list[ValueInfo]
     weight_bytes: int
     multiply_adds: int
+    inputs: list[ValueInfo]
+    params: dict[str, str]
+    source_nodes: list[str]
 
 
 @dataclass(frozen=True)
@@ -118,6 +132,7 @@ class BufferInfo:
     last: int
     offset: int
     nbytes: int
+    value: int = -1
 
 
 @dataclass(frozen=True)
@@ -147,6 +162,10 @@ class Summary:
     attachment_bytes: dict[str, int]
     sequences: list[SequenceSummary]
 
+    def op_text(self) -> str:
+        views = len(self.ops) - self.op_count
+        return f"{self.op_count}" + f", and {views} view{'s' * (views > 1)}" * bool(views)
+
     def interface_rows(self) -> list[tuple[str, ...]]:
         rows: list[tuple[str, ...]] = [("", "name", "type", "shape", "taken as", "")]
         roles = ("input", self.inputs), ("output", self.outputs), ("state", self.states)
@@ -171,7 +190,9 @@ class Summary:
 
 
 class _Reader:
-    def __init__(self, model: schema.Model, predictor: Predictor, shapes: Shapes) -> None:
+    def __init__(
+        self, model: schema.Model, predictor: Predictor, shapes: Shapes, origins: Origins
+    ) -> None:
         self.model = model
         given = given_sizes(model, [shapes[name] for name in predictor.input_names])
         registers = fixed(evaluate(model, given))
@@ -179,6 +200,7 @@ class _Reader:
         self.registers = [max(size, 0) for size in registers]
         self.formulas = symbolic_sizes(model)
         self.places = (place for place in predictor.placement() if place.type != "copy")
+        self.origins = origins
         self.ops: list[OpInfo] = []
         # For each stage, where the ops of its block are in `ops`.
         self.positions: dict[int, list[int]] = {}
@@ -197,6 +219,12 @@ class _Reader:
             list(fixed(typed.shape)),
             *fixed([typed.nbytes]),
         )
+
+    def operand(self, index: int) -> ValueInfo:
+        own = self.model.values[index]
+        owner = own.location if own.storage == schema.Storage.VIEW else index
+        storage = self.model.values[owner].storage.name.lower()
+        return ValueInfo(**vars(self.tensor(index)), value=index, owner=owner, storage=storage)
 
     def port(self, index: int, port: InputTensor | OutputTensor) -> PortInfo:
         info = vars(self.tensor(index, port.name))
@@ -217,21 +245,21 @@ class _Reader:
     def is_constant(self, index: int) -> bool:
         return self.model.values[index].storage == schema.Storage.CONSTANT
 
-    def read_block(self, block: schema.Block, depth: int = 0) -> int:
+    def read_block(self, number: int, depth: int = 0) -> int:
         """Returns its multiply-adds."""
+        block = self.model.blocks[number]
         positions = self.positions[block.stage] = []
         total = 0
-        for op in block.ops:
+        for op, origins in zip(block.ops, self.origins[number], strict=True):
             if op.opens:
                 self.positions[op.opens] = positions
             positions.append(len(self.ops))
-            self.ops.append(self.op(op, depth))
+            self.ops.append(self.op(op, depth, origins))
             total += self.ops[-1].multiply_adds
-            branches = (self.model.blocks[number] for number in op.branches)
-            total += max((self.read_block(each, depth + 1) for each in branches), default=0)
+            total += max((self.read_block(each, depth + 1) for each in op.branches), default=0)
         return total
 
-    def op(self, op: schema.Op, depth: int) -> OpInfo:
+    def op(self, op: schema.Op, depth: int, origins: Sequence[str]) -> OpInfo:
         param, place = decode_param(op.type, op.param, self.registers), next(self.places)
         types = ([*map(self.type_of, group)] for group in (op.inputs, op.outputs))
         return OpInfo(
@@ -243,9 +271,12 @@ class _Reader:
             depth,
             [index for index in op.inputs if not self.is_constant(index)],
             list(op.outputs),
-            [*map(self.tensor, op.outputs)],
+            [*map(self.operand, op.outputs)],
             sum(self.tensor(index).nbytes for index in {*op.inputs} if self.is_constant(index)),
             cost_of(param, *types).flops // 2,
+            [*map(self.operand, op.inputs)],
+            dict(param_rows(param, len(op.inputs))),
+            list(origins or [op.name]),
         )
 
     def stage_buffers(self, number: int) -> Iterator[BufferInfo]:
@@ -255,7 +286,8 @@ class _Reader:
         offsets = stack(buffers, sizes, range(len(sizes)))
         for buffer, tensor, offset, size in zip(buffers, tensors, offsets, sizes, strict=True):
             first, last = (at[min(step, len(at) - 1)] for step in (buffer.first, buffer.last))
-            yield BufferInfo(tensor.name, first, last, offset, size)
+            name = tensor.name or f"the result of {self.ops[first].name}"
+            yield BufferInfo(name, first, last, offset, size, buffer.value)
 
     def buffers(self) -> list[BufferInfo]:
         """Each stage has an arena of its own. Those in use together lie one above another."""
@@ -299,8 +331,9 @@ def _top(buffers: Sequence[BufferInfo]) -> int:
 def summarize(file: ModelFile, predictor: Predictor, shapes: Shapes) -> Summary:
     """`predictor` has loaded `file`. Sizes that depend on data take typical values."""
     model, data = read_tables(file), memoryview(file)
-    reader, main = _Reader(model, predictor, shapes), model.blocks[0]
-    multiply_adds = reader.read_block(main)
+    origins = read_origins(data, file.entry_index, model.blocks)
+    reader, main = _Reader(model, predictor, shapes, origins), model.blocks[0]
+    multiply_adds = reader.read_block(0)
     buffers, names = reader.buffers(), file.entry_names()
     others = [read_tables(file.entry(i)) for i in range(len(names)) if i != file.entry_index]
     results = list(main.results[: len(model.output_names)])

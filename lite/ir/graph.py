@@ -76,6 +76,8 @@ class Node:
     removed: bool = False
     # Its index in its graph's nodes when it was last added. See `Graph.has`.
     position: int = 0
+    # The names of the nodes that rewrites have replaced with it, in order.
+    origins: tuple[str, ...] = ()
 
     @property
     def output(self) -> Value:
@@ -163,20 +165,22 @@ class Graph:
             self.outputs = [new if value is old else value for value in self.outputs]
             old.is_output, new.is_output = False, True
 
-    def release(self, node: Node) -> None:
-        """Marks `node` removed if nothing needs it, and so on up through its inputs."""
-        pending = [node]
+    def release(self, node: Node) -> list[Node]:
+        """Marks `node` removed if nothing needs it, and so on up its inputs. Gives those."""
+        pending, removed = [node], []
         while pending:
             node = pending.pop()
             if node.removed or node.is_needed:
                 continue
             node.removed = True
+            removed.append(node)
             for value in node.inputs:
                 value.users.pop(node, None)
                 if value.producer:
                     pending.append(value.producer)
             # A node and its results refer to each other, and would keep its weights in memory.
             node.inputs = []
+        return removed
 
     def remove_dead_nodes(self) -> None:
         for node in reversed(self.nodes):

@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import lite
 from tests.support.onnx_models import make_model, node, save
@@ -96,28 +96,103 @@ def browser():
         yield playwright.chromium.launch(executable_path=require_tool("chromium"), args=offline)
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_page_in_a_browser(command, model, browser, scheme):
-    path = model.with_name("page.html")
-    data = inspected(command, model, "--html", path)
-    page, requests, complaints = browser.new_page(color_scheme=scheme), [], []
+def opened(browser, path, **options):
+    page, requests, complaints = browser.new_page(**options), [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", complaints.append)
+    page.on("pageerror", complaints.append)
     page.goto(path.as_uri())
+    expect(page.locator("#zoom")).to_contain_text("%")
     assert (requests, complaints) == ([path.as_uri()], [])
+    return page
 
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_page_in_a_browser(command, model, browser, scheme):
+    data = inspected(command, model, "--html", path := model.with_name("page.html"))
+    page = opened(browser, path, color_scheme=scheme)
+    page.fill("#search", "<img src=x> dense")
+    expect(page.locator("#panel")).to_contain_text(f"op{SHOWN}")
     assert page.title() == "<b>.lite"
-    assert page.locator("script, img").count() == 0
-    for section, role in [("#graph", "x"), ("#graph", "y"), ("#memory", "inner"), ("details", "")]:
+    assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
+    for section, role in [("#graph", "x"), ("#graph", "y"), ("#memory", "inner")]:
         assert f"{role}{SHOWN}" in page.locator(section).text_content()
+    assert SHOWN in page.locator("body > details").text_content()
 
     assert page.locator("#memory rect").count() == len(data["buffers"])
+    assert all(note[0] != ":" for note in page.locator("#memory title").all_text_contents())
     assert page.locator("#profile circle").count() == 2
-    dots, rows = (page.locator(f"#graph {part}").all() for part in ("circle", "tbody tr"))
-    assert len(dots) == len(data["ops"]) + 2
-    for dot, row in zip(dots, rows, strict=True):
-        inner, outer = dot.bounding_box(), row.bounding_box()
-        assert outer["y"] < inner["y"] < outer["y"] + outer["height"] - inner["height"]
-
+    assert page.locator("#graph details tbody tr").count() == len(data["ops"]) + 2
     paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert (int(paper[4:].split(",")[0]) > 128) == (scheme == "light")
+
+
+@pytest.fixture
+def fused(tmp_path):
+    rng = np.random.default_rng(0)
+    nodes = [
+        node("Conv", "x w", "a", name="conv", strides=[2, 2]),
+        node("BatchNormalization", "a s s s s", "b", name="norm"),
+        node("Relu", "b", "c", name="relu"),
+        node("Flatten", "c", "d", name="flatten"),
+        node("MatMul", "d m", "e", name="product"),
+        node("Add", "e bias", "f", name="shift"),
+        node("Tanh", "f", "g", name="tanh"),
+        node("Unsqueeze", "g axes", "h", name="unsqueeze"),
+        node("Softmax", "h", name="softmax"),
+    ]
+    shapes = {"w": (16, 3, 3, 3), "s": 16, "m": (144, 10), "bias": 10}
+    weights = {name: rng.random(shape, "f") for name, shape in shapes.items()} | {"axes": [0]}
+    source = save(make_model(nodes, {"x": (1, 3, 7, 7)}, constants=weights), tmp_path)
+    lite.optimize(source, tmp_path / "fused.lite")
+    return tmp_path / "fused.lite"
+
+
+def test_an_op_tells_its_source_nodes_and_its_params(command, fused):
+    ops = {op["type"]: op for op in inspected(command, fused)["ops"]}
+    assert ops["conv"]["source_nodes"] == ["conv", "norm", "relu"]
+    assert ops["dense"]["source_nodes"] == ["product", "shift", "tanh"]
+    assert ops["softmax"]["source_nodes"] == ["softmax"]
+    assert ops["conv"]["params"]["strides"] == "[2, 2]"
+    steps = {"epilogue t0": "add(y, x2)", "epilogue t1": "tanh(t0)"}
+    assert ops["dense"]["params"] == {"channels": "10", **steps}
+
+
+def test_searching_clicking_panning_and_zooming(command, fused, browser):
+    report = command("inspect", str(fused), "--html", str(path := fused.with_name("page.html")))[1]
+    page = opened(browser, path)
+    panel, title, canvas = (page.locator(each) for each in ("#panel", "#panel h3", "#canvas"))
+    counted = page.locator("dl div", has_text="ops").locator("dd").text_content()
+    assert "view" in counted and counted in report
+    numbered = page.locator("#graph details b").all_text_contents()
+    assert len([each for each in numbered if each[0].isdigit()]) == int(counted.split(",")[0])
+
+    page.fill("#search", "NORM")
+    expect(page.locator("#found")).to_have_text("1 of 1")
+    for fact in ("conv", "norm", "strides", " on host", " ms, ", "in the weights", "in the arena"):
+        expect(panel).to_contain_text(fact)
+    conv = title.text_content()
+    panel.locator("button").last.click()
+    expect(title).not_to_have_text(conv)
+
+    # A chosen op lies in the middle, and follows a drag.
+    page.press("#search", "Enter")
+    canvas.scroll_into_view_if_needed()
+    box = canvas.bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(x + 150, y)
+    page.mouse.down()
+    page.mouse.move(x + 150, y - 74, steps=3)
+    page.mouse.up()
+    page.mouse.click(x, y)
+    expect(title).not_to_have_text(conv)
+    page.mouse.click(x, y - 74)
+    expect(title).to_have_text(conv)
+
+    zoom = page.locator("#zoom").text_content()
+    page.get_by_label("Zoom in").click()
+    expect(page.locator("#zoom")).not_to_have_text(zoom)
+    page.locator("#memory rect").last.click()
+    expect(title).not_to_have_text(conv)
+    page.fill("#search", "nothing of the kind")
+    expect(page.locator("#found")).to_have_text("none")

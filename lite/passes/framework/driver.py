@@ -9,6 +9,7 @@ from lite.ir.graph import Graph, Node, Value
 from lite.ops.builder import Builder
 from lite.passes.analysis.exactness import Exactness
 from lite.passes.framework.check import check_graph
+from lite.passes.framework.origins import hand_on
 
 # Builds a value equal to the node's result, or declines with None. It edits nothing that exists.
 Rule = Callable[[Builder, Node], Value | None]
@@ -97,9 +98,13 @@ class Driver:
             accepted = result is not None and result.type == node.output.type
             if result is not None and accepted:
                 graph.replace(node.output, result)
-            for unused in (*reversed(added), node):
-                graph.release(unused)
-            if accepted:
+            removed = [
+                each for unused in (*reversed(added), node) for each in graph.release(unused)
+            ]
+            if result is not None and accepted:
+                hand_on(
+                    sorted(removed, key=lambda each: (each is node, each.position)), added, result
+                )
                 self.applied.append(Patch(rule.__name__, node.name))
                 return added
         return None

@@ -38,6 +38,7 @@ def rebuilt(graph: Graph, substitute: Substitute) -> Graph:
         if outputs is None:
             twin = copy.add_typed(node.param, inputs, [y.type for y in node.outputs], node.name)
             twin.branches = tuple(rebuilt(branch, substitute) for branch in node.branches)
+            twin.origins = node.origins
             twin.binds, outputs = node.binds, twin.outputs
         for old, new in zip(node.outputs, outputs, strict=True):
             copies[old], new.name = new, old.name

@@ -83,7 +83,8 @@ def hoist_invariant_ops(graph: Graph, loop: Node) -> bool:
         is_invariant = computed and all(value in outside for value in computed)
         if is_invariant and _can_precede(graph, node, inner_symbols):
             inputs = [outside.get(value, value) for value in node.inputs]
-            outer = graph.add_typed(node.param, inputs, [node.output.type], node.name).output
+            moved = graph.add_typed(node.param, inputs, [node.output.type], node.name)
+            outer, moved.origins = moved.output, node.origins
             outer.name, inner = node.output.name, _stand_in(loop, outer)
             outside[inner] = outer
             body.replace(node.output, inner)
