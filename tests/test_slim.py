@@ -171,3 +171,10 @@ def test_the_full_package_works_over_the_slim_one(full, site, python, tmp_path):
     unpack(full, tmp_path / "site")
     done = python("import lite.cli.main as m; m.main()", "--cflags", site=tmp_path / "site")
     assert done.stdout == f"-I{tmp_path}/site/lite/include\n"
+
+
+def test_it_has_the_cuda_sources(python):
+    paths = sorted((ROOT / "lite/kernels/cuda/sources").iterdir())
+    code = "from lite.kernels.cuda.base import read; print(read(*sys.argv[1:]), end='')"
+    done = python(code, *(path.name for path in paths))
+    assert done.stdout == "\n".join(path.read_text() for path in paths), done.stderr

@@ -6,8 +6,10 @@ python -m tools.wheels.slim dist/lite_runtime-*.whl
 from __future__ import annotations
 
 import argparse
+import io
 import re
 import tempfile
+import zipfile
 from pathlib import Path
 
 from wheel.wheelfile import WheelFile
@@ -19,11 +21,25 @@ REQUIREMENTS = ("numpy", "flatbuffers")
 _EXTRAS = ("cuda", "speech")
 _C_LIBRARY = ("lite.include", "lite.lib")
 _SCHEMA = "lite.format.lite.fbs"
+# As small files, they would take five times the room of one archive.
+_CUDA_SOURCES = "lite/kernels/cuda/sources"
 
 
 def _is_left_out(member: str) -> bool:
+    if member.startswith(f"{_CUDA_SOURCES}/"):
+        return True
     module = member.removesuffix(".py").replace("/", ".")
     return any(f"{module}.".startswith(f"{name}.") for name in (*LEFT_OUT, *_C_LIBRARY, _SCHEMA))
+
+
+def _zipped(wheel: WheelFile, folder: str) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name in sorted(wheel.namelist()):
+            if name.startswith(folder) and name != folder:
+                member = zipfile.ZipInfo(name.removeprefix(folder))
+                archive.writestr(member, wheel.read(name), zipfile.ZIP_DEFLATED)
+    return content.getvalue()
 
 
 def _is_kept(field: str) -> bool:
@@ -51,6 +67,7 @@ def make_slim(full: Path) -> Path:
     with tempfile.TemporaryDirectory(dir=full.parent) as folder:
         partial = Path(folder, slim.name)
         with WheelFile(full) as source, WheelFile(partial, "w") as target:
+            target.writestr(f"{_CUDA_SOURCES}.zip", _zipped(source, f"{_CUDA_SOURCES}/"))
             for member in source.infolist():
                 name = member.filename
                 if member.is_dir() or name == source.record_path or _is_left_out(name):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zipfile
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from functools import cache
@@ -19,6 +20,7 @@ from lite.ir.types import DType, TensorType
 from lite.kernels import Kernel, Operand
 from lite.kernels.cuda.indexing import ceil_div
 from lite.kernels.cuda.layout import pack_arguments
+from lite.slim import is_slim
 
 THREADS = 256  # In every block.
 # Kernels index with 32 bits, and a block or a tile may reach a little past the end.
@@ -28,8 +30,10 @@ _REMEMBERED_PLANS = 64
 
 @cache
 def read(*names: str) -> str:
-    """Files of `sources/`, joined."""
-    return "\n".join(Path(__file__).with_name("sources").joinpath(n).read_text() for n in names)
+    """Files of `sources/`, joined. The slim package has that folder as one archive."""
+    folder = Path(__file__).with_name("sources")
+    root = zipfile.Path(folder.with_suffix(".zip")) if is_slim() else folder
+    return "\n".join(root.joinpath(name).read_text() for name in names)
 
 
 def enum_source(*enums: type[IntEnum]) -> str:
