@@ -192,7 +192,22 @@ def test_searching_clicking_panning_and_zooming(command, fused, browser):
     zoom = page.locator("#zoom").text_content()
     page.get_by_label("Zoom in").click()
     expect(page.locator("#zoom")).not_to_have_text(zoom)
+    page.locator("#profile tr", has_text="softmax").click()
+    expect(title).to_contain_text("softmax")
     page.locator("#memory rect").last.click()
-    expect(title).not_to_have_text(conv)
+    expect(title).to_have_text(conv)
     page.fill("#search", "nothing of the kind")
     expect(page.locator("#found")).to_have_text("none")
+
+
+def test_a_graph_of_2000_ops(command, tmp_path, browser):
+    kinds = ("Softmax", "Tanh")
+    nodes = [node(kinds[i % 2], f"v{i}", f"v{i + 1}", name=f"op{i}.") for i in range(2000)]
+    lite.optimize(save(make_model(nodes, {"v0": (2, 8)}, "v2000"), tmp_path), tmp_path / "x.lite")
+    inspected(command, tmp_path / "x.lite", "--html", path := tmp_path / "page.html")
+    page = opened(browser, path)
+    page.get_by_text("Fit", exact=True).click()
+    page.fill("#search", "op1998.")
+    expect(page.locator("#panel h3")).to_have_text("1999. softmax")
+    page.press("#canvas", "ArrowDown")
+    expect(page.locator("#panel h3")).to_have_text("2000. elementwise")

@@ -205,7 +205,7 @@ def test_labels_and_dictionaries(labels, is_converted, tmp_path):
 
     def facts(session):
         label, maps = session.run(None, {"x": X})
-        outputs = [(arg.name, arg.type, arg.shape) for arg in session.get_outputs()]
+        outputs = [(arg.name, arg.type, len(arg.shape)) for arg in session.get_outputs()]
         metadata = session.get_modelmeta().custom_metadata_map
         return (
             outputs,

@@ -70,6 +70,8 @@ class InferenceSession:
             self._trace = profiling.Trace(self._options.profile_file_prefix)
         # By process, since a forked one has none of its parent's threads.
         self._workers: dict[int, Executor] = {}
+        # Apps read this, though it is private.
+        self._model_path = path_or_bytes if isinstance(path_or_bytes, str | os.PathLike) else None
         self._file = _open(path_or_bytes, self._options)
         self._load(usable_providers(providers, provider_options))
         self._start_ns = self._trace.start_ns if self._trace else 0
