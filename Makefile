@@ -12,7 +12,7 @@ export ORT_DISABLE_TELEMETRY := 1
 
 .PHONY: demo chat test test-cuda gpu-check gpu-kit build lint check-install bench quantization race hub clean
 .PHONY: web web-demo test-web race-web lint-web
-.PHONY: wheel check-wheels arm-instructions arm-loops
+.PHONY: wheel check-wheels arm-instructions arm-loops race-int8
 .PHONY: generation generation-peers race-llm race-speech
 .PHONY: race-edge race-tflite pytorch figures random-graphs scaling java
 .PHONY: vulkan test-vulkan check-vulkan race-vulkan
@@ -167,6 +167,9 @@ bench: build $(VENV)/.test
 quantization: build $(VENV)/.test
 	$(BIN)/python -m benchmarks.quantization $(QUANTIZATION_FLAGS)
 
+race-int8: build $(VENV)/.peers
+	$(BIN)/python -m benchmarks.int8_race $(RACE_FLAGS)
+
 # Estimates for ARM, which need no ARM machine. They install their tools, with apt and micromamba.
 arm-instructions arm-loops: arm-%: build $(VENV)/.test
 	$(BIN)/python -m tools.ports --programs aarch64-linux-gnu-g++
@@ -236,9 +239,11 @@ $(VENV)/.cuda: | $(VENV)/.test
 	$(BIN)/pip install -q build/pycuda/*.whl 'nvidia-cuda-nvrtc==13.0.*'
 	touch $@
 
-# Without their dependencies, which would add telemetry and PyTorch.
+# Without their dependencies, which would add telemetry and PyTorch. An older board may have no
+# wheel of one, which the races then leave out.
 $(VENV)/.peers: $(VENV)/.test
-	$(BIN)/pip install -q --no-deps openvino ncnn pnnx
+	for peer in openvino ncnn pnnx; do \
+	  $(BIN)/pip install -q --no-deps --only-binary=:all: $$peer || echo "racing without $$peer"; done
 	touch $@
 
 # The exporters, onnxruntime's tools' own needs, and those of the packages in tools/models/apps.py.

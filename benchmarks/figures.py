@@ -281,7 +281,7 @@ def _cpu() -> str:
     if "cpu family" in fields:
         name += f" (family {fields['cpu family']}, model {fields['model']})"
     flags = " ".join(fields.values()).split()
-    wanted = "avx2", "avx512f", "avx512_vnni", "avx512_bf16", "asimddp", "bf16"
+    wanted = "avx2", "avx512f", "avx512_vnni", "avx512_bf16", "avx_vnni", "asimddp", "i8mm", "bf16"
     features = " ".join(flag for flag in wanted if flag in flags)
     return f"{name}, {_native.usable_cores()} cores, `{features}`"
 

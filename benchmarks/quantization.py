@@ -25,8 +25,9 @@ from tools.models.tasks import TASKS, Task
 from tools.models.zoo import FLOAT_MODELS, MODELS, Feed
 
 MODES = ("float32", "fp16", "bf16", "int8-weights", "int8-dynamic", "int8")
+_MORE_MODES = ("fp16-arithmetic", "int4")
 PEER = "onnxruntime"
-_RACED = ("mobilenet_v2", "resnet18", "minilm_int8")
+RACED = ("mobilenet_v2", "resnet18", "minilm_int8")
 
 
 def _quantize_in_onnxruntime(source: Path, path: Path, samples: Sequence[Feed]) -> None:
@@ -104,9 +105,10 @@ class Entry:
 
 
 def main() -> None:
+    modes = [*MODES[1:], *_MORE_MODES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
-    parser.add_argument("--modes", nargs="+", choices=MODES[1:], default=MODES[1:])
+    parser.add_argument("--modes", nargs="+", choices=modes, default=modes)
     parser.add_argument("--folder", type=Path, default=Path("build/quantization"))
     parser.add_argument("--reuse", action="store_true", help="convert only what --folder lacks")
     parser.add_argument("--no-accuracy", action="store_true")
@@ -118,7 +120,7 @@ def main() -> None:
     for name in options.models:
         entry, is_float = Entry(name, options.folder), name in FLOAT_MODELS
         modes = ["float32", *options.modes] if is_float else ["int8"]
-        for mode in modes + [PEER] * (name in _RACED and "int8" in modes):
+        for mode in modes + [PEER] * (name in RACED and "int8" in modes):
             entry.convert(mode, options.reuse)
         scores = {} if options.no_accuracy else entry.scores()
         times = entry.times(options.rounds)

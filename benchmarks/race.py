@@ -75,7 +75,7 @@ class Heat:
                 self._drop(engine, error.stderr.strip()[-200:])
                 continue
             difference = _relative_error(outputs, self.expected)
-            if not difference <= (self.tolerance if engine == "lite" else _PEER_TOLERANCE):
+            if not difference <= max(self.tolerance, _PEER_TOLERANCE * (engine != "lite")):
                 self._drop(engine, f"its outputs are off by {difference:.1e}")
                 continue
             old = best.get(engine, figures)
