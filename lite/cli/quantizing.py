@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--quantize",
         metavar="MODE",
-        help="fp16, bf16, int8-weights, int8-dynamic, int8, int4 or int4-mix",
+        help="fp16, fp16-arithmetic, bf16, int8-weights, int8-dynamic, int8, int4 or int4-mix",
     )
     group.add_argument(
         "--calibration",

@@ -63,6 +63,9 @@ class QuantizedConvParam:
     The sums are multiplied by `scales`, and gain the addend times its scales, if there is one.
     The epilogue follows. A `dtype` of uint8 then rounds and saturates the result, and a NaN in it
     is an error.
+
+    With `allows_float16_sums` and FLOAT32, a kernel may round the inputs to float16's precision,
+    and sum up to 64 products at a time in float16. The weights must be float16, and below 2.
     """
 
     window: Window
@@ -73,6 +76,7 @@ class QuantizedConvParam:
     dtype: DType = DType.FLOAT32
     epilogue: tuple[Step, ...] = ()
     has_weight_zero_points: bool = False
+    allows_float16_sums: bool = False
 
 
 @dataclass(frozen=True)

@@ -94,6 +94,10 @@ bool has_matrix_products(const Microkernels& set, DotProducts kind) {
   return cpu_has(kind == DotProducts::kInt8 ? CpuFeature::kNeonI8mm : CpuFeature::kNeonBf16);
 }
 
+bool has_float16_arithmetic(const Microkernels& set) {
+  return &set == &kSets[k_neon] && cpu_has(CpuFeature::kNeonFp16);
+}
+
 const Microkernels& choose_isa(std::string cap) {
   const char* setting = std::getenv("LITE_ISA");
   if (cap.empty() && setting) cap = setting;

@@ -23,5 +23,6 @@ enum class DotProducts { kInt8, kBfloat16 };
 bool has_dot_products(const Microkernels& set, DotProducts kind);
 // The same for products of matrices. AMX counts only if LITE_AMX is 1.
 bool has_matrix_products(const Microkernels& set, DotProducts kind);
+bool has_float16_arithmetic(const Microkernels& set);
 
 }  // namespace lite

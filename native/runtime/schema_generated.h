@@ -544,8 +544,9 @@ struct QuantizedConvParam {
   DType dtype{};
   std::vector<Step> epilogue;
   bool has_weight_zero_points{};
+  bool allows_float16_sums{};
   template <class Visit>
-  void fields(Visit&& visit) { visit(window, channels, arithmetic, groups, has_addend, dtype, epilogue, has_weight_zero_points); }
+  void fields(Visit&& visit) { visit(window, channels, arithmetic, groups, has_addend, dtype, epilogue, has_weight_zero_points, allows_float16_sums); }
 };
 
 struct QuantizedDepthwiseConvParam {

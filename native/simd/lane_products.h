@@ -28,6 +28,14 @@ LITE_INLINE void add_product_in_order(Vec& sums, Words a, Words b) {
   asm volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sums) : "w"(a), "w"(b));
 }
 
+// Eight lanes of float16, of which only the first 16 registers can give one.
+template <int kLane>
+LITE_INLINE void add_float16_products(Words& sums, Words weights, Words inputs) {
+  asm volatile(".arch armv8.2-a+fp16\n fmla %0.8h, %1.8h, %2.h[%3]"
+               : "+w"(sums)
+               : "w"(weights), "x"(inputs), "i"(kLane));
+}
+
 // Each factor is two rows or columns of eight bytes, and the sums are their 2x2 products.
 LITE_INLINE void add_byte_matrices(Words& sums, Words unsigned_rows, Words signed_columns) {
   asm volatile(".arch armv8.6-a+simd\n usmmla %0.4s, %1.16b, %2.16b"

@@ -85,6 +85,32 @@ def test_an_arm_cpu_uses_all_that_it_has(cpu, expected, static_arm_driver, sampl
         np.testing.assert_equal(jobs.run(command, samples, threads=3)[1], results)
 
 
+@pytest.mark.parametrize("cpu", ["cortex-a53", "cortex-a76"])
+def test_float16_sums_keep_their_bound_at_any_size(cpu, static_arm_driver, tmp_path):
+    rng, chosen = np.random.default_rng(0), []
+    for rows, depth, columns in [(7, 203, 21), (30, 64, 48), (3, 5, 3)]:
+        sizes = np.geomspace(1e-25, 1e25, rows)[:, None]
+        x = (rng.standard_normal((rows, depth)) * sizes).astype("f")
+        weights = rng.uniform(-1, 1, (1, depth, columns)).astype("f2")
+        x[0], weights[..., 0] = 255.9, 1.999  # The largest sum that there can be.
+        x[1, -1] = np.nan
+        param = ops.QuantizedConvParam(
+            NO_WINDOW, columns, ops.Arithmetic.FLOAT32, allows_float16_sums=True
+        )
+        chosen.append(Case(param, [x, pack_runs(weights), np.float32(1)], (1, 2)))
+    samples = list(case_samples("float16", chosen, tmp_path))
+    command = [*emulator("aarch64", cpu), static_arm_driver]
+    results = jobs.run(command, samples)[1]
+    np.testing.assert_equal(jobs.run(command, samples, threads=3)[1], results)
+    for sample, ((y,),) in zip(samples, results, strict=True):
+        expected = sample.expected[0][0].astype("d")
+        errors = np.linalg.norm(y - expected, axis=1) / np.linalg.norm(expected, axis=1)
+        assert np.isnan(y[1]).all()
+        # Each of 64 sums may be off by 2^-11 of itself. Those of noise partly cancel.
+        low, high = (1e-5, 2**-8) if cpu == "cortex-a76" else (0, 1e-6)
+        assert errors[0] < 8 * high and low <= errors[2:].min() and errors[2:].max() < high
+
+
 @pytest.fixture(scope="module")
 def modelled_driver(tmp_path_factory):
     if "avx2" not in _native.available_isas() or SANITIZED_BY:

@@ -146,3 +146,64 @@ def test_a_row_that_is_not_finite_gives_nan_and_spoils_no_other(isa):
     y = run_case(Case(ops.QuantizedConvParam(NO_WINDOW, 20, ops.Arithmetic.INT8_DYNAMIC), operands))
     assert np.isnan(y[1:4]).all()
     np.testing.assert_allclose(y[[0, 4, 5]], x[[0, 4, 5]] @ weights[0] / 100, atol=0.15)
+
+
+@pytest.mark.parametrize("zero_point", [0, 131])
+@pytest.mark.parametrize("stretches", [1, 2, 4, 8])
+def test_sums_in_shorts_are_exact_on_both_sides_of_their_limit(
+    stretches, zero_point, isa, monkeypatch
+):
+    """Rows are quiet but for one chain, where they match the weights and so meet the bound."""
+    monkeypatch.setenv("LITE_DOT_PRODUCTS", "0")
+    depth, length, heights = 16 * 43 + 8, 16 * stretches, np.arange(1, 125)
+    # The sums pass 2^15 at a height of 64.
+    peak = 64 // stretches
+    matrix = RNG.integers(-3, 4, (1, depth, 50)).astype(np.int8)
+    x = zero_point + RNG.integers(0, 3, (12 * len(heights) + 5, depth))
+    matrix[0, 256 : 256 + length] = np.resize([peak, -peak, peak // 2], 50)
+    x[: 12 * len(heights) : 12, 256 : 256 + length] = zero_point + heights[:, None]
+    x[7::96, 640:656] = 255  # Beside these weights even one stretch is too much.
+    matrix[0, 640:656, 20] = 64
+    x = x.astype(np.uint8)
+    operands = [
+        x,
+        pack_runs(matrix),
+        np.float32(1),
+        matrix[0].sum(0, np.int32),
+        np.float32(zero_point),
+    ]
+    case = Case(ops.QuantizedConvParam(NO_WINDOW, 50, ops.Arithmetic.INT8), operands, (1, 2, 3, 4))
+    np.testing.assert_array_equal(run_case(case), (x - float(zero_point)) @ matrix[0])
+
+
+@pytest.mark.parametrize("arithmetic", [ops.Arithmetic.INT8, ops.Arithmetic.INT8_DYNAMIC], ids=str)
+def test_small_weights_in_groups_match_reference(arithmetic, isa, monkeypatch):
+    monkeypatch.setenv("LITE_DOT_PRODUCTS", "0")
+    matrices = RNG.integers(-9, 10, (2, 9 * 22, 70), np.int8)
+    operands = [floats(RNG, 1, 15, 14, 44), pack_runs(matrices), np.float32(1 / 64)]
+    operands.append(matrices.sum(1, np.int32).reshape(-1))
+    if arithmetic == ops.Arithmetic.INT8:
+        operands = [RNG.integers(0, 256, (1, 15, 14, 44), np.uint8), *operands[1:], np.float32(99)]
+    slide = ops.Window((3, 3), (2, 1), (1, 1), (1, 1), (1, 1))
+    case = Case(ops.QuantizedConvParam(slide, 140, arithmetic, 2), operands, (1, 2, 3))
+    assert_matches(run_case(case), expected_of(case), case)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "i1"])
+@pytest.mark.parametrize(
+    ("kernel", "image", "inputs"),
+    [((3, 3), (8, 7), 201), ((3, 3), (30, 27), 33), ((1, 5), (9, 90), 150)],
+    ids=str,
+)
+def test_narrow_weights_are_widened_for_winograd(kernel, image, inputs, dtype, isa):
+    matrix = RNG.uniform(-100, 100, (1, np.prod(kernel) * inputs, 100)).astype(dtype)
+    scales, bias = RNG.uniform(1e-4, 4e-4, (2, 100)).astype("f")
+    slide = ops.Window(kernel, (1, 1), (1, 1), *[(kernel[0] // 2, kernel[1] // 2)] * 2)
+    steps = ops.Step(ops.Fn.ADD, (0, 1)), ops.Step(ops.Fn.TANH, (2,))
+    param = ops.QuantizedConvParam(slide, 100, ops.Arithmetic.FLOAT32, epilogue=steps)
+    case = Case(param, [floats(RNG, 1, *image, inputs), pack_runs(matrix), scales, bias], (1, 2, 3))
+    alone, shared = (lite.load(compile_case(case), threads=threads) for threads in (1, 3))
+    y = alone.run({"x0": case.inputs[0]})["y"]
+    assert alone.placement()[0].kernel.startswith("widening_winograd")
+    assert_matches(y, expected_of(case), case)
+    np.testing.assert_array_equal(shared.run({"x0": case.inputs[0]})["y"], y)

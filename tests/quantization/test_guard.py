@@ -1,6 +1,11 @@
+import math
+from types import SimpleNamespace
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
+from lite.passes.quantization.sensitivity import affordable_trials, own_errors
 from tests.quantization.models import Maker, cnn, convert, encoder, error_on, images, sentences
 from tests.support.onnx_models import onnxruntime_session
 
@@ -29,6 +34,21 @@ def test_the_sensitive_layer_alone_is_kept_and_the_report_is_true(mode, tmp_path
     (error,) = report.errors.values()
     assert error == pytest.approx(true_error(predictor), rel=0.05)
     assert error <= report.max_error
+
+
+def test_a_large_model_gets_few_trials_and_still_shows_its_worst_layers():
+    shapes = [(36, 576, 16)] * 2 + [(12, 576, 16), (96, 576, 16), (36, 1536, 16)]
+    op = SimpleNamespace(op=SimpleNamespace(name="dense"))
+    layers = [Mock(node=op, weights=np.broadcast_to(np.float32(0), x)) for x in shapes * 60]
+    true, tried = dict.fromkeys(layers, 0.002) | {layers[59]: 0.3, layers[201]: 0.1}, []
+
+    def error_of(group):
+        tried.append(group)
+        return math.hypot(*map(true.get, group))
+
+    found = own_errors(layers, error_of, affordable_trials(layers))
+    assert len(tried) <= 32
+    assert found == pytest.approx(true)
 
 
 def test_a_tighter_limit_keeps_more_layers_down_to_all(tmp_path):

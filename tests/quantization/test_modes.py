@@ -22,6 +22,7 @@ from tests.support.onnx_models import make_graph, node, onnxruntime_session
 # The error that its precision allows, and the share of the file that is left.
 MODES = {
     "fp16": (1e-3, 0.6),
+    "fp16-arithmetic": (4e-3, 0.6),
     "bf16": (8e-3, 0.6),
     "int8-weights": (0.02, 0.4),
     "int8-dynamic": (0.025, 0.45),

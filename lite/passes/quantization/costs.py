@@ -12,14 +12,15 @@ from dataclasses import dataclass
 from lite import ops
 from lite.ir import dims
 from lite.ir.graph import Value
-from lite.ops.winograd import FLOAT_WINOGRAD, QUANTIZED_WINOGRAD
+from lite.ops.winograd import FLOAT_WINOGRAD, QUANTIZED_WINOGRAD, Tile
 from lite.passes.memory.plan import SymbolValues, typical_sizes
 from lite.passes.quantization.layers import Layer
 
-_FLOAT_RATE, _SHORT_RATE, _INTEGER_RATE = 15, 23, 28  # Multiply-adds in a cycle.
+_FLOAT_RATE, _SHORT_RATE, _INTEGER_RATE = 15, 21, 29  # Multiply-adds in a cycle.
 _BYTES_RATE = 12  # Of weights, which come from beyond the L2 cache.
 # Cycles for each element.
 _QUANTIZING, _QUANTIZING_ROWS, _PACKING, _REQUANTIZING, _STORING = 0.8, 0.6, 0.08, 0.35, 0.1
+_ROUNDING, _SCALING = 0.25, 0.15
 _OP = 1000
 # With this many rows, widening the weights once is lost in the GEMM.
 _MANY_ROWS = 160
@@ -59,6 +60,14 @@ def winograd_gain(layer: Layer, sizes: SymbolValues = typical_sizes) -> float:
     return max(gains)
 
 
+def _overhang(layer: Layer, tile: Tile, sizes: SymbolValues) -> float:
+    """The outputs that square tiles cover, over those of the image."""
+    sides = [dims.lower(dims.substitute(x, sizes)) for x in layer.node.output.shape[1:-1]]
+    if len(sides) != 2 or min(tile.outputs) == 1 or 0 in sides:
+        return 1
+    return math.prod(-(-side // n) * n / side for side, n in zip(sides, tile.outputs, strict=True))
+
+
 def _integer_winograd_rate(layer: Layer, sizes: SymbolValues) -> float:
     """In the direct method's multiply-adds. It is 0 if there is no such kernel."""
     window, (groups, taps, inputs, outputs) = layer.window, layer.shape
@@ -67,7 +76,10 @@ def _integer_winograd_rate(layer: Layer, sizes: SymbolValues) -> float:
     rows, rates = _rows(layer, sizes), [0.0]
     for tile in method.tiles_for(window, groups, inputs, is_one_column=is_one_column):
         transforms = 1 + method.input_cost / outputs + method.output_cost / inputs
-        cost = tile.points * (max(rows / tile.size, 1) * transforms + method.weight_cost)
+        cost = tile.points * (
+            max(rows * _overhang(layer, tile, sizes) / tile.size, 1) * transforms
+            + method.weight_cost
+        )
         rates.append(_SHORT_RATE * taps * rows / cost)
     return max(rates)
 
@@ -129,6 +141,17 @@ class Costs:
         layer = _leader(layer, self.sizes)
         quantizing = _OP + self._read(layer) * _QUANTIZING_ROWS + 30 * _rows(layer, self.sizes)
         return math.inf if layer.is_depthwise else self._directly(layer) + quantizing
+
+    def hides_rounding(self, layer: Layer) -> bool:
+        """Whether 16-bit arithmetic costs little on a CPU that must do it in float32.
+
+        There the inputs are still rounded, and the sums pass through memory.
+        """
+        layer = _leader(layer, self.sizes)
+        if winograd_gain(layer, self.sizes) > 1:
+            return False
+        passes = self._read(layer) * _ROUNDING + _count(layer.node.output, self.sizes) * _SCALING
+        return self.rows(layer) < _MANY_ROWS or passes < 0.06 * self.in_float(layer)
 
     def quantizing(self, value: Value) -> float:
         return _OP + _count(value, self.sizes) * _QUANTIZING

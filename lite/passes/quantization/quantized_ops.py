@@ -60,6 +60,7 @@ def on_packed_weights(
     inputs: Sequence[Value],
     packed: QuantizedWeights,
     arithmetic: Arithmetic,
+    allows_float16_sums: bool = False,
 ) -> Value:
     """The quantized op on the layer's float32 input. `packed` is from `pack_weights`."""
     given = Operands(inputs[0], constant(packed.values, layer.stored.name), floats(packed.scales))
@@ -67,7 +68,8 @@ def on_packed_weights(
         sums = packed.values.sum(2, np.int32).sum(-1, np.int32).reshape(layer.shape[0], -1)
         storage.release(packed.values)
         given = replace(given, weight_sums=constant(sums[:, : layer.shape[-1]].reshape(-1)))
-    return _add(build, layer.form, layer.shape, given, arithmetic, layer.epilogue(inputs))
+    epilogue = layer.epilogue(inputs)
+    return _add(build, layer.form, layer.shape, given, arithmetic, epilogue, allows_float16_sums)
 
 
 def on_float_input(
@@ -139,6 +141,7 @@ def _add(
     given: Operands[Value],
     arithmetic: Arithmetic,
     epilogue: Epilogue,
+    allows_float16_sums: bool = False,
 ) -> Value:
     groups, _, _, outputs = shape
     (program, extras), has_addend = epilogue.emit(), given.addend is not None
@@ -149,5 +152,6 @@ def _add(
         param = ops.QuantizedConvParam(
             form.window, groups * outputs, arithmetic, groups, has_addend, epilogue=program
         )
+        param = replace(param, allows_float16_sums=allows_float16_sums)
     param = replace(param, has_weight_zero_points=given.weight_zero_points is not None)
     return build.add(param, *replace(given, extras=extras).in_order())

@@ -41,6 +41,7 @@ from lite.passes.quantization.weights import (
     to_bfloat16,
     to_float16,
     to_int8,
+    to_small_float16,
     to_small_pairs,
 )
 
@@ -49,6 +50,7 @@ class Precision(str, Enum):
     """The modes of `--quantize`, which are also the precisions that one layer can have."""
 
     FP16 = "fp16"
+    FP16_ARITHMETIC = "fp16-arithmetic"
     BF16 = "bf16"
     INT8_WEIGHTS = "int8-weights"
     INT8_DYNAMIC = "int8-dynamic"
@@ -93,6 +95,8 @@ def _stored_weights(
         weights = to_small_pairs(layer.weights.reshape(-1, 1, *layer.weights.shape[-2:]))
     elif precision == Precision.FP16:
         weights = to_float16(layer.weights, layer.axes)
+    elif precision == Precision.FP16_ARITHMETIC:
+        weights = to_small_float16(layer.weights, layer.axes)
     else:
         weights = to_int8(layer.weights, layer.axes)
     return as_unsigned(weights) if arithmetic is None else pack_weights(layer, weights)
@@ -145,7 +149,8 @@ class Quantizer:
                 weights, arithmetic = form_of(layer)
                 if arithmetic is None:
                     return on_dequantized_weights(build, layer, inputs, weights).outputs
-                return [on_packed_weights(build, layer, inputs, weights, arithmetic)]
+                in_float16 = precisions[layer] == Precision.FP16_ARITHMETIC
+                return [on_packed_weights(build, layer, inputs, weights, arithmetic, in_float16)]
             tied = tied_layers(node, exactness)
             if tied and all(each in layers and each not in in_int8 for each in tied):
                 if matrix := in_blocks.get(layers[tied[0]]):
@@ -159,7 +164,8 @@ class Quantizer:
         """The quantized kernel's, or None if the layer keeps the float32 one."""
         if precision in (Precision.BF16, Precision.INT8_DYNAMIC):
             return Arithmetic.BFLOAT16 if precision == Precision.BF16 else Arithmetic.INT8_DYNAMIC
-        return Arithmetic.FLOAT32 if widens_in_registers(layer, self.sizes) else None
+        is_narrow = precision == Precision.FP16_ARITHMETIC or widens_in_registers(layer, self.sizes)
+        return Arithmetic.FLOAT32 if is_narrow else None
 
     def _in_int8(
         self, build: Builder, layer: Layer, inputs: list[Value], in_int8: Mapping[Node, Layer]

@@ -90,7 +90,8 @@ def _uncalibrated(layer: Layer, mode: Precision, costs: Costs) -> Precision | No
         mode = Precision.INT8_WEIGHTS
     if not layer.is_worth_shrinking:
         return None
-    if mode == Precision.BF16 and (not is_gemm or winograd_gain(layer, costs.sizes) > 1.5):
+    is_16_bits = mode in (Precision.BF16, Precision.FP16_ARITHMETIC)
+    if is_16_bits and not (is_gemm and costs.hides_rounding(layer)):
         return Precision.FP16
     return mode
 

@@ -78,6 +78,13 @@ def to_float16(weights: Array, axes: Axes) -> QuantizedWeights:
     return QuantizedWeights(computed(np.divide, weights, scales, dtype=np.float16), scales)
 
 
+def to_small_float16(weights: Array, axes: Axes) -> QuantizedWeights:
+    """Each channel's largest is from 1/2 to 1, so that float16 can hold sums of its products."""
+    exponents = np.clip(np.frexp(_peaks(weights, axes))[1], -126, 127)
+    scales = np.asarray(np.ldexp(np.float32(1), exponents))
+    return QuantizedWeights(computed(np.divide, weights, scales, dtype=np.float16), scales)
+
+
 def to_bfloat16(weights: Array) -> QuantizedWeights:
     return QuantizedWeights(computed(reference.to_bfloat16, weights, dtype=np.uint16))
 

@@ -135,10 +135,16 @@ void WinogradConv::transform_inputs(const Job& job, Span tiles, const Buffer& to
   }
 }
 
-void WinogradConv::transform_weights(const Job& job, Span columns, Span piece, float* to) const {
+const float* WinogradConv::panels_of(const Job& job, Span columns, int thread) const {
+  if (job.panels) return job.panels->make(columns, thread);
+  return job.weights + columns.begin * g_.y.taps * g_.x.taps * g_.inputs;
+}
+
+void WinogradConv::transform_weights(const Job& job, const float* panels, int64_t columns,
+                                     Span piece, float* to) const {
   const int64_t depth = g_.y.taps * g_.x.taps * g_.inputs;
-  for (int64_t column = columns.begin; column < columns.end; column += kPanel) {
-    const float* taps = job.weights + column * depth + piece.begin * kPanel;
+  for (int64_t column = 0; column < columns; column += kPanel) {
+    const float* taps = panels + column * depth + piece.begin * kPanel;
     const int64_t tap_stride = g_.inputs * kPanel;
     for (int64_t part = 0; part < x_.parts; ++part, to += piece_ * kPanel) {
       const int64_t first = part * x_.outputs;
@@ -235,10 +241,11 @@ void WinogradConv::run_by_tiles(const Job& job, Span tiles, bool resumes) const 
   auto weights = [&](int64_t channel) {
     return job.scratch + channel / piece_ * points_ * weight_stride();
   };
-  pool.for_ranges(panels, double(shared_floats_) / 4, [&](int64_t begin, int64_t end, int) {
+  pool.for_ranges(panels, double(shared_floats_) / 4, [&](int64_t begin, int64_t end, int thread) {
     FlushDenormals flush;
+    const float* taps = panels_of(job, {begin * kPanel, end * kPanel}, thread);
     for (int64_t channel = 0; channel < g_.inputs; channel += piece_) {
-      transform_weights(job, {begin * kPanel, end * kPanel}, piece_at(channel),
+      transform_weights(job, taps, (end - begin) * kPanel, piece_at(channel),
                         weights(channel) + begin * piece_floats());
     }
   });
@@ -279,13 +286,14 @@ void WinogradConv::run_by_columns(const Job& job, Span tiles) const {
         Buffer sums = buffer(own, strip_);
         for (int64_t strip = begin; strip < end; ++strip) {
           Span columns{strip * strip_, std::min((strip + 1) * strip_, g_.outputs)};
+          const float* taps = panels_of(job, columns, thread);
           if (fuses_weights_) {
-            job.context.microkernels.winograd_gemm(job.weights + columns.begin * 9 * g_.inputs,
-                                                   g_.inputs, inputs.points, tiles.size(), own);
+            job.context.microkernels.winograd_gemm(taps, g_.inputs, inputs.points, tiles.size(),
+                                                   own);
           } else {
             float* weights = own + buffer_floats(strip_);
             for (int64_t channel = 0; channel < g_.inputs; channel += piece_) {
-              transform_weights(job, columns, piece_at(channel), weights);
+              transform_weights(job, taps, columns.size(), piece_at(channel), weights);
               multiply(job, inputs, piece_at(channel), weights, tiles, columns.size(), sums);
             }
           }

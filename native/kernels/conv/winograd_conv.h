@@ -18,12 +18,20 @@ class WinogradConv {
   }
   int64_t grain() const { return y_.round(); }
 
+  // The most columns whose weights a thread asks for at once.
+  int64_t strip() const { return strip_; }
+
+  // Makes the panels of some columns, for weights that are stored in another form.
+  struct Panels {
+    virtual const float* make(Span columns, int thread) const = 0;
+  };
   struct Job {
     const float *in, *weights;
     float *out, *scratch;
     const Epilogue& epilogue;
     HostContext& context;
-    Span tiles{};  // All those of this run, which `run` fills in.
+    const Panels* panels = nullptr;  // In place of `weights`.
+    Span tiles{};                    // All those of this run, which `run` fills in.
   };
   void run(Job job, Span out_rows, bool resumes) const;
 
@@ -51,7 +59,9 @@ class WinogradConv {
   Span piece_at(int64_t channel) const { return {channel, std::min(channel + piece_, g_.inputs)}; }
 
   void transform_inputs(const Job& job, Span tiles, const Buffer& to, int64_t first) const;
-  void transform_weights(const Job& job, Span columns, Span piece, float* to) const;
+  const float* panels_of(const Job& job, Span columns, int thread) const;
+  void transform_weights(const Job& job, const float* panels, int64_t columns, Span piece,
+                         float* to) const;
   void multiply(const Job& job, const Buffer& inputs, Span piece, const float* weights, Span tiles,
                 int64_t columns, const Buffer& sums) const;
   void transform_outputs(const Job& job, const Buffer& sums, Span tiles, Span columns) const;

@@ -6,6 +6,8 @@
 #include "kernels/conv/im2col.h"
 #include "kernels/isa.h"
 #include "kernels/quantized/quantized_winograd.h"
+#include "kernels/quantized/short_sum_plan.h"
+#include "kernels/quantized/widened_winograd.h"
 #include "kernels/row_kernel.h"
 #include "simd/denormals.h"
 
@@ -28,18 +30,19 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   static constexpr size_t kInputs = 3;
 
   std::string name() const override {
+    if (widens_for_winograd_) return join("widening_winograd/", microkernels().name);
     if (uses_winograd_) return join("int8_winograd/", microkernels().name);
     if (has_small_pairs_ && products_ == Products::kPlain) {
       return join("int8_pairs/", microkernels().name);
     }
     const char* kind = is_integer() ? "int8" : is_bfloat() ? "bf16" : "widening";
-    const char* const forms[] = {"_gemm/", "_dot/", "_matrix/"};
+    const char* const forms[] = {"_gemm/", "_dot/", "_matrix/", "_float16/"};
     return join(kind, forms[int(products_)], microkernels().name);
   }
 
   void prepare(const Operands& operands) override {
     const Tensor& weights = *operands.inputs[1];
-    products_ = products_for(0);
+    products_ = products_for(0, weights.dtype);
     const auto microkernel = [&](GemmTypes types) {
       return microkernels().gemm_config(types, products_).multiply;
     };
@@ -53,12 +56,14 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   uint64_t plan(const Operands& operands) {
     const Tensor &x = *operands.inputs[0], &weights = *operands.inputs[1];
     plan_geometry(x, *operands.outputs[0]);
+    const int64_t rows = g_.batch * g_.y.out * g_.x.out;
     const GemmTypes types = gemm_types_for(x.dtype, weights.dtype);
-    products_ = products_for(g_.batch * g_.y.out * g_.x.out);
+    products_ = products_for(rows, weights.dtype);
     config_ = microkernels().gemm_config(types, products_);
     runs_ = expect_runs(weights, param_.groups, depth_, outputs_);
     padded_depth_ = runs_ * weights.shape[4];
-    row_bytes_ = round_up(runs_, config_.group) * weights.shape[4] * config_.packed_size;
+    row_bytes_ = round_up(runs_, config_.group) * weights.shape[4] * config_.packed_size +
+                 config_.extra_bytes;
     column_bytes_ = padded_depth_ * item_size(weights.dtype);
     item_size_ = item_size(x.dtype);
     gathers_ = !is_pointwise() || param_.groups > 1 || (padded_depth_ != depth_ && !is_dynamic());
@@ -67,20 +72,32 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     const uint64_t output_bytes = output_.plan({param_.arithmetic, param_.has_weight_zero_points,
                                                 param_.has_addend, param_.epilogue, piece_rows()},
                                                operands, context());
+    widens_for_winograd_ =
+        !is_gemm() && widened_winograd_.plan(g_, param_, operands, config_, context());
+    if (widens_for_winograd_) return widened_winograd_.scratch_bytes();
     uses_winograd_ = param_.arithmetic == Arithmetic::kInt8 &&
                      winograd_.plan(g_, param_.groups, param_.has_weight_zero_points,
                                     config_.winograd, output_bytes, pool());
     if (param_.has_weight_zero_points && !uses_winograd_) fill_with_ones(ones_, depth_, 1);
+    const bool may_sum_in_shorts = !uses_winograd_ && !param_.has_weight_zero_points;
+    short_sums_.plan(may_sum_in_shorts ? config_.short_sums : nullptr, weights, depth_, outputs_,
+                     rows);
     return uses_winograd_ ? winograd_.scratch_bytes() : plan_scratch(output_bytes);
   }
 
-  int64_t grain() const override { return uses_winograd_ ? winograd_.grain() : 1; }
+  int64_t grain() const override {
+    return widens_for_winograd_ ? widened_winograd_.grain()
+           : uses_winograd_     ? winograd_.grain()
+                                : 1;
+  }
 
   Reading reading(size_t input) const override {
     return input == 0 && is_gemm() ? Reading::kAligned : WindowKernel::reading(input);
   }
 
   void run_rows(const Operands& operands, char* scratch, Span out_rows, bool resumes) override {
+    if (widens_for_winograd_)
+      return widened_winograd_.run(operands, scratch, out_rows, resumes, context());
     output_.bind(operands);
     if (uses_winograd_) {
       winograd_.run(operands, scratch, out_rows, resumes, output_, context());
@@ -109,6 +126,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
                                           std::min(width_, outputs_ - column)};
                           if (own.held->block != block) {
                             *own.held = {block, pack(operands.inputs[0]->raw(), group, area, own)};
+                            if (short_sums_.config()) measure_inputs(area.rows, own);
                             if (param_.has_weight_zero_points) sum_windows(area.rows, own);
                           }
                           multiply(operands.inputs[1]->raw(), group, area, own, thread);
@@ -120,11 +138,14 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   struct Held {
     int64_t block;
     const char* rows;
+    bool sums_in_shorts = false;
+    uint32_t centre = 0;  // What that takes off them.
   };
   struct Scratch {
     Held* held;
     char *gathered, *quantized, *packed, *row_params, *sums, *output;
     uint32_t* window_sums;
+    char* short_sums;
   };
 
   bool is_gemm() const { return param_.window.kernel.empty(); }
@@ -140,8 +161,12 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     };
     return is_plain(g_.y) && is_plain(g_.x);
   }
-  Products products_for(int64_t rows) const {
-    if (param_.arithmetic == Arithmetic::kFloat32) return Products::kPlain;
+  Products products_for(int64_t rows, DType weights) const {
+    if (param_.arithmetic == Arithmetic::kFloat32) {
+      const bool may =
+          param_.allows_float16_sums && weights == DType::kFloat16 && !sums_in_blocks();
+      return may && has_float16_arithmetic(microkernels()) ? Products::kFloat16 : Products::kPlain;
+    }
     const DotProducts kind = is_bfloat() ? DotProducts::kBfloat16 : DotProducts::kInt8;
     if (rows >= kMatrixRows && has_matrix_products(microkernels(), kind))
       return Products::kMatrices;
@@ -211,7 +236,8 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
         height_ * int64_t(sizeof(QuantizationParams)),
         (1 + sums_in_blocks()) * piece_rows() * kStrip * int64_t(sizeof(uint32_t)),
         int64_t(output_bytes),
-        param_.has_weight_zero_points * height_ * kPanel * int64_t(sizeof(uint32_t))};
+        param_.has_weight_zero_points * height_ * kPanel * int64_t(sizeof(uint32_t)),
+        short_sums_.scratch_bytes(height_)};
     thread_bytes_ = lay_out(sizes, offsets_);
     return pool().threads() * thread_bytes_;
   }
@@ -225,7 +251,8 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
             own + offsets_[4],
             own + offsets_[5],
             own + offsets_[6],
-            reinterpret_cast<uint32_t*>(own + offsets_[7])};
+            reinterpret_cast<uint32_t*>(own + offsets_[7]),
+            own + offsets_[8]};
   }
 
   // The weights past the depth are zeros, but a float times zero can be NaN.
@@ -262,6 +289,18 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     return own.packed;
   }
 
+  void measure_inputs(int64_t rows, const Scratch& own) const {
+    uint32_t total = 0;
+    const auto params = reinterpret_cast<const QuantizationParams*>(own.row_params);
+    for (int64_t row = 0; row < rows && is_dynamic(); ++row)
+      total += uint8_t(params[row].zero_point);
+    const uint32_t centre = is_dynamic() ? total / uint32_t(rows) : output_.zero_point();
+    const ShortSums sizes = short_sums_.at(own.short_sums, centre, 0, 0);
+    if (short_sums_.config()->measure_inputs(own.held->rows, rows, row_bytes_, sizes)) {
+      own.held->sums_in_shorts = true, own.held->centre = centre;
+    }
+  }
+
   void sum_windows(int64_t rows, const Scratch& own) const {
     config_.multiply(
         {rows, 1, runs_, own.held->rows, ones_.data(), false, own.window_sums, kPanel});
@@ -278,22 +317,29 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
         const Area piece{area.row + done, std::min(height, area.rows - done),
                          group * outputs_ + column, std::min(kStrip, end - column)};
         const int64_t stride = round_up(piece.columns, kPanel);
-        const QuantizedGemm gemm{piece.rows,
-                                 piece.columns,
-                                 runs_,
-                                 own.held->rows + done * row_bytes_,
-                                 weights + column * column_bytes_,
-                                 streams_ ? done == 0 : piece.row == 0,
-                                 sums,
-                                 stride};
-        sums_in_blocks() ? multiply_in_blocks(gemm) : config_.multiply(gemm);
+        QuantizedGemm gemm{piece.rows,
+                           piece.columns,
+                           runs_,
+                           own.held->rows + done * row_bytes_,
+                           weights + column * column_bytes_,
+                           streams_ ? done == 0 : piece.row == 0,
+                           sums,
+                           stride};
+        if (own.held->sums_in_shorts) {
+          const int64_t panel = group * ceil_div(outputs_, kPanel) + column / kPanel;
+          const ShortSums sizes = short_sums_.at(own.short_sums, own.held->centre, done, panel);
+          gemm.short_sums = &sizes;
+          short_sums_.config()->multiply(gemm);
+        } else {
+          sums_in_blocks() ? multiply_in_blocks(gemm) : config_.multiply(gemm);
+        }
         if (const int8_t* zero_points = output_.weight_zero_points()) {
           microkernels().take_off_zero_points(sums, stride, piece.rows, piece.columns,
                                               zero_points + piece.column,
                                               own.window_sums + done * kPanel);
         }
         Requantization job = output_.open(piece, thread, own.output);
-        job.zero_point -= config_.input_shift;
+        job.zero_point -= config_.input_shift + own.held->centre;
         if (is_dynamic())
           job.row_params = reinterpret_cast<const QuantizationParams*>(own.row_params) + done;
         microkernels().requantize(job, {sums, stride, piece.rows, piece.columns});
@@ -323,13 +369,16 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   int64_t runs_ = 0, padded_depth_ = 0, row_bytes_ = 0, column_bytes_ = 0, item_size_ = 0;
   int64_t height_ = 0, width_ = 0, across_ = 0, chunk_ = 0;
   bool gathers_ = false, streams_ = false, uses_winograd_ = false, has_small_pairs_ = false;
+  bool widens_for_winograd_ = false;
   double cycles_ = 0;
-  uint64_t offsets_[8] = {}, thread_bytes_ = 0;
+  uint64_t offsets_[9] = {}, thread_bytes_ = 0;
   Products products_ = Products::kPlain;
   GemmConfig config_{};
   std::vector<char> ones_;
   Im2col im2col_;
+  ShortSumPlan short_sums_;
   QuantizedWinograd winograd_;
+  WidenedWinograd widened_winograd_;
   QuantizedOutput output_;
 };
 

@@ -16,8 +16,23 @@ enum class GemmTypes {
   kBfloat16
 };
 
-// The instructions with which a CPU may extend its set: dot products, and products of matrices.
-enum class Products { kPlain, kDots, kMatrices };
+// The instructions with which a CPU may extend its set. kFloat16 is only for float16 weights.
+enum class Products { kPlain, kDots, kMatrices, kFloat16 };
+
+// What a GEMM needs in order to sum small pairs in shorts. short_sums.h says how.
+struct ShortSums {
+  static constexpr int kStretch = 16, kRows = 6;  // Of the depth, and of a tile.
+  static constexpr int kBatch = 16;               // Stretches that are planned at once.
+
+  int64_t stretches;  // At least two.
+  int64_t stride;     // Of the sizes, which zeros pad to whole batches.
+  uint32_t centre;    // It comes off each input.
+  // One for each stretch of each tile, and of each panel.
+  uint16_t* input_sizes;
+  const uint16_t* weight_sizes;
+  uint32_t usual_weight_size;
+  void* centre_sums;  // Scratch, of 64 bytes for each stretch and one more.
+};
 
 // c = a b, as int32 for uint8 inputs and else as floats. `b` is in panels of `runs` runs each, and
 // the rows of `a` are packed and as long. Whole vectors of `c` are written.
@@ -28,6 +43,14 @@ struct QuantizedGemm {
   uint32_t* c;
   int64_t c_stride;
   int64_t unread_runs = 0;  // So many fewer are summed, for a block that `a` and `b` start at.
+  const ShortSums* short_sums = nullptr;
+};
+
+struct ShortSumConfig {
+  void (*measure_weights)(const char* panel, int64_t stretches, uint16_t* sizes);
+  // Returns false, and gives up, if they are too large for shorts to gain.
+  bool (*measure_inputs)(const char* a, int64_t rows, int64_t stride, const ShortSums&);
+  void (*multiply)(const QuantizedGemm&);
 };
 
 // The transforms for one size of kernel and of tile.
@@ -72,6 +95,10 @@ struct GemmConfig {
   const WinogradConfig* winograd = nullptr;  // If that can be faster than `multiply`.
   // Packing interleaves this many rows, and pads them to a multiple of as many runs.
   int64_t group = 1;
+  int64_t extra_bytes = 0;                     // Of each packed row.
+  const ShortSumConfig* short_sums = nullptr;  // If that can be faster than `multiply`.
+  // For float inputs: some runs of a panel times their 16 scales, as a panel of floats.
+  void (*widen)(const char* from, int64_t runs, const float* scales, float* to) = nullptr;
 };
 
 struct QuantizationParams {

@@ -7,8 +7,10 @@
 #include "kernels/microkernels/gemm/piece.h"
 #include "kernels/microkernels/quantized/amx_tiles.h"
 #include "kernels/microkernels/quantized/api.h"
+#include "kernels/microkernels/quantized/float16_tiles.h"
 #include "kernels/microkernels/quantized/matrix_tiles.h"
 #include "kernels/microkernels/quantized/packing.h"
+#include "kernels/microkernels/quantized/short_sums.h"
 #include "kernels/microkernels/quantized/wasm_tiles.h"
 #include "kernels/microkernels/quantized/winograd.h"
 #include "simd/integers.h"
@@ -202,14 +204,16 @@ void multiply(const QuantizedGemm& p) {
   run_strips(p, pick_tiles<Method>, Method::kRunBytes);
 }
 
-// Some runs of a panel, as a panel of floats.
-template <class Method>
-void widen_runs(const char* from, int64_t runs, float* to) {
+// Some runs of a panel, as a panel of floats. The CPU's own prefetcher stops at each page.
+template <class Method, bool kScales = false>
+void widen_runs(const char* from, int64_t runs, const float* scales, float* to) {
   for (; runs > 0; --runs, from += kPanel * Method::kRunBytes, to += Method::kParts * kPanel) {
+    if (kScales) __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(from) + 2048));
     LITE_UNROLL for (int lane = 0; lane < kPanel; lane += kLanes) {
       const Words run = Method::load_run(from + lane * Method::kRunBytes);
       LITE_UNROLL for (int part = 0; part < Method::kParts; ++part) {
-        write(to + part * kPanel + lane, Method::part(run, part));
+        const Vec weights = Vec(Method::part(run, part));
+        store(to + part * kPanel + lane, kScales ? weights * load(scales + lane) : weights);
       }
     }
   }
@@ -239,7 +243,7 @@ void widen_runs(const char* from, int64_t runs, float* to) {
       piece.c = reinterpret_cast<float*>(p.c) + column;
       piece.columns = smaller(kStrip, (p.columns - column + kLanes - 1) / kLanes * kLanes);
       for (int64_t at = 0; at < piece.columns; at += kPanel) {
-        widen(weights(column + at, run), count, panels + at * length * parts);
+        widen(weights(column + at, run), count, nullptr, panels + at * length * parts);
       }
       const bool turns = column + kStrip >= p.columns && run + length < runs;
       const int64_t next_run = turns ? run + length : column + kStrip < p.columns ? run : 0;
@@ -255,6 +259,13 @@ void multiply_floats(const QuantizedGemm& p) {
 #endif
   if (p.rows <= kMaxRows) return multiply<Method>(p);
   widen_pieces(p, widen_runs<Method>, Method::kRunBytes, Method::kParts);
+}
+
+template <class Method>
+GemmConfig on_floats() {
+  GemmConfig config{multiply_floats<Method>, nullptr, 4, 0};
+  config.widen = widen_runs<Method, true>;
+  return config;
 }
 
 #if defined(LITE_WIDE_PAIRS) || defined(__wasm__)
@@ -321,6 +332,11 @@ GemmConfig gemm_config(GemmTypes types, Products products) {
         products == Products::kDots ? with_dots(is_bfloat) : with_matrices(is_bfloat);
     if (config.multiply) return config;
   }
+#ifdef LITE_LANE_PRODUCTS
+  if (products == Products::kFloat16) {
+    return {multiply_float16, pack_float16, 2, 0, nullptr, 1, kHalfRowExtra};
+  }
+#endif
 #ifdef LITE_ISA_relaxed
   const RelaxedDots dots = types == GemmTypes::kUint8ByInt8 ? relaxed_dots() : RelaxedDots::kOther;
   if (dots == RelaxedDots::kUnsigned) return {multiply<Dot<add_relaxed_quads>>, nullptr, 1, 0};
@@ -329,7 +345,12 @@ GemmConfig gemm_config(GemmTypes types, Products products) {
 #endif
 #if defined(LITE_WIDE_PAIRS) || defined(LITE_ISA_relaxed)
   if (has_small_pairs) {
-    return {multiply<Dot<add_small_quads>>, nullptr, 1, 0, &kWinograd<Dot<add_pairs>, 120>};
+    GemmConfig config{multiply<Dot<add_small_quads>>, nullptr, 1, 0,
+                      &kWinograd<Dot<add_pairs>, 140>};
+#ifdef LITE_ISA_avx2
+    config.short_sums = &kShortSums;
+#endif
+    return config;
   }
 #endif
 #if defined(LITE_WIDE_PAIRS) || defined(__wasm__)
@@ -339,8 +360,8 @@ GemmConfig gemm_config(GemmTypes types, Products products) {
 #endif
   if (types == GemmTypes::kUint8ByInt8) return {multiply<Uint8Pairs>, pack_pairs, 2, 0};
   if (is_bfloat) return {multiply_floats<WidenedBfloat16>, pack_rounded, 4, 0};
-  if (types == GemmTypes::kFloatsByInt8) return {multiply_floats<WidenedInt8>, nullptr, 4, 0};
-  return {multiply_floats<WidenedFloat16>, nullptr, 4, 0};
+  if (types == GemmTypes::kFloatsByInt8) return on_floats<WidenedInt8>();
+  return on_floats<WidenedFloat16>();
 }
 
 }  // namespace lite::LITE_ISA
