@@ -74,8 +74,9 @@ def _count(cpu: str, arguments: Sequence[str | Path], given: bytes = b"") -> int
 
 
 def count_lite(model: Path, feed: Feed, cpu: str) -> int:
+    """Of its first run, which also plans the kernels, since emulating a second takes minutes."""
     inputs = encode_inputs(feed, lite.load(model).input_names)
-    return _count(cpu, [_driver(), model, "1", "2"], inputs)
+    return _count(cpu, [_driver(), model, "1", "1"], inputs)
 
 
 def count_onnxruntime(model: Path, feed: Feed, cpu: str) -> int:
