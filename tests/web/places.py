@@ -1,6 +1,7 @@
 """Runs checks.js and driver.js, in Node or in a page."""
 
 import base64
+import os
 import subprocess
 from pathlib import Path
 
@@ -24,7 +25,7 @@ def run_node(script, folder, request=b""):
 
 
 class Node:
-    isa = "simd128"
+    isa = os.environ.get("NODE_ISA", "simd128")  # From Node 22 on, it may be `relaxed`.
 
     def __init__(self, project, site):
         self.project, self.site = project, site

@@ -6,6 +6,7 @@
 #ifdef __wasm__
 
 #include "kernels/microkernels/register_epilogue.h"
+#include "simd/wasm_products.h"
 
 namespace lite::LITE_ISA {
 namespace {
@@ -26,11 +27,11 @@ LITE_INLINE void add_row_products(Vec (&sums)[kRows][kVectors], const float* (&a
   while (a[0] != end);
 }
 
-// `count` tiles of whole vectors, from the first row on. The sums start from `first`, whose rows
-// are `first_stride` apart.
+// Tiles of whole vectors, for as many rows from `row` on as fill them. It gives the next row. The
+// sums start from `first`, whose rows are `first_stride` apart.
 template <int kRows, int kVectors>
-[[gnu::noinline]] void whole_tiles(const Gemm& p, const float* weights, int column,
-                                   const float* first, int first_stride, int count) {
+[[gnu::noinline]] int whole_tiles(const Gemm& p, const float* weights, int column,
+                                  const float* first, int first_stride, int row) {
   const RegisterEpilogue& epilogue = p.epilogue;
   const bool only_clamps = !epilogue.residual_before && !epilogue.slope.data &&
                            epilogue.activation != Activation::kHardSwish && !epilogue.scale.data &&
@@ -42,7 +43,7 @@ template <int kRows, int kVectors>
   const int segment_stride = int(p.segment_stride);
   const float *const *table = p.table, *inputs = p.a;
   float* const out = p.c;
-  for (int row = 0; row != count * kRows; row += kRows) {
+  for (const int last = int(p.rows) - kRows; row <= last; row += kRows) {
     Vec sums[kRows][kVectors];
     LITE_EACH_SUM sums[r][v] = load(first + (row + r) * first_stride + v * kLanes);
     int segment = 0;
@@ -67,17 +68,24 @@ template <int kRows, int kVectors>
       LITE_UNROLL for (int v = 0; v < kVectors; ++v) store(to + v * kLanes, sums[r][v]);
     }
   }
+  return row;
 }
 
 // Does as many of a strip's rows as fill whole tiles, and says how many that is.
 template <int kVectors, class Strip>
 LITE_INLINE int64_t run_whole_tiles(const Gemm& p, const Strip& strip) {
   constexpr int kRows = kVectors > 2 ? 2 : 4;
-  const int count = int(p.rows) / kRows, column = int(strip.column);
-  if (!count || !p.depth || !p.segments || !is_free(strip.last)) return 0;
+  if (p.rows < kRows || !p.depth || !p.segments || !is_free(strip.last)) return 0;
+  const int column = int(strip.column), first_stride = strip.resumes ? int(p.c_stride) : 0;
   const float* first = strip.resumes ? p.c + column : reinterpret_cast<const float*>(strip.bias);
-  whole_tiles<kRows, kVectors>(p, strip.b, column, first, strip.resumes ? p.c_stride : 0, count);
-  return count * kRows;
+  int row = 0;
+#ifdef LITE_ISA_relaxed
+  // Only a 64-bit ARM CPU has such dot products, and it has 32 registers.
+  if (kVectors == 4 && relaxed_dots() == RelaxedDots::kSigned) {
+    row = whole_tiles<4, kVectors>(p, strip.b, column, first, first_stride, row);
+  }
+#endif
+  return whole_tiles<kRows, kVectors>(p, strip.b, column, first, first_stride, row);
 }
 
 }  // namespace
