@@ -37,12 +37,12 @@ def quantized_samples(tmp_path_factory):
     nodes = [node("Conv", "x filters", "features", pads=[1] * 4), node("MatMul", "rows w")]
     weights = {
         "filters": rng.standard_normal((48, 32, 3, 3), "f"),
-        "w": rng.standard_normal((256, 200), "f"),
+        "w": rng.standard_normal((800, 200), "f"),
     }
-    shapes = {"x": (1, 32, 20, 20), "rows": ("n", 256)}
+    shapes = {"x": (1, 32, 20, 20), "rows": ("n", 800)}
     source = save(make_model(nodes, shapes, "features y", weights), folder)
     x = rng.standard_normal(shapes["x"], "f")
-    feeds = [{"x": x, "rows": rng.standard_normal((count, 256), "f")} for count in (1, 50)]
+    feeds = [{"x": x, "rows": rng.standard_normal((count, 800), "f")} for count in (1, 51)]
     samples = []
     for mode in Precision:
         path = folder / f"{mode.value}.lite"

@@ -26,9 +26,9 @@ def conda_environment(name: str, architecture: str, *packages: str) -> Path:
         return folder
     if not shutil.which("micromamba"):
         raise SystemExit(
-            f"portable wheels need micromamba on the PATH, to fetch {request} from conda-forge."
-            " It is one program, from the Mamba project. A wheel for this machine alone needs"
-            " only a compiler: pip wheel --no-deps -w dist ."
+            f"this build needs micromamba on the PATH, to fetch {request} from conda-forge."
+            " It is one program, from the Mamba project. A Python wheel for this machine alone"
+            " needs only a compiler: pip wheel --no-deps -w dist ."
         )
     print(f"installing {request} for {architecture}", flush=True)
     shutil.rmtree(folder, ignore_errors=True)

@@ -196,11 +196,6 @@ LITE_INLINE void pick_tiles(const QuantizedGemm& p, Strip& strip, int64_t row, i
 
 template <class Method>
 void multiply(const QuantizedGemm& p) {
-#ifdef __wasm__
-  if constexpr (Method::kParts > 1 || Method::kRunBytes < 4) {
-    if (p.rows > kMaxRows && p.runs > p.unread_runs) return multiply_widened<Method>(p);
-  }
-#endif
   run_strips(p, pick_tiles<Method>, Method::kRunBytes);
 }
 
@@ -254,9 +249,6 @@ void widen_runs(const char* from, int64_t runs, const float* scales, float* to) 
 
 template <class Method>
 void multiply_floats(const QuantizedGemm& p) {
-#ifdef __wasm__
-  return multiply<Method>(p);  // It widens in its own way.
-#endif
   if (p.rows <= kMaxRows) return multiply<Method>(p);
   widen_pieces(p, widen_runs<Method>, Method::kRunBytes, Method::kParts);
 }
@@ -267,6 +259,15 @@ GemmConfig on_floats() {
   config.widen = widen_runs<Method, true>;
   return config;
 }
+
+#ifdef __wasm__
+void multiply_pairs(const QuantizedGemm& p) {
+  if (p.rows <= kMaxRows || p.runs == p.unread_runs) return multiply<Uint8Pairs>(p);
+  multiply_widened_pairs(p, widen_runs<Uint8Pairs>);
+}
+#else
+constexpr auto multiply_pairs = multiply<Uint8Pairs>;
+#endif
 
 #if defined(LITE_WIDE_PAIRS) || defined(__wasm__)
 template <class Method, int kSlowdownPercent>
@@ -355,10 +356,10 @@ GemmConfig gemm_config(GemmTypes types, Products products) {
 #endif
 #if defined(LITE_WIDE_PAIRS) || defined(__wasm__)
   if (types == GemmTypes::kUint8ByInt8) {
-    return {multiply<Uint8Pairs>, pack_pairs, 2, 0, &kWinograd<Dot<add_pairs>, 100>};
+    return {multiply_pairs, pack_pairs, 2, 0, &kWinograd<Dot<add_pairs>, 100>};
   }
 #endif
-  if (types == GemmTypes::kUint8ByInt8) return {multiply<Uint8Pairs>, pack_pairs, 2, 0};
+  if (types == GemmTypes::kUint8ByInt8) return {multiply_pairs, pack_pairs, 2, 0};
   if (is_bfloat) return {multiply_floats<WidenedBfloat16>, pack_rounded, 4, 0};
   if (types == GemmTypes::kFloatsByInt8) return on_floats<WidenedInt8>();
   return on_floats<WidenedFloat16>();
