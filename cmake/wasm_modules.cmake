@@ -9,12 +9,11 @@ target_compile_options(lite_capi PRIVATE ${small_code})
 target_compile_definitions(lite_static PRIVATE LITE_ONE_CALLER)
 set_property(SOURCE native/runtime/model_file.cc PROPERTY COMPILE_DEFINITIONS LITE_CHECKS_WEIGHTS)
 
-# No export reaches these, so they need not be compiled.
-set_property(SOURCE ${text_sources} PROPERTY HEADER_FILE_ONLY ON)
+# No export reaches the first, and each module has a copy of the second that lists only its own set.
+set_property(SOURCE ${text_sources} native/kernels/isa.cc PROPERTY HEADER_FILE_ONLY ON)
 
 set(exports ${PROJECT_SOURCE_DIR}/bindings/js/exports.txt)
 foreach(isa IN LISTS isas)
-  # A module lists only its own set. Its copy of the list keeps that of lite_static out.
   set(isa_list ${PROJECT_BINARY_DIR}/isa_${isa}.cc)
   file(CONFIGURE OUTPUT ${isa_list} CONTENT
     "#define LITE_MODULE_ISA(X, ...) X(${isa}, __VA_ARGS__)\n#include \"kernels/isa.cc\"\n")

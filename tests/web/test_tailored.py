@@ -23,7 +23,7 @@ def test_a_tailored_package_runs_its_model_and_refuses_others(project, zoo_sampl
         (tmp_path / name).write_bytes((project / name).read_bytes())
     jobs.assert_right([sample], Node(tmp_path, "").run([sample], threads=2)[1])
     script = f"""import {{ load }} from 'lite-runtime';
-        const error = await load('{project}/cached.lite').catch(error => error);
+        const error = await load('{project}/filling.lite').catch(error => error);
         console.log(error.code, error.message);"""
     refusal = run_node(script, tmp_path).decode()
     assert refusal.startswith("unsupported") and "this library has no kernel for" in refusal
