@@ -33,16 +33,15 @@ _MODULES = {
     "onnxruntime-web": _PAGE / "node_modules/onnxruntime-web/dist/ort-wasm-simd-threaded.wasm",
     "LiteRT.js": _PAGE / "node_modules/@litertjs/core/wasm/litert_wasm_internal.wasm",
 }
-_TOLERANCE, _PEER_TOLERANCE = 1e-4, 1e-3
-# A last bit can turn a quantized activation's rounding, and the layers that follow magnify that.
-_QUANTIZED_TOLERANCE = 5e-2
+_TOLERANCE = 1e-4
 
 
 def _error(outputs: list[Any], expected: list[Any]) -> float:
     """The worst output's distance over its length. Engines order them differently."""
 
     def distance(actual: Any, wanted: Any) -> float:
-        return float(np.linalg.norm(actual - wanted.ravel()) / (np.linalg.norm(wanted) or 1))
+        size = np.linalg.norm(actual - wanted.ravel()) / (np.linalg.norm(wanted) or 1)
+        return np.inf if np.isnan(size) else float(size)
 
     return max(
         min(
@@ -61,7 +60,7 @@ class _Heat:
     files: dict[str, str]  # Each engine's URL.
     inputs: list[dict[str, Any]]
     expected: list[Any]
-    error: float = 0
+    errors: dict[str, float] = field(default_factory=dict)  # Each engine's, from native Lite.
     best: dict[tuple[str, str, int], float] = field(default_factory=dict)
 
     @classmethod
@@ -90,11 +89,7 @@ class _Heat:
             script = "async job => (await import('./lap.js')).lap(job)"
             result = page.evaluate(script, job | {"threads": threads})
         outputs = [np.frombuffer(base64.b64decode(text), "f") for text in result.pop("outputs")]
-        error = _error(outputs, self.expected)
-        tolerance = _TOLERANCE if engine == "lite" else _PEER_TOLERANCE
-        if not error <= (_QUANTIZED_TOLERANCE if self.name.endswith("_int8") else tolerance):
-            raise SystemExit(f"{self.name}: {engine} is {error:.1e} away from native Lite")
-        self.error = max(self.error, error if engine == "lite" else 0)
+        self.errors[engine] = max(_error(outputs, self.expected), self.errors.get(engine, 0))
         for measure, time in result.items():
             key = measure, engine, threads
             self.best[key] = min(time, self.best.get(key, time))
@@ -106,11 +101,12 @@ def _times(heats: list[_Heat], measure: str, counts: list[int]) -> str:
         own, other = ([heat.best[measure, each, n] for n in counts] for each in ("lite", peer))
         leads.append(np.divide(other, own))
         cells = [", ".join(f"{float(f'{ms:.3g}'):g}" for ms in times) for times in (own, other)]
-        rows.append([heat.name, *cells, _leads(leads[-1]), f"{heat.error:.0e}"])
+        errors = [f"{heat.errors[each]:.0e}".replace("0e+00", "0") for each in ("lite", peer)]
+        rows.append([heat.name, *cells, _leads(leads[-1]), *errors])
     means = [statistics.geometric_mean(column) for column in zip(*leads, strict=True)]
-    rows.append(["geometric mean", "", "", _leads(means), ""])
-    head = ["Model", "Lite", _PEERS[peer], "Lead", "From native Lite"]
-    width = len(head) - (measure != "run_ms")
+    rows.append(["geometric mean", "", "", _leads(means), "", ""])
+    head = ["Model", "Lite", _PEERS[peer], "Lead", "Lite's error", "Peer's error"]
+    width = len(head) if measure == "run_ms" else 4
     return table(head[:width], [row[:width] for row in rows])
 
 
@@ -152,6 +148,8 @@ def main() -> None:
             if group := [heat for heat in heats if heat.peer == peer]:
                 print(f"\n{title}, in ms:\n\n{_times(group, measure, options.threads)}")
     print(f"\n{_sizes()}")
+    if wrong := [heat.name for heat in heats if not heat.errors["lite"] <= _TOLERANCE]:
+        raise SystemExit(f"Lite is over {_TOLERANCE} away from native Lite on {', '.join(wrong)}")
 
 
 if __name__ == "__main__":
