@@ -33,14 +33,15 @@ LITE_INLINE Vec add_pair_bits(Vec a, Vec b, Vec sums) {
 }
 
 // There must be a run to read. `widen` makes each run of four bytes two steps of pairs.
-void multiply_widened_pairs(const QuantizedGemm& p, void (*widen)(const char*, int64_t, float*)) {
+void multiply_widened_pairs(const QuantizedGemm& p,
+                            void (*widen)(const char*, int64_t, const float*, float*)) {
   constexpr int kRuns = 128;
   const int runs = int(p.runs - p.unread_runs);
   alignas(64) float widened[2 * kRuns * kPanel];
   for (int column = 0; column < p.columns; column += kPanel) {
     for (int first = 0; first < runs; first += kRuns) {
       const int count = int(smaller(kRuns, runs - first));
-      widen(p.b + 4 * (column * p.runs + first * kPanel), count, widened);
+      widen(p.b + 4 * (column * p.runs + first * kPanel), count, nullptr, widened);
       pair_tiles(reinterpret_cast<const float*>(p.a) + 2 * first, 2 * int(p.runs), widened,
                  2 * count, reinterpret_cast<float*>(p.c) + column, int(p.c_stride), int(p.rows),
                  first > 0);
