@@ -138,7 +138,7 @@ LITE_INLINE Vec log(Vec x) {
   const Doubles whole = __builtin_convertvector(n - (is_tiny & 24), Doubles);
   const Vec result = __builtin_convertvector(whole * 0.6931471805599453 + ratio * series, Vec);
   const Vec edge = x == 0 ? splat(-__builtin_inff()) : x < 0 ? splat(__builtin_nanf("")) : x;
-  return (x > 0) & (x < __builtin_inff()) ? result : edge;
+  return ((x > 0) & (x < __builtin_inff())) ? result : edge;
 }
 
 // Up to here, the products of a count of quarter turns and the parts of pi / 2 are exact.
