@@ -36,8 +36,8 @@ LITE_INLINE void transform_input_tile(const TileSource& tile, int64_t channel, L
   }
 }
 
-template <class Y, class X>
-LITE_INLINE void transform_output_tile(const TileTarget& tile, int64_t channel) {
+template <class Y, class X, class Last>
+LITE_INLINE void transform_output_tile(const TileTarget& tile, int64_t channel, Last lanes) {
   Vec rows[Y::kPoints][X::kOutputs], outputs[Y::kOutputs][X::kOutputs][1];
   const float* in = at_channel(tile.points, channel);
   LITE_UNROLL for (int y = 0; y < Y::kPoints; ++y) {
@@ -47,8 +47,7 @@ LITE_INLINE void transform_output_tile(const TileTarget& tile, int64_t channel) 
     }
     X::transform_outputs(values, rows[y]);
   }
-  Region<1, Part> region{channel, channel, tile.column_stride, tile.columns,
-                         Part(int(smaller(kLanes, tile.channels - channel)))};
+  Region<1, Last> region{channel, channel, tile.column_stride, tile.columns, lanes};
   const Vec bias = region.read(tile.epilogue.bias, 0, 0);
   LITE_UNROLL for (int x = 0; x < X::kOutputs; ++x) {
     Vec values[Y::kPoints], column[Y::kOutputs];
@@ -83,8 +82,16 @@ void winograd_inputs(const TileSource& shared) {
 
 void winograd_outputs(const TileTarget& tile) {
   with_scheme(tile.scheme, [&](auto y, auto x) __attribute__((always_inline)) {
-    for (int64_t channel = 0; channel < tile.channels; channel += kLanes) {
-      transform_output_tile<decltype(y), decltype(x)>(tile, channel);
+    using Y = decltype(y);
+    using X = decltype(x);
+    int64_t channel = 0;
+    // Only AVX2's masked loads are slow enough to be worth the code.
+    for (; kLanes == 8 && channel + kLanes <= tile.channels; channel += kLanes) {
+      transform_output_tile<Y, X>(tile, channel, Whole{});
+    }
+    for (; channel < tile.channels; channel += kLanes) {
+      transform_output_tile<Y, X>(tile, channel,
+                                  Part(int(smaller(kLanes, tile.channels - channel))));
     }
   });
 }

@@ -91,8 +91,7 @@ void long_sum(const Reduction& f) {
 
 void find_extremes(const float* in, int64_t stride, int32_t rows, int64_t columns, float sign,
                    int64_t* out) {
-  for (int64_t column = 0; column < columns; column += kLanes) {
-    const Part lanes(int(smaller(kLanes, columns - column)));
+  for_vectors(columns, [&](int64_t column, auto lanes) {
     Vec best = splat(-__builtin_inff());
     Bits index{}, nan_index = index + rows;
     for (int32_t row = 0; row < rows; ++row) {
@@ -103,8 +102,8 @@ void find_extremes(const float* in, int64_t stride, int32_t rows, int64_t column
       best = x > best ? x : best;
     }
     index = nan_index < rows ? nan_index : index;
-    for (int i = 0; i < lanes.count; ++i) out[column + i] = index[i];
-  }
+    for (int i = 0; i < smaller(kLanes, columns - column); ++i) out[column + i] = index[i];
+  });
 }
 
 float reduce_row(ReduceOp kind, const float* in, int64_t count) {
