@@ -135,6 +135,13 @@ def _centre_norms(network: nn.Module, shape: list[int]) -> None:
         hook.remove()
 
 
+def _damp_box_steps(network: nn.Module) -> None:
+    """A trained decoder moves its boxes a little. Large steps magnify rounding a hundredfold."""
+    for name, parameter in network.named_parameters():
+        if name.endswith("weight") and ("bbox" in name or "sampling_offsets" in name):
+            parameter *= 0.1
+
+
 def main(name: str, path: str, *sizes: str) -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)  # So that both formats get the same weights.
@@ -144,6 +151,7 @@ def main(name: str, path: str, *sizes: str) -> None:
         _as_if_trained(network, shape)
         if name in _DETECTORS:
             _centre_norms(network, shape)
+            _damp_box_steps(network)
         example = (torch.rand(shape) * 2 - 1,)
         if path.endswith(".onnx"):
             options = {"dynamo": name not in _TRACED, "external_data": False}
