@@ -68,7 +68,8 @@ def run_command(line):
         words = ["hub_model" if word.startswith("hf://") else word for word in words]
         assert main(words[1:]) == 0, line
     elif words[:1] == ["make"]:
-        assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text(), line
+        rules = re.findall(r"^([\w -]+):(?!=)", (ROOT / "Makefile").read_text(), re.M)
+        assert words[1] in " ".join(rules).split(), line
     elif words[:2] == ["python", "-m"]:
         assert importlib.util.find_spec(words[2]), line
     elif words[:1] == ["python"]:
