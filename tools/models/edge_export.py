@@ -5,6 +5,7 @@ PATH ends in .onnx or .tflite. `tools.models.edge` runs this in an environment t
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -135,10 +136,10 @@ def _centre_norms(network: nn.Module, shape: list[int]) -> None:
         hook.remove()
 
 
-def _damp_box_steps(network: nn.Module) -> None:
-    """A trained decoder moves its boxes a little. Large steps magnify rounding a hundredfold."""
+def _damp_heads(network: nn.Module) -> None:
+    """Large moves of a box magnify rounding, and large logits all give a score of 1."""
     for name, parameter in network.named_parameters():
-        if name.endswith("weight") and ("bbox" in name or "sampling_offsets" in name):
+        if re.search(r"(bbox.*|sampling_offsets|^classes\.\d\.2)\.weight$", name):
             parameter *= 0.1
 
 
@@ -151,7 +152,7 @@ def main(name: str, path: str, *sizes: str) -> None:
         _as_if_trained(network, shape)
         if name in _DETECTORS:
             _centre_norms(network, shape)
-            _damp_box_steps(network)
+            _damp_heads(network)
         example = (torch.rand(shape) * 2 - 1,)
         if path.endswith(".onnx"):
             options = {"dynamo": name not in _TRACED, "external_data": False}
