@@ -57,7 +57,8 @@ def _fast_paths(record: object) -> Iterator[str]:
         yield "gemv"
     if isinstance(record, ops.AttentionParam):
         yield "gemv"
-    if isinstance(record, ops.ConvParam):
+    widens = getattr(record, "arithmetic", None) == ops.Arithmetic.FLOAT32
+    if isinstance(record, ops.ConvParam) or (widens and isinstance(record, ops.QuantizedConvParam)):
         if FLOAT_WINOGRAD.tiles_for(record.window, record.groups):
             yield "winograd"
     elif isinstance(record, ops.DepthwiseConvParam):

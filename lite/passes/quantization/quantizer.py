@@ -50,13 +50,13 @@ class Precision(str, Enum):
     """The modes of `--quantize`, which are also the precisions that one layer can have."""
 
     FP16 = "fp16"
-    FP16_ARITHMETIC = "fp16-arithmetic"
     BF16 = "bf16"
     INT8_WEIGHTS = "int8-weights"
     INT8_DYNAMIC = "int8-dynamic"
     INT8 = "int8"
     INT4 = "int4"
     INT4_MIX = "int4-mix"
+    FP16_ARITHMETIC = "fp16-arithmetic"
 
 
 def origin_of(value: Value) -> Value:

@@ -203,7 +203,7 @@ void multiply(const QuantizedGemm& p) {
 template <class Method, bool kScales = false>
 void widen_runs(const char* from, int64_t runs, const float* scales, float* to) {
   for (; runs > 0; --runs, from += kPanel * Method::kRunBytes, to += Method::kParts * kPanel) {
-    if (kScales) __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(from) + 2048));
+    __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(from) + 2048));
     LITE_UNROLL for (int lane = 0; lane < kPanel; lane += kLanes) {
       const Words run = Method::load_run(from + lane * Method::kRunBytes);
       LITE_UNROLL for (int part = 0; part < Method::kParts; ++part) {
@@ -219,7 +219,7 @@ void widen_runs(const char* from, int64_t runs, const float* scales, float* to) 
 [[gnu::noinline]] void widen_pieces(const QuantizedGemm& p,
                                     decltype(widen_runs<WidenedInt8>)* widen, int run_bytes,
                                     int parts) {
-  constexpr int64_t kStrip = kMaxVectors * kLanes, kMaxDepth = kLanes == 8 ? 768 : 192;
+  constexpr int64_t kStrip = kMaxVectors * kLanes, kMaxDepth = kLanes == 8 ? 384 : 192;
   alignas(64) float panels[kStrip * kMaxDepth];
   const int64_t runs = p.runs - p.unread_runs,
                 pieces = larger((runs * parts - 1) / kMaxDepth + 1, 1);
