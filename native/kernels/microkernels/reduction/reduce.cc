@@ -98,7 +98,7 @@ void find_extremes(const float* in, int64_t stride, int32_t rows, int64_t column
       const Vec x = load(in + row * stride + column, lanes) * sign;
       const Bits here = Bits{} + row;
       index = x > best ? here : index;
-      nan_index = (x != x) & (here < nan_index) ? here : nan_index;
+      nan_index = ((x != x) & (here < nan_index)) ? here : nan_index;
       best = x > best ? x : best;
     }
     index = nan_index < rows ? nan_index : index;
