@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import os
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -57,12 +58,10 @@ def _measure(run: Callable[[], Any], right: Any, probe: Probe, repeats: int) -> 
     return counts | {"ms": milliseconds, "error": f"{error:.0e}"}
 
 
-def _megabytes(predictor: lite.Predictor, feed: zoo.Feed) -> str:
-    """Of one run, by the backend's own count."""
+def _megabytes(predictor: lite.Predictor, runs: int) -> str:
+    """Of each of its runs, by the backend's own count."""
     context: Any = predictor.contexts[0]
-    before = context.counters()["bytes"]
-    predictor.run(feed)
-    return f"{(context.counters()['bytes'] - before) / 1e6:.1f}"
+    return f"{context.counters()['bytes'] / runs / 1e6:.1f}"
 
 
 def _race(name: str, backend: Backend, probe: Probe, folder: Path, repeats: int) -> list[str]:
@@ -76,7 +75,8 @@ def _race(name: str, backend: Backend, probe: Probe, folder: Path, repeats: int)
     lite.optimize(source, folder / "unfused.lite", passes=False)
     unfused = lite.load(folder / "unfused.lite", targets=[backend, "host"])
     kinds = ("dispatches", "barriers", "submissions", "ms", "error")
-    moved = " / ".join(_megabytes(each, feed) for each in (fused, unfused))
+    unfused.run(feed)
+    moved = f"{_megabytes(fused, 1 + repeats)} / {_megabytes(unfused, 1)}"
     return [name, *(f"{ours[kind]} / {theirs[kind]}" for kind in kinds), moved]
 
 
@@ -94,6 +94,7 @@ def main() -> None:
         for name in args.models:
             (folder := Path(scratch, name)).mkdir()
             rows.append(_race(name, backend, probe, folder, args.repeats))
+            print(*rows[-1], sep=" | ", file=sys.stderr, flush=True)  # Each may take minutes.
     print(*table(rows), sep="\n")
 
 

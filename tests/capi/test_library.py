@@ -169,6 +169,15 @@ def test_tailoring_keeps_pictures_if_asked(tmp_path, monkeypatch):
         tailor.main([str(sample.path), "-o", str(tmp_path / "out"), "--pictures"])
 
 
+@pytest.mark.parametrize("is_asked", [False, True])
+def test_tailoring_keeps_backends_only_if_asked(is_asked, tmp_path, monkeypatch):
+    (sample,) = op_samples("transpose", 1, tmp_path)
+    monkeypatch.setattr(tailor, "build_library", lambda _, __, options: sys.exit(options[2]))
+    with pytest.raises(SystemExit, match=r"^-DLITE_OMIT=") as caught:
+        tailor.main([str(sample.path), "-o", str(tmp_path / "out"), *["--backends"] * is_asked])
+    assert [name in str(caught.value) for name in ("devices", "plugins")] == [not is_asked] * 2
+
+
 def test_tailoring_refuses_what_it_cannot_build(tmp_path):
     require_tool("cmake")
     (sample,) = op_samples("transpose", 1, tmp_path)

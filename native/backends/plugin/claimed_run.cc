@@ -17,7 +17,8 @@ Op boundary_of(const Model& model, const Block& block, const Op* first, size_t c
     for (uint32_t id : op->inputs) is_wanted[id] = true;
   }
   for (uint32_t id : block.results) is_wanted[id] = true;
-  for (const Op* op = end; op-- > first;) {
+  for (const Op* op = end; op != first;) {
+    --op;
     for (uint32_t id : op->outputs) {
       if (op->is_view && is_wanted[id]) is_wanted[op->inputs[0]] = true;
     }
