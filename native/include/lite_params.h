@@ -535,7 +535,10 @@ enum {
  *
  * The sums are multiplied by `scales`, and gain the addend times its scales, if there is one.
  * The epilogue follows. A `dtype` of uint8 then rounds and saturates the result, and a NaN in it
- * is an error. */
+ * is an error.
+ *
+ * With `allows_float16_sums` and FLOAT32, a kernel may round the inputs to float16's precision,
+ * and sum up to 64 products at a time in float16. The weights must be float16, and below 2. */
 typedef struct lite_quantized_conv_param {
   lite_window window;
   int64_t channels;
@@ -545,6 +548,7 @@ typedef struct lite_quantized_conv_param {
   uint8_t dtype; /* A lite_dtype */
   lite_list epilogue; /* lite_table_at, each a lite_step */
   uint8_t has_weight_zero_points;
+  uint8_t allows_float16_sums;
 } lite_quantized_conv_param;
 
 static inline int lite_read_quantized_conv_param(lite_table table, lite_quantized_conv_param* to) {
@@ -559,7 +563,8 @@ static inline int lite_read_quantized_conv_param(lite_table table, lite_quantize
          lite_table_scalar(table, 5, &to->dtype, sizeof to->dtype) && to->dtype < 12 &&
          lite_table_list(table, 6, 4, &to->epilogue) &&
          lite_table_scalar(table, 7, &to->has_weight_zero_points, sizeof to->has_weight_zero_points) &&
-         lite_has_only(table, 8);
+         lite_table_scalar(table, 8, &to->allows_float16_sums, sizeof to->allows_float16_sums) &&
+         lite_has_only(table, 9);
 }
 
 /* As `quantized_conv` with INT8. A channel's weights go by kernel column.

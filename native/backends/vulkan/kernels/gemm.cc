@@ -218,7 +218,8 @@ KernelPtr make_conv_transpose(const lite_op& op) {
 }
 
 KernelPtr make_quantized_conv(const lite_op& op) {
-  const auto param = read_table(lite_read_quantized_conv_param, lite_param_of(&op), 8);
+  // `allows_float16_sums` only permits what no shader here does.
+  const auto param = read_table(lite_read_quantized_conv_param, lite_param_of(&op), 9);
   const Window window(lite_param_of(&op));
   const Geometry geometry(window.has_axes() ? kConv : kDense, window, param.channels, param.groups);
   if (param.arithmetic == LITE_ARITHMETIC_INT8) {
