@@ -34,6 +34,9 @@ _MODULES = {
     "LiteRT.js": _PAGE / "node_modules/@litertjs/core/wasm/litert_wasm_internal.wasm",
 }
 _TOLERANCE = 1e-4
+# Where activations are quantized in a run, a last bit can turn a rounding, and native Lite's own
+# instruction sets are up to 1e-1 apart. Such a model's error is only shown.
+_JUDGED = {*zoo.FLOAT_MODELS, *tflite_zoo.MODELS}
 
 
 def _error(outputs: list[Any], expected: list[Any]) -> float:
@@ -148,7 +151,8 @@ def main() -> None:
             if group := [heat for heat in heats if heat.peer == peer]:
                 print(f"\n{title}, in ms:\n\n{_times(group, measure, options.threads)}")
     print(f"\n{_sizes()}")
-    if wrong := [heat.name for heat in heats if not heat.errors["lite"] <= _TOLERANCE]:
+    judged = [heat for heat in heats if heat.name in _JUDGED]
+    if wrong := [heat.name for heat in judged if not heat.errors["lite"] <= _TOLERANCE]:
         raise SystemExit(f"Lite is over {_TOLERANCE} away from native Lite on {', '.join(wrong)}")
 
 
