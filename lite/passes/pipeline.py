@@ -65,7 +65,9 @@ CHAINING: Phases = (
 
 
 def ahead_of_quantizing(phases: Phases) -> Phases:
-    return without_rules(phases, affine.HARMFUL_TO_QUANTIZING)
+    """The source's layers stay whole and apart, since users name those that are to stay float."""
+    regrouping_layers = splitting.split_dense, linear.merge_layers
+    return without_rules(phases, (*affine.HARMFUL_TO_QUANTIZING, *regrouping_layers))
 
 
 def run_passes(graph: Graph, *, optimize: bool = True, driver: Driver | None = None) -> None:

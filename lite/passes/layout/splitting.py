@@ -53,7 +53,7 @@ def split_dense(build: Builder, node: Node) -> Value | None:
     turned = made_by(whole, ops.TransposeParam) if unturned is not whole else None
     perm = turned[0].perm if turned else tuple(range(whole.rank))
     result = _behind(unturned, ops.ReshapeParam)
-    if not (found := made_by(result, ops.DenseParam)):
+    if not result.producer or not (found := made_by(result, ops.DenseParam)):
         return None
     dense, (x, weights, *extras) = found
     if weights.data is None or not weights.is_private or any(e.data is None for e in extras):
@@ -70,5 +70,6 @@ def split_dense(build: Builder, node: Node) -> Value | None:
 
     panels = moved_constant(weights, lambda w: pack(own(unpack(w, dense.channels))), weights.name)
     operands = (moved_constant(extra, own) for extra in extras)
+    build.name = result.producer.name
     part = build.add(replace(dense, channels=len(taken)), x, panels, *operands)
     return build.transpose(build.reshape(part, permuted(node.output.shape, inverse(perm))), perm)
