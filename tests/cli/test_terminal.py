@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -32,9 +33,10 @@ def test_a_pipe_gets_no_progress_and_no_colour(tmp_path):
 
 def test_a_terminal_sees_progress_and_ctrl_c_leaves_nothing(tmp_path):
     ours, theirs = pty.openpty()
-    process, shown = start_opt(tmp_path, 30_000, theirs), b""
+    process, shown = start_opt(tmp_path, 100_000, theirs), b""
     os.close(theirs)
-    while b"Converting" not in shown:
+    # It waits for the imports to end: onnx's own module may crash if it is interrupted as it loads.
+    while b"Converting" not in shown or not re.search(rb"0:00:0[2-9]", shown):
         shown += os.read(ours, 4096)
     process.send_signal(signal.SIGINT)
     with pytest.raises(OSError):  # The terminal closes with the process.

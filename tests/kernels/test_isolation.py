@@ -15,13 +15,16 @@ OBJECTS = [x for isa in ISAS for x in ROOT.glob(f"build/release/CMakeFiles/lite_
 
 @pytest.mark.skipif(not OBJECTS, reason="needs the objects that `make build` leaves")
 def test_each_instruction_set_defines_only_names_of_its_own():
+    empty = set()
     for path in OBJECTS:
         isa = re.search(r"lite_(\w+)\.dir", str(path))[1]
         command = [require_tool("nm"), "--defined-only", "--extern-only", "--demangle", path]
         symbols = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-        assert symbols
+        if not symbols:
+            empty.add(path.name)
         shared = [line for line in symbols.splitlines() if f"lite::{isa}::" not in line]
         assert not [line for line in shared if "DW.ref." not in line], path
+    assert empty <= {"short_sums.cc.o"}  # It has code only for AVX2.
 
 
 def test_the_module_under_test_is_this_tree_s():
