@@ -69,7 +69,7 @@ def plant(monkeypatch, old, new):
 def test_a_missing_barrier(case, after, backend, monkeypatch):
     check([case], backend)
     plant(monkeypatch, "__syncthreads();" + after, after)
-    with pytest.raises(AssertionError, match="Not equal to tolerance"):
+    with pytest.raises(AssertionError, match="elements are wrong"):
         check([case], backend)
 
 
@@ -79,7 +79,7 @@ def test_a_missing_barrier(case, after, backend, monkeypatch):
         (
             "= words.x, narrow[r / 2][r % 2 + 2] =",
             "= words.x, narrow[r / 2][3 - r % 2] =",
-            "Not equal",
+            "elements are wrong",
         ),
         (
             "{ mma(c, a, b0, b1); }",
