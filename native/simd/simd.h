@@ -84,7 +84,7 @@ LITE_INLINE void advance(Item*& pointer, int64_t stride) {
 // Takes a line from whichever cache holds it. The x86 CPUs that lack the instruction ignore it.
 LITE_INLINE void prefetch_for_writing(const float* at) {
 #ifdef __x86_64__
-  asm("prefetchw %a0" ::"p"(at));
+  asm volatile("prefetchw (%0)" ::"r"(at));
 #else
   __builtin_prefetch(at, 1);
 #endif
