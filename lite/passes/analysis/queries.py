@@ -131,3 +131,14 @@ def is_linear(node: Node | None) -> bool:
         return False
     weights = node.inputs[1].data
     return weights is not None and weights.size > 0 and isinstance(node.inputs[0].shape[-1], int)
+
+
+def mixes_all_channels(node: Node) -> bool:
+    """Whether it is a dense layer, or a convolution with one group."""
+    is_conv = isinstance(node.param, ops.ConvParam) and node.param.groups == 1
+    return is_conv or isinstance(node.param, ops.DenseParam)
+
+
+def has_own_weights(layer: Node) -> bool:
+    """Whether they are constant and nothing else reads them, so that a rule may change them."""
+    return layer.inputs[1].data is not None and layer.inputs[1].is_private

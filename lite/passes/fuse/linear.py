@@ -12,7 +12,15 @@ from lite.ir.types import Array
 from lite.ops import Fn, PoolKind
 from lite.ops.builder import Builder
 from lite.ops.panels import pack, unpack
-from lite.passes.analysis.queries import is_linear, is_padded, made_by, typical_size, with_constant
+from lite.passes.analysis.queries import (
+    has_own_weights,
+    is_linear,
+    is_padded,
+    made_by,
+    mixes_all_channels,
+    typical_size,
+    with_constant,
+)
 from lite.passes.analysis.rounding import is_activation, is_noisy, may_move_shift, representable
 
 # Multiplying larger matrices would make a conversion slow.
@@ -41,11 +49,9 @@ def _layer_before(build: Builder, value: Value) -> tuple[Node, Array | None] | N
 
 def _matrix(layer: Node) -> Array | None:
     """The weights of a layer that mixes all its channels, if they may be changed."""
-    is_conv = isinstance(layer.param, ops.ConvParam) and layer.param.groups == 1
     weights = layer.inputs[1]
-    if not (is_conv or isinstance(layer.param, ops.DenseParam)) or weights.data is None:
-        return None
-    return weights.data if weights.is_private and not weights.type.quantization else None
+    fits = mixes_all_channels(layer) and has_own_weights(layer) and not weights.type.quantization
+    return weights.data if fits else None
 
 
 def merge_layers(build: Builder, node: Node) -> Value | None:

@@ -10,8 +10,8 @@ from lite import ops
 from lite.ir.graph import Node, Value, constant, moved_constant
 from lite.ir.types import Array
 from lite.ops.builder import Builder
-from lite.ops.panels import pack, unpack
-from lite.passes.analysis.queries import made_by
+from lite.passes.analysis.queries import has_own_weights, made_by, mixes_all_channels
+from lite.passes.layout.channels import operands_for_outputs
 
 # A value, and one of its channels.
 Origin = tuple[Value, int]
@@ -102,19 +102,14 @@ def _unshuffled(build: Builder, x: Value) -> tuple[Value, Array] | None:
     return build.concat(parts, x.rank - 1), np.array(order)
 
 
-def _has_own_weights(node: Node) -> bool:
-    return node.inputs[1].data is not None and node.inputs[1].is_private
-
-
 def unshuffle_inputs(build: Builder, node: Node) -> Value | None:
     """A layer that mixes all its channels can take them in any order."""
-    is_conv = isinstance(node.param, ops.ConvParam) and node.param.groups == 1
-    if not (is_conv or isinstance(node.param, ops.DenseParam)) or not _has_own_weights(node):
+    if not mixes_all_channels(node) or not has_own_weights(node):
         return None
     if not (found := _unshuffled(build, node.inputs[0])):
         return None
     x, order = found
-    taps = np.arange(node.param.window.taps if is_conv else 1)
+    taps = np.arange(node.param.window.taps if isinstance(node.param, ops.ConvParam) else 1)
     rows = (taps[:, None] * len(order) + order).ravel()
     weights = moved_constant(node.inputs[1], lambda w: w.take(rows, -2), node.inputs[1].name)
     return build.add(node.param, x, weights, *node.inputs[2:])
@@ -122,24 +117,17 @@ def unshuffle_inputs(build: Builder, node: Node) -> Value | None:
 
 def unshuffle_depthwise(build: Builder, node: Node) -> Value | None:
     """It passes the shuffle on to the dense layer that follows."""
-    if not isinstance(node.param, ops.DepthwiseConvParam) or not _has_own_weights(node):
+    if not isinstance(node.param, ops.DepthwiseConvParam) or not has_own_weights(node):
         return None
-    (reader, *_), (x, weights, *extras) = node.output.users or [node], node.inputs
+    (reader, *_), (x, _, *extras) = node.output.users or [node], node.inputs
     if not node.output.is_private or not isinstance(reader.param, ops.DenseParam):
         return None
-    if not _has_own_weights(reader) or node.output in reader.inputs[1:]:
+    if not has_own_weights(reader) or node.output in reader.inputs[1:]:
         return None
     if any(extra.data is None for extra in extras) or not (found := _unshuffled(build, x)):
         return None
     x, order = found
-
-    def reordered(values: Array) -> Array:
-        return values.take(order, -1) if values.shape[-1:] == order.shape else values
-
-    weights = moved_constant(
-        weights, lambda w: pack(reordered(unpack(w, len(order)))), weights.name
-    )
-    result = build.add(node.param, x, weights, *(moved_constant(e, reordered) for e in extras))
+    result = build.add(node.param, x, *operands_for_outputs(node, order))
     return build.add(ops.GatherParam(x.rank - 1), result, constant(np.argsort(order)))
 
 

@@ -8,12 +8,13 @@ import numpy as np
 
 from lite import ops
 from lite.ir import dims
-from lite.ir.graph import Node, Value, moved_constant
+from lite.ir.graph import Node, Value
 from lite.ir.types import Array
 from lite.ops.builder import Builder
-from lite.ops.panels import PANEL, pack, unpack
+from lite.ops.panels import PANEL
 from lite.passes.analysis.axes import inverse, permuted
-from lite.passes.analysis.queries import made_by, typical_size
+from lite.passes.analysis.queries import has_own_weights, made_by, typical_size
+from lite.passes.layout.channels import operands_for_outputs
 
 # With fewer rows, copying the parts costs less than handing the threads a layer for each.
 _FEWEST_ROWS = 32
@@ -53,10 +54,10 @@ def split_dense(build: Builder, node: Node) -> Value | None:
     turned = made_by(whole, ops.TransposeParam) if unturned is not whole else None
     perm = turned[0].perm if turned else tuple(range(whole.rank))
     result = _behind(unturned, ops.ReshapeParam)
-    if not result.producer or not (found := made_by(result, ops.DenseParam)):
+    if not (layer := result.producer) or not (found := made_by(result, ops.DenseParam)):
         return None
-    dense, (x, weights, *extras) = found
-    if weights.data is None or not weights.is_private or any(e.data is None for e in extras):
+    dense, (x, _, *extras) = found
+    if not has_own_weights(layer) or any(e.data is None for e in extras):
         return None
     if typical_size(result) < _FEWEST_ROWS * dense.channels:
         return None
@@ -64,12 +65,6 @@ def split_dense(build: Builder, node: Node) -> Value | None:
     counts = [len(part) for part in parts.values() if part is not None]
     if (taken := parts[node]) is None or len(counts) < len(parts) or sum(counts) > dense.channels:
         return None
-
-    def own(values: Array) -> Array:
-        return values.take(taken, -1) if values.shape[-1:] == (dense.channels,) else values
-
-    panels = moved_constant(weights, lambda w: pack(own(unpack(w, dense.channels))), weights.name)
-    operands = (moved_constant(extra, own) for extra in extras)
-    build.name = result.producer.name
-    part = build.add(replace(dense, channels=len(taken)), x, panels, *operands)
+    build.name = layer.name
+    part = build.add(replace(dense, channels=len(taken)), x, *operands_for_outputs(layer, taken))
     return build.transpose(build.reshape(part, permuted(node.output.shape, inverse(perm))), perm)
