@@ -25,6 +25,7 @@ from lite.passes.simplify import (
     float16,
     folding,
     lookups,
+    narrowing,
     no_ops,
     sharing,
 )
@@ -51,6 +52,8 @@ FUSING: Phases = (
     (*_TIDY, hoist_above_reshape, fuse_epilogue, merge_chain, lookups.fold_into_table),
     (*_TIDY, splitting.split_dense, transposes.sink_through_reshape),
     (*_TIDY, transposes.merge_transposes, *attention.RULES),
+    # The parts of a layer that was cut take the steps that followed each, such as a query's scale.
+    (*_TIDY, hoist_above_reshape, fuse_epilogue, narrowing.narrow_early),
     # A merged transpose can no longer cancel another, or be absorbed by attention.
     (*_TIDY, *shuffles.RULES, regrouping.merge_across_reshape),
     (*imported.RULES, use_float16_weights),

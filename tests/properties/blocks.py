@@ -81,4 +81,18 @@ def shared_matrix(g, x):
     g.op("Add", g.op("Mul", first, second), third)
 
 
-MOVES = [shared_matrix, shuffle, neck, branches, transition, group_norm, patches]
+def last_block(g, x):
+    """A residual block of which only one row, or the mean of the rows, is used."""
+    g.need(x.rank == 4 and min(sample.shape[2] for sample in x.samples) >= 2)
+    y = g.op("Reshape", g.op("Transpose", _activations(g, x, 6), perm=[0, 2, 3, 1]), [0, -1, 6])
+    mixed = g.op("Softmax", g.op("MatMul", y, g.op("Transpose", y, perm=[0, 2, 1])), axis=-1)
+    wide = g.op("Tanh", g.op("MatMul", g.op("MatMul", mixed, y), g.weights(6, 9, scale=0.3)))
+    z = g.op("Add", g.op("MatMul", wide, g.weights(9, 6, scale=0.3)), g.weights(6))
+    z, axis = g.either_way("Add", z, g.miss(y, g.weights(1, 6))), g.miss(1, 2)
+    if g.chance(0.5):
+        g.op("Gather", z, g.pick([0, -1]), axis=axis)
+    else:
+        g.op("ReduceMean", z, [axis])
+
+
+MOVES = [last_block, shared_matrix, shuffle, neck, branches, transition, group_norm, patches]

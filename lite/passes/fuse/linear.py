@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 
 from lite import ops
 from lite.ir.graph import Node, Value, constant
 from lite.ir.types import Array
-from lite.ops import Fn, PoolKind
+from lite.ops import Fn, PoolKind, ReduceKind
 from lite.ops.builder import Builder
 from lite.ops.panels import pack, unpack
 from lite.passes.analysis.queries import (
+    arguments,
     has_own_weights,
     is_linear,
     is_padded,
@@ -21,19 +23,27 @@ from lite.passes.analysis.queries import (
     typical_size,
     with_constant,
 )
-from lite.passes.analysis.rounding import is_activation, is_noisy, may_move_shift, representable
+from lite.passes.analysis.rounding import (
+    is_activation,
+    is_noisy,
+    may_move_shift,
+    may_round,
+    representable,
+)
 
 # Multiplying larger matrices would make a conversion slow.
 _MOST_PRODUCTS = 1 << 30
 
 
+def _same_rows(value: Value) -> Value:
+    """What `value` alone is a view of, if that has the same channels."""
+    found = made_by(value, ops.ReshapeParam) if value.is_private else None
+    return found[1][0] if found and found[1][0].shape[-1:] == value.shape[-1:] else value
+
+
 def _layer_before(build: Builder, value: Value) -> tuple[Node, Array | None] | None:
     """The layer that makes `value` and nothing else, and its bias."""
-    bias = None
-    if value.is_private and (found := made_by(value, ops.ReshapeParam)):
-        if found[1][0].shape[-1:] != value.shape[-1:]:
-            return None
-        value = found[1][0]
+    value, bias = _same_rows(value), None
     if value.is_private and (biased := with_constant(value.producer, Fn.ADD)):
         if biased[0].type != value.type or biased[1].ndim > 1:
             return None
@@ -81,22 +91,43 @@ def merge_layers(build: Builder, node: Node) -> Value | None:
     return build.reshape(result, node.output.shape)
 
 
-def pool_before_dense(build: Builder, node: Node) -> Value | None:
-    """An average of pixels commutes with a dense layer, which then has fewer to work on."""
-    if not isinstance(node.param, ops.PoolParam) or node.param.kind == PoolKind.MAX:
-        return None
-    (rows,) = node.inputs
-    # Padding that counts would take a share of the bias away.
-    if is_padded(node.param.window) or 2 * typical_size(node.output) > typical_size(rows):
-        return None
-    found = _layer_before(build, rows)
-    if not found or not isinstance(found[0].param, ops.DenseParam):
-        return None
-    (x, weights), bias = found[0].inputs, found[1]
-    if x.shape[:-1] != rows.shape[:-1]:
-        return None
-    result = build.add(found[0].param, build.add(node.param, x), weights)
-    return result if bias is None else build.apply(Fn.ADD, result, constant(bias))
+def _averages_rows(node: Node) -> bool:
+    match node.param:
+        case ops.PoolParam():
+            # Padding that counts would take a share of the bias away.
+            return node.param.kind != PoolKind.MAX and not is_padded(node.param.window)
+        case ops.ReduceParam(ReduceKind.MEAN, axes):
+            return node.output.rank - 1 not in axes
+    return False
 
 
-RULES = (merge_layers, pool_before_dense)
+def average_before_dense(build: Builder, node: Node) -> Value | None:
+    """An average of rows commutes with a dense layer, which then has fewer to work on.
+
+    A residual that is added to the layer's result is averaged by itself.
+    """
+    if not _averages_rows(node) or 2 * typical_size(node.output) > typical_size(node.inputs[0]):
+        return None
+    shape, rows = node.inputs[0].shape, _same_rows(node.inputs[0])
+    terms = arguments(rows.producer, Fn.ADD) if rows.is_private else []
+    splits = [(x, y) for x, y in permutations(terms, 2) if x.type == y.type == rows.type]
+
+    def averaged(x: Value) -> Value:
+        return build.add(node.param, build.reshape(x, (*shape[:-1], x.shape[-1])))
+
+    for term, residual in (rows, None), *splits:
+        found = _layer_before(build, term)
+        if not found or not isinstance(found[0].param, ops.DenseParam):
+            continue
+        if residual and not may_round(build.graph, node.output):
+            return None
+        (x, weights), bias = found[0].inputs, found[1]
+        means = averaged(x), residual and averaged(residual)
+        build.name = found[0].name
+        result = build.add(found[0].param, means[0], weights)
+        result = result if bias is None else build.apply(Fn.ADD, result, constant(bias))
+        return build.apply(Fn.ADD, result, means[1]) if means[1] else result
+    return None
+
+
+RULES = (merge_layers, average_before_dense)

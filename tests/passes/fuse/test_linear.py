@@ -43,6 +43,25 @@ def test_an_average_of_pixels_is_taken_before_a_dense_layer(kind, pad, moves):
     assert optimized(graph)[1:] == ["dense add", "pool"][:: -1 if moves else 1]
 
 
+@pytest.mark.parametrize("flattens", [False, True])
+@pytest.mark.parametrize("has_residual", [False, True])
+def test_the_last_dense_layer_sees_only_the_mean_of_the_rows(has_residual, flattens):
+    n = Net()
+    x = activations(n)
+    y = n.plus(n.dense(n.tanh(n.dense(x, 20)), 8), n.random(8))
+    y = n.plus(x, y) if has_residual else y
+    y = n.reshape(y, (y.shape[0], y.shape[1] * y.shape[2], 8)) if flattens else y
+    graph = n.outputs(n.mean(y, *range(1, y.rank - 1)))
+    optimized(graph)
+    last = [node for node in graph.nodes if isinstance(node.param, ops.DenseParam)][-1]
+    assert last.inputs[0].type.size == x.shape[0] * 20
+
+
+def test_a_mean_of_channels_stays_behind_its_layer():
+    n = Net()
+    assert optimized(n.outputs(n.mean(n.dense(activations(n)), 3)))[1:] == ["dense", "reduce"]
+
+
 def test_a_norm_and_an_activation_on_joined_layers_become_their_epilogues():
     n = Net()
     x = activations(n)

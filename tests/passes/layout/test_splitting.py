@@ -16,6 +16,15 @@ def test_queries_keys_and_values_each_get_a_layer():
     assert "slice" not in steps
 
 
+def test_a_part_takes_the_scale_that_follows_it():
+    n = Net()
+    y = biased(n)
+    heads = n.reshape(y, (*y.shape[:2], 2, 48))
+    queries = n.mul(n.transpose(n.narrow(heads, 3, 0, 8), (0, 2, 1, 3)), n.random())
+    steps = optimized(n.outputs(queries, n.narrow(heads, 3, 8, 40)))
+    assert [step for step in steps if "mul" in step] == ["dense add mul"]
+
+
 def test_parts_of_each_head_are_gathered_from_the_weights():
     n = Net()
     y = biased(n)
