@@ -1,4 +1,4 @@
-// One instance of the module, with its memory and its workers. All predictors share it.
+// One instance of the module, with its memory. All predictors share it.
 import {
   FIRST_PAGES,
   MOST_PAGES,
@@ -9,7 +9,8 @@ import {
   type Status,
 } from "./abi.js";
 import { CODES, LiteError } from "./errors.js";
-import type { Host, Isa, ThreadWorker } from "./host.js";
+import type { Host, Isa } from "./host.js";
+import { Workers } from "./workers.js";
 
 const ALIGNMENT = 64;
 const SCRATCH_BYTES = 256;
@@ -25,51 +26,37 @@ function reserveMemory(maximum = MOST_PAGES): WebAssembly.Memory {
   }
 }
 
+export interface StartingEngine {
+  workers: Workers;
+  ready: Promise<Engine>;
+}
+
 export class Engine {
   /** Room for the structs of one call. */
   readonly scratch: Pointer;
-  readonly #teams = new Map<number, Promise<boolean>>();
   #view: DataView;
 
   private constructor(
     readonly isa: Isa,
     readonly api: Exports,
     private readonly program: Program,
-    private readonly idleWorkers: ThreadWorker[],
   ) {
     this.#view = new DataView(program.memory.buffer);
     this.scratch = this.allocate(SCRATCH_BYTES);
   }
 
-  static async start(host: Host, isa: Isa): Promise<Engine> {
-    const program = { module: await host.compile(isa), memory: reserveMemory(), cores: host.cores };
-    const idleWorkers: ThreadWorker[] = [];
-    const api = await instantiate(program, (thread) => {
-      const worker = idleWorkers.pop();
-      worker?.postMessage(thread);
-      return worker !== undefined;
+  static start(host: Host, isa: Isa): StartingEngine {
+    const { cores } = host;
+    const program = host
+      .compile(isa)
+      .then((module) => ({ module, memory: reserveMemory(), cores }));
+    const workers = new Workers(host, program);
+    const ready = program.then(async (compiled) => {
+      const api = await instantiate(compiled, (thread) => workers.spawn(thread));
+      api.__wasm_call_ctors();
+      return new Engine(isa, api, compiled);
     });
-    api.__wasm_call_ctors();
-    return new Engine(isa, api, program, idleWorkers);
-  }
-
-  /**
-   * Whether runs can have that many threads. All predictors with one count share their workers,
-   * which start here, since a browser starts none while a run keeps its thread busy.
-   */
-  hasTeam(threads: number, startWorkers: () => ThreadWorker[]): Promise<boolean> {
-    let team = this.#teams.get(threads);
-    if (!team) this.#teams.set(threads, (team = this.#enlist(startWorkers(), threads - 1)));
-    return team;
-  }
-
-  async #enlist(workers: ThreadWorker[], needed: number): Promise<boolean> {
-    for (const worker of workers) worker.postMessage(this.program);
-    const answers = await Promise.all(workers.map((worker) => worker.ready));
-    const isWhole = answers.filter(Boolean).length === needed;
-    if (isWhole) this.idleWorkers.push(...workers);
-    else for (const worker of workers) worker.terminate();
-    return isWhole;
+    return { workers, ready };
   }
 
   get buffer(): ArrayBufferLike {

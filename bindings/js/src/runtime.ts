@@ -1,7 +1,7 @@
 // The package's functions, for either host.
-import { Engine } from "./engine.js";
+import { Engine, type StartingEngine } from "./engine.js";
 import { LiteError, checkOptions, choice, prefixed, wholeNumber } from "./errors.js";
-import { ISAS, type Host, type Isa, type ThreadWorker } from "./host.js";
+import { ISAS, type Host, type Isa } from "./host.js";
 import {
   isLocation,
   openSource,
@@ -56,24 +56,14 @@ function chooseIsa(widest: Isa = "relaxed"): Isa {
   return WebAssembly.validate(new Uint8Array(RELAXED_PROBE)) ? widest : "simd128";
 }
 
-/** As many as can be made. A page's policy may forbid them, or their script's origin. */
-function startWorkers(host: Host, count: number): ThreadWorker[] {
-  const workers = [];
-  try {
-    while (workers.length < count) workers.push(host.startWorker());
-  } catch {
-    // The team is then short, and the predictor gets one thread.
-  }
-  return workers;
-}
-
 export function runtimeOn(host: Host): Runtime {
-  const engines = new Map<Isa, Promise<Engine>>();
+  const engines = new Map<Isa, StartingEngine>();
 
-  function engineFor(isa: Isa): Promise<Engine> {
+  function engineFor(isa: Isa): StartingEngine {
     let engine = engines.get(isa);
     if (!engine) {
-      engine = Engine.start(host, isa).catch((error: unknown) => {
+      engine = Engine.start(host, isa);
+      engine.ready = engine.ready.catch((error: unknown) => {
         engines.delete(isa); // So that the next call tries again.
         throw prefixed(`cannot start lite-${isa}.wasm: `, error, "unsupported");
       });
@@ -92,12 +82,12 @@ export function runtimeOn(host: Host): Runtime {
       wholeNumber(`the capacity of '${name}'`, positions, 0, Number.MAX_SAFE_INTEGER);
     }
 
-    // The module and the model arrive at once.
-    const starting = engineFor(chooseIsa(options.isa));
+    // The module, the model and the workers arrive at once.
+    const { ready, workers } = engineFor(chooseIsa(options.isa));
     const opening = openSource(host, source, signal);
     opening.catch(() => undefined); // It is awaited below, once the module is there.
-    const engine = await starting;
-    const team = engine.hasTeam(threads, () => startWorkers(host, threads - 1));
+    const team = workers.hasTeam(threads);
+    const engine = await ready;
     try {
       const model = await readModel(engine, await opening, onProgress, signal);
       return new LoadedPredictor(engine, model, (await team) ? threads : 1, capacities);
@@ -114,7 +104,8 @@ export function runtimeOn(host: Host): Runtime {
     load,
     async prepareImage(picture, shape, options = {}) {
       const [started] = engines.values();
-      return preparePicture(await (started ?? engineFor(chooseIsa())), picture, shape, options);
+      const { ready } = started ?? engineFor(chooseIsa());
+      return preparePicture(await ready, picture, shape, options);
     },
   };
 }

@@ -5,7 +5,8 @@ export function threadServer(answer: (isReady: boolean) => void): (message: unkn
   let started: { exports: Exports; memory: WebAssembly.Memory } | undefined;
   return (message) => {
     if (started) {
-      runThread(started.exports, started.memory, message as Thread);
+      const { thread, delayMs } = message as { thread: Thread; delayMs: number };
+      setTimeout(runThread, delayMs, started.exports, started.memory, thread);
       return;
     }
     const program = message as Program;
