@@ -3,9 +3,9 @@
 import pytest
 
 from lite.kernels import open_backend
+from lite.kernels.measure.op_workloads import WORKLOADS
 from lite.kernels.measure.roofline import efficiency
 from lite.kernels.measure.timing import checked_kernel
-from lite.kernels.measure.workloads import WORKLOADS
 
 
 @pytest.mark.benchmark(group="host", max_time=0.2)

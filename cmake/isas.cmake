@@ -13,10 +13,15 @@ if(architecture STREQUAL "x86_64")
   endif()
   # These microkernels run several long chains of dependent steps, which this pass interleaves.
   set_property(SOURCE native/kernels/microkernels/elementwise/steps.cc native/kernels/microkernels/reduction/softmax.cc
+    native/kernels/microkernels/sequence/weigh_scores.cc
     PROPERTY COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
   # With registers allocated loop by loop, a tile copies its sums about in each step.
   set_property(SOURCE native/kernels/microkernels/gemm/gemm.cc
+    native/kernels/microkernels/quantized/short_sums.cc
     PROPERTY COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fira-region=one>")
+  # The ends of these rows are too short to be worth narrower vector loops of their own.
+  set_property(SOURCE native/kernels/microkernels/tensor/transpose.cc
+    PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0>)
 elseif(architecture STREQUAL "aarch64")
   list(APPEND known_isas neon)
   # GCC's first scheduling pass hoists every load in a tile, and then spills its sums.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import subprocess
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 BRANCH = re.compile(
@@ -24,10 +25,25 @@ def neon_functions(objdump: str, prefix: Path) -> dict[str, Code]:
     }
 
 
+def _leads_to(code: Code, start: int, goal: int) -> bool:
+    following = dict(pairwise(code))
+    seen, pending = set(), [start]
+    while pending and goal not in seen:
+        if (at := pending.pop()) in seen or at not in code:
+            continue
+        seen.add(at)
+        if jump := BRANCH.match(code[at]):
+            pending.append(int(jump[1], 16))
+        if at in following and not re.match(r"(b|ret)(\t|$)", code[at]):
+            pending.append(following[at])
+    return goal in seen
+
+
 def innermost_loops(code: Code) -> Iterator[list[str]]:
     jumps = [(at, BRANCH.match(code[at])) for at in code]
     loops = [(int(to[1], 16), at) for at, to in jumps if to and int(to[1], 16) in code]
     loops = [(start, end) for start, end in loops if start <= end]
     for start, end in loops:
-        if not any(start <= other < end for _, other in loops):
+        # A block that is set apart also jumps back, but only once.
+        if not any(start <= other < end for _, other in loops) and _leads_to(code, start, end):
             yield [text for at, text in code.items() if start <= at <= end]

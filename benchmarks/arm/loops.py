@@ -1,7 +1,8 @@
 """Gives the inner loops of the aarch64 library to llvm-mca, which models a core's pipelines.
 
 A loop's share of the peak is the rate of its multiplies, over their rate alone and with no
-dependence on each other. The model has no caches. `make arm-loops` writes docs/arm.md.
+dependence on each other. Its bound is that share if it had only its vector instructions, and none
+waited for another. The model has no caches. `make arm-loops` writes docs/arm.md.
 """
 
 from __future__ import annotations
@@ -36,11 +37,13 @@ class Kernel:
 
 KERNELS = (
     Kernel("float32 GEMM", r"::tiles<5, 4,", "fmla"),
-    Kernel("int8 GEMM", r"::tiles<.*QuadLanes>, 5, 4>", "sdot"),
-    Kernel("float32 depthwise, 3x3", r"::unrolled_row<3, 1>", "fmla"),
+    Kernel("int8 GEMM", r"::tiles<.*QuadLanes> >, 5, 4>", "sdot"),
+    Kernel("float32 depthwise, 3x3", r"::paired_block", "fmla"),
+    Kernel("float32 depthwise, 3x3, a lone row", r"::unrolled_row<3, 1>", "fmla"),
     Kernel("float32 depthwise, 3x3, stride 2", r"::unrolled_row<3, 2>", "fmla"),
     Kernel("float32 depthwise, 5x5", r"::unrolled_row<5, 1>", "fmla"),
-    Kernel("int8 depthwise, 3x3", r"::group_window<1>", "sdot"),
+    Kernel("int8 depthwise, 3x3", r"::slide_to_bytes<1>", "sdot"),
+    Kernel("int8 depthwise, 3x3, stride 2", r"::slide_to_bytes<2>", "sdot"),
     Kernel("int8 GEMM with i8mm", r"::matrix_tile<.*add_byte_matrices.*, 6>", "usmmla", (NEWER,)),
     Kernel("bf16 GEMM", r"::matrix_tile<.*add_bfloat_matrices.*, 6>", "bfmmla", (NEWER,)),
 )
@@ -52,23 +55,32 @@ def _analyzer() -> str:
     return installed or str(conda_environment("llvm", HOST, "llvm-tools=19") / "bin/llvm-mca")
 
 
-def cycles(loop: Sequence[str], core: str) -> float:
+def _figure(label: str, loop: Sequence[str], core: str) -> float:
     # A branch's address and the disassembler's comments mean nothing to the assembler.
     lines = [re.sub(r"\w+ <.*", ".", line.partition("//")[0]) for line in loop]
     command = [_analyzer(), "-mtriple=aarch64", f"-mcpu={core}", f"-iterations={_ROUNDS}"]
     report = subprocess.check_output(command, input="\n".join(lines), text=True)
-    return int(re.findall(r"Total Cycles: +(\d+)", report)[0]) / _ROUNDS
+    return float(re.findall(rf"{label}: +([\d.]+)", report)[0])
+
+
+def cycles(loop: Sequence[str], core: str) -> float:
+    return _figure("Total Cycles", loop, core) / _ROUNDS
+
+
+def least_cycles(loop: Sequence[str], core: str) -> float:
+    """For which its vector instructions keep the busiest of the core's units."""
+    return _figure("Block RThroughput", [x for x in loop if re.search(r"\t\{?[qv]\d", x)], core)
 
 
 def _multiplies(loop: Sequence[str], kernel: Kernel) -> list[str]:
     return [line for line in loop if line.startswith(kernel.multiply)]
 
 
-def share_of_peak(loop: Sequence[str], kernel: Kernel, core: str) -> float:
+def cycles_at_peak(loop: Sequence[str], kernel: Kernel, core: str) -> float:
     multiplies = _multiplies(loop, kernel)
     form = re.sub(r"\bv\d+", "v{}", multiplies[0])
     alone = [form.format(sums, 0, 1) for sums in range(8, 32)]
-    return len(multiplies) * cycles(alone, core) / len(alone) / cycles(loop, core)
+    return len(multiplies) * cycles(alone, core) / len(alone)
 
 
 def main_loop(loops: Sequence[list[str]], kernel: Kernel, core: str) -> list[str]:
@@ -92,14 +104,16 @@ def estimates() -> list[list[str]]:
         for core in kernel.cores:
             loop = main_loop(loops, kernel, core)
             counts = f"{len(_multiplies(loop, kernel))} `{kernel.multiply}` in {len(loop)}"
-            share = f"{share_of_peak(loop, kernel, core):.0%}"
-            rows.append([kernel.title, core, counts, f"{cycles(loop, core):.1f}", share])
+            peak, taken = cycles_at_peak(loop, kernel, core), cycles(loop, core)
+            shares = peak / taken, min(peak / least_cycles(loop, core), 1)
+            rows.append([kernel.title, core, counts, f"{taken:.1f}", *(f"{x:.0%}" for x in shares)])
     return rows
 
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    text = table(["Loop", "Core", "Instructions", "Cycles", "Share of the peak"], estimates())
+    heading = ["Loop", "Core", "Instructions", "Cycles", "Share of the peak", "Bound"]
+    text = table(heading, estimates())
     compiler = subprocess.check_output([f"{TRIPLET}-g++", "-dumpfullversion"], text=True).strip()
     print(text)
     fill(ROOT, {"arm-loops": f"{text}\n\nBuilt with GCC {compiler}."}, [PAGE])

@@ -28,8 +28,9 @@ from benchmarks.gpu.styles import Style, styles_on
 from benchmarks.gpu.torch_kernels import peer_of
 from lite.backends.cuda import CudaBackend, Stream
 from lite.kernels import reference
+from lite.kernels.measure.op_workloads import WORKLOADS
 from lite.kernels.measure.timing import checked_kernel
-from lite.kernels.measure.workloads import WORKLOADS, Call
+from lite.kernels.measure.workloads import Call
 from lite.kernels.registry import kernels_of
 from tools import cuda_stand_in
 from tools.models import zoo

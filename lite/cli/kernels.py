@@ -77,7 +77,7 @@ def _listing(op_types: Sequence[str], targets: Sequence[str]) -> Report:
 
 def _workloads(op_type: str, is_resized: bool) -> list[Workload]:
     """Variants that differ only in their shape are one variant once it is replaced."""
-    from lite.kernels.measure.workloads import WORKLOADS
+    from lite.kernels.measure.op_workloads import WORKLOADS
 
     distinct: dict[object, Workload] = {}
     for index, workload in enumerate(WORKLOADS):

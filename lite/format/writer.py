@@ -33,6 +33,7 @@ from lite.ops import (
     GridSampleParam,
     LayerNormParam,
     RotaryParam,
+    SparseDenseParam,
     TreeEnsembleParam,
     WeightOnlyDenseParam,
 )
@@ -252,7 +253,7 @@ def _is_new(param: object) -> bool:
     if isinstance(param, ConvChainParam):
         newly_chained = "layer_norm", "pad", "slice"
         return any(layer.type in newly_chained or _is_new(layer.param) for layer in param.layers)
-    if isinstance(param, BlockDenseParam | BlockGatherParam):
+    if isinstance(param, BlockDenseParam | BlockGatherParam | SparseDenseParam):
         return True
     if isinstance(param, TreeEnsembleParam | WeightOnlyDenseParam | GridSampleParam):
         return True

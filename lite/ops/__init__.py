@@ -42,6 +42,7 @@ from lite.ops.quantized import Arithmetic, QuantizedConvParam, QuantizedDepthwis
 from lite.ops.reductions import CumulateParam, LayerNormParam, ReduceKind, ReduceParam, SoftmaxParam
 from lite.ops.selection import NmsParam, NonZeroParam, TopKParam
 from lite.ops.sequences import Cell, RecurrentParam, Squash, SquashKind, ViterbiParam
+from lite.ops.sparse import SparseDenseParam
 from lite.ops.trees import TreeEnsembleParam
 from lite.ops.weight_only import WeightOnlyDenseParam
 
@@ -102,6 +103,7 @@ __all__ = [
     "ScatterParam",
     "SliceParam",
     "SoftmaxParam",
+    "SparseDenseParam",
     "Squash",
     "SquashKind",
     "Step",

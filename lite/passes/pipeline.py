@@ -19,6 +19,7 @@ from lite.passes.layout.hoisting import hoist_above_concat, hoist_above_reshape
 from lite.passes.phases import NeedsSharers, Phases, run_phases, without_rules
 from lite.passes.quantization import imported, qdq
 from lite.passes.quantization.float16 import use_float16_weights
+from lite.passes.quantization.sparsity import use_sparse_weights
 from lite.passes.simplify import (
     arithmetic,
     convolutions,
@@ -60,7 +61,7 @@ FUSING: Phases = (
     *qdq.PHASES,
 )
 CHAINING: Phases = (
-    (imported.store_as_typed,),
+    (imported.store_as_typed, use_sparse_weights),
     # Large values are chained first, so that a chain that reaches its limits ends at a small one.
     NeedsSharers((sharing.look_up_in_panels, depth_first.chain_wide_values)),
     (depth_first.chain_any_values,),

@@ -24,6 +24,7 @@ from lite.ops.quantized import QuantizedParam
 
 _LINEAR_OPS = (
     ops.DenseParam,
+    ops.SparseDenseParam,
     ops.MatMulParam,
     ops.ConvParam,
     ops.DepthwiseConvParam,

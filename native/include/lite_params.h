@@ -833,6 +833,23 @@ static inline int lite_read_softmax_param(lite_table table, lite_softmax_param* 
          lite_has_only(table, 1);
 }
 
+/* `dense`, on a depth x `channels` matrix that is mostly zeros. docs/format.md has its layout.
+ *
+ * The zeros still count, so an infinity or a NaN that meets one gives a NaN. */
+typedef struct lite_sparse_dense_param {
+  int64_t channels;
+  int64_t depth;
+  lite_list epilogue; /* lite_table_at, each a lite_step */
+} lite_sparse_dense_param;
+
+static inline int lite_read_sparse_dense_param(lite_table table, lite_sparse_dense_param* to) {
+  memset(to, 0, sizeof *to);
+  return lite_table_scalar(table, 0, &to->channels, sizeof to->channels) &&
+         lite_table_scalar(table, 1, &to->depth, sizeof to->depth) &&
+         lite_table_list(table, 2, 4, &to->epilogue) &&
+         lite_has_only(table, 3);
+}
+
 /* The indices of the `count` largest, or smallest, elements along the last axis, in order.
  *
  * Ties go to the first index, and NaN is larger than any number. */

@@ -1,5 +1,7 @@
 #include "kernels/table.h"
 
+#include <array>
+
 #include "runtime/tailoring.h"
 
 namespace lite {
@@ -13,22 +15,31 @@ struct KernelEntry {
 // It is empty if a tailored build leaves the kernel out.
 #define LITE_ENTRY(type) \
   is_built(LITE_BUILT_KERNELS, #type) ? KernelEntry{#type, make_##type} : KernelEntry{},
-constexpr KernelEntry kKernelTable[] = {LITE_HOST_OPS(LITE_ENTRY)};
+constexpr KernelEntry kAllEntries[] = {LITE_HOST_OPS(LITE_ENTRY)};
+
+// Without the empty entries, so that an op costs nothing in a build that lacks it.
+#define LITE_COUNT(type) +size_t(is_built(LITE_BUILT_KERNELS, #type))
+constexpr auto kKernelTable = [] {
+  std::array<KernelEntry, 0 LITE_HOST_OPS(LITE_COUNT)> built{};
+  size_t count = 0;
+  for (const KernelEntry& entry : kAllEntries) {
+    if (entry.op_type) built[count++] = entry;
+  }
+  return built;
+}();
 
 }  // namespace
 
 KernelPtr make_host_kernel(const Op& op, HostContext& context) {
   for (const KernelEntry& entry : kKernelTable) {
-    if (entry.make && op.type == entry.op_type) return entry.make(op, context);
+    if (op.type == entry.op_type) return entry.make(op, context);
   }
   return nullptr;
 }
 
 std::vector<std::string> host_op_types() {
   std::vector<std::string> types;
-  for (const KernelEntry& entry : kKernelTable) {
-    if (entry.make) types.push_back(entry.op_type);
-  }
+  for (const KernelEntry& entry : kKernelTable) types.push_back(entry.op_type);
   return types;
 }
 

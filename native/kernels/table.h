@@ -43,6 +43,7 @@
   X(scatter) \
   X(slice) \
   X(softmax) \
+  X(sparse_dense) \
   X(top_k) \
   X(transpose) \
   X(tree_ensemble) \

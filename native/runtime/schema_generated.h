@@ -714,6 +714,14 @@ struct SoftmaxParam {
   void fields(Visit&& visit) { visit(axis); }
 };
 
+struct SparseDenseParam {
+  int64_t channels{};
+  int64_t depth{};
+  std::vector<Step> epilogue;
+  template <class Visit>
+  void fields(Visit&& visit) { visit(channels, depth, epilogue); }
+};
+
 struct TopKParam {
   Dim count{};
   bool largest{true};

@@ -223,19 +223,36 @@ LITE_INLINE void store_quantized(uint8_t* to, Vec x, Part part) {
 
 #endif
 
+#if defined(LITE_WIDE_PAIRS) || (defined(LITE_ISA_neon) && defined(__aarch64__))
+// Saturates four vectors of integers, and joins each 128 bits of them in turn.
+LITE_INLINE Bytes to_bytes(Words a, Words b, Words c, Words d) {
+#if defined(LITE_ISA_avx512)
+  return Bytes(_mm512_packus_epi16(_mm512_packs_epi32(__m512i(a), __m512i(b)),
+                                   _mm512_packs_epi32(__m512i(c), __m512i(d))));
+#elif defined(LITE_ISA_avx2)
+  return Bytes(_mm256_packus_epi16(_mm256_packs_epi32(__m256i(a), __m256i(b)),
+                                   _mm256_packs_epi32(__m256i(c), __m256i(d))));
+#else
+  const uint16x8_t low = vqmovun_high_s32(vqmovun_s32(int32x4_t(a)), int32x4_t(b));
+  const uint16x8_t high = vqmovun_high_s32(vqmovun_s32(int32x4_t(c)), int32x4_t(d));
+  return Bytes(vqmovn_high_u16(vqmovn_u16(low), high));
+#endif
+}
+
+struct WholeVectorsInTurn {
+  static constexpr int of(int lane) { return lane % (kLanes / 4) * 4 + lane / (kLanes / 4); }
+};
+
+// Puts those bytes in the order of their vectors.
+LITE_INLINE Bytes in_order(Bytes x) { return Bytes(shuffle<WholeVectorsInTurn>(Vec(x), Vec(x))); }
+#endif
+
 // Four vectors at once, since narrowing instructions take two.
 LITE_INLINE void store_quantized(uint8_t* to, const Vec (&x)[4]) {
-#if defined(LITE_ISA_avx2)
-  __m256i words[4];
-  LITE_UNROLL for (int v = 0; v < 4; ++v) words[v] = __m256i(nearest(at_most(x[v], splat(255))));
-  const __m256i bytes = _mm256_packus_epi16(_mm256_packs_epi32(words[0], words[1]),
-                                            _mm256_packs_epi32(words[2], words[3]));
-  write(to, _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
-#elif defined(LITE_ISA_neon) && defined(__aarch64__)
-  auto shorts = [](Vec low, Vec high) __attribute__((always_inline)) {
-    return vqmovun_high_s32(vqmovun_s32(int32x4_t(nearest(low))), int32x4_t(nearest(high)));
-  };
-  write(to, vqmovn_high_u16(vqmovn_u16(shorts(x[0], x[1])), shorts(x[2], x[3])));
+#if defined(LITE_WIDE_PAIRS) || (defined(LITE_ISA_neon) && defined(__aarch64__))
+  // On x86 a conversion does not saturate.
+  auto whole = [&](int v) { return nearest(kLanes > 4 ? at_most(x[v], splat(255)) : x[v]); };
+  write(to, in_order(to_bytes(whole(0), whole(1), whole(2), whole(3))));
 #else
   LITE_UNROLL for (int v = 0; v < 4; ++v) store_quantized(to + v * kLanes, x[v], Whole{});
 #endif

@@ -24,8 +24,29 @@ LITE_LANE_PRODUCT(QuadLanes, ".arch armv8.4-a+simd\n sdot %0.4s, %1.16b, %2.4b[%
 LITE_LANE_PRODUCT(BfloatLanes, ".arch armv8.6-a+simd\n bfdot %0.4s, %1.8h, %2.2h[%3]");
 #undef LITE_LANE_PRODUCT
 
-LITE_INLINE void add_product_in_order(Vec& sums, Words a, Words b) {
+// These three work on floats.
+template <class Sums>
+LITE_INLINE void add_product_in_order(Sums& sums, Words a, Words b) {
   asm volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sums) : "w"(a), "w"(b));
+}
+LITE_INLINE Words add_in_order(Words a, Words b) {
+  asm volatile("fadd %0.4s, %0.4s, %1.4s" : "+w"(a) : "w"(b));
+  return a;
+}
+LITE_INLINE Words subtract_in_order(Words a, Words b) {
+  asm volatile("fsub %0.4s, %0.4s, %1.4s" : "+w"(a) : "w"(b));
+  return a;
+}
+
+LITE_INLINE void add_quads_in_order(Words& sums, Words a, Words b) {
+  asm volatile(".arch armv8.4-a+simd\n sdot %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(a), "w"(b));
+}
+
+template <class Vector>
+LITE_INLINE Words load_in_order(const Vector& from) {
+  Words x;
+  asm volatile("ldr %q0, %1" : "=w"(x) : "m"(from));
+  return x;
 }
 
 // Eight lanes of float16, of which only the first 16 registers can give one.
@@ -63,6 +84,12 @@ LITE_INLINE Words load_in_order(const void* from, int64_t offset) {
 template <int kBytes, class Place>
 LITE_INLINE void advance_in_order(Place& place) {
   asm volatile("add %0, %0, %1" : "+r"(place) : "i"(kBytes));
+}
+LITE_INLINE void load_and_advance(const char*& from, Words& x) {
+  asm volatile("ldr %q0, [%1], 16" : "=w"(x), "+r"(from));
+}
+LITE_INLINE void load_and_advance(const char*& from, Words& first, Words& second) {
+  asm volatile("ldp %q0, %q1, [%2], 32" : "=w"(first), "=w"(second), "+r"(from));
 }
 // One instruction, whose registers must be neighbours.
 LITE_INLINE void load_and_advance(const char*& from, int64_t stride, Words (&x)[4]) {

@@ -12,7 +12,8 @@ from tests.capi.programs import (
     options_for,
     package_options,
 )
-from tests.capi.samples import Sample, all_samples
+from tests.capi.samples import Sample, all_samples, case_samples
+from tests.support.same_bits import FUSING_ISAS, same_bits_cases
 from tests.support.tools import ROOT, require_tool
 from tests.support.zoo_files import converted_zoo_model
 from tools.models import zoo
@@ -51,6 +52,19 @@ def arm_driver(arm_prefix):
 def small_samples(tmp_path_factory):
     folder = tmp_path_factory.mktemp("samples")
     return all_samples(folder, graphs=8, steps=24, cases_of=lambda op: CASE_COUNTS.get(op, 10))
+
+
+@pytest.fixture(scope="session")
+def same_bits_samples(tmp_path_factory):
+    """With this CPU's results."""
+    if not FUSING_ISAS:
+        pytest.skip("this CPU has no fused multiply-add")
+    samples = list(case_samples("case", same_bits_cases(), tmp_path_factory.mktemp("same_bits")))
+    for sample in samples:
+        predictor = lite.load(sample.path)
+        feed = dict(zip(predictor.input_names, sample.feeds[0], strict=True))
+        sample.expected = [list(predictor.run(feed).values())]
+    return samples
 
 
 @pytest.fixture(scope="session")

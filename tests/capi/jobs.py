@@ -8,7 +8,7 @@ import numpy as np
 
 from lite.ir.types import DType
 from tests.passes.graphs import assert_close
-from tests.support.single_op import assert_matches
+from tests.support.single_op import assert_matches, describe_case
 
 
 def _numbers(*values):
@@ -63,3 +63,8 @@ def assert_right(samples, results):
                 assert_matches(tuple(actual), tuple(expected), sample.case)
             else:
                 assert_close(dict(enumerate(actual)), dict(enumerate(expected)))
+
+
+def assert_same_bits(samples, results):
+    for sample, runs in zip(samples, results, strict=True):
+        np.testing.assert_equal(runs, sample.expected, describe_case(sample.case))

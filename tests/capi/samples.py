@@ -17,6 +17,7 @@ from tests.support import cached_models, stateful_models
 from tests.support.interpreter import interpret
 from tests.support.onnx_models import run_onnxruntime, save
 from tests.support.op_cases import MAKERS, Case, cases, denormal_scale_cases, weights
+from tests.support.pruned_models import pruned_bottleneck
 from tests.support.single_op import compile_case
 
 
@@ -83,6 +84,13 @@ def _winograd_chain(n):
     return n.dense(n.relu(n.dense(x, 128)), 2)
 
 
+def _depthwise(n, pad):
+    """aarch64 makes its rows in pairs. Applied twice or not at all, the last step would show."""
+    x = n.input(2, n.free(9), n.free(13), 20)
+    y = n.plus(n.depthwise(x, pad=pad), n.random(20))
+    return n.tanh(n.plus(y, x) if pad == 1 else y)
+
+
 def _attention(n):
     q, k = n.input(1, n.free(5), 2, 8), n.input(1, 2, n.free(12), 8)
     param = ops.AttentionParam((2, 1, 1, 2), (ops.Step(ops.Fn.ADD, (0, 1)),))
@@ -97,6 +105,8 @@ FUSED = {
         for kernel in [(3, 3), (1, 3), (5, 1)]
     ],
     "tiled_attention": [_attention],
+    "depthwise_rows": [lambda n, pad=pad: _depthwise(n, pad) for pad in range(3)],
+    "sparse_gemm": [pruned_bottleneck],
 }
 
 

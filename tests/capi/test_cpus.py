@@ -66,6 +66,12 @@ def test_arm_results_do_not_depend_on_the_threads(isa, arm_driver, small_samples
     np.testing.assert_equal(jobs.run(command, samples, 3, isa)[1], alone)
 
 
+def test_neon_gives_the_bits_of_this_cpu(arm_driver, same_bits_samples):
+    isa, results = jobs.run([*emulator("aarch64", "cortex-a53"), arm_driver], same_bits_samples)
+    assert isa == "neon"
+    jobs.assert_same_bits(same_bits_samples, results)
+
+
 def test_neon_keeps_within_the_callers_bytes(arm_prefix, small_samples, tmp_path):
     options = [*GUARD_PAGES, *options_for(arm_prefix)]
     driver = compile_program(HERE / "driver.c", tmp_path, options, "aarch64-linux-gnu-")

@@ -16,6 +16,7 @@ from lite.ops.quantized import NO_WINDOW, pack_runs
 from tests.capi import jobs
 from tests.capi.programs import HERE, SANITIZED_BY, compile_program, emulator, output_of
 from tests.capi.samples import case_samples
+from tests.support.byte_outputs import byte_output_cases
 from tests.support.op_cases import Case, cases
 from tests.support.tools import ROOT, require_tool
 
@@ -56,7 +57,7 @@ def samples(tmp_path_factory):
     kinds = ops.Arithmetic.INT8, ops.Arithmetic.BFLOAT16
     chosen = [gemm(*shape, kind) for shape in [*shapes, (9, 5001, 9)] for kind in kinds]
     chosen += [*cases("quantized_conv", 60), *cases("quantized_depthwise_conv", 40)]
-    chosen += cases("block_dense", 12)
+    chosen += [*cases("block_dense", 12), *byte_output_cases()]
     folder = tmp_path_factory.mktemp("extended")
     small = [each for each in case_samples("extended", chosen, folder) if products(each) < 1e6]
     return [*small, *case_samples("winograd", [winograd_convolution()], folder)]
@@ -70,7 +71,7 @@ def static_arm_driver(arm_prefix, tmp_path_factory):
     return compile_program(HERE / "driver.c", folder, options, "aarch64-linux-gnu-")
 
 
-DOTS, MATRICES = {"QuadLanes", "group_window"}, {"byte_matrices", "bfloat_matrices", "BfloatLanes"}
+DOTS, MATRICES = {"QuadLanes", "group_to_sums"}, {"byte_matrices", "bfloat_matrices", "BfloatLanes"}
 
 
 @pytest.mark.parametrize(
@@ -83,6 +84,12 @@ def test_an_arm_cpu_uses_all_that_it_has(cpu, expected, static_arm_driver, sampl
     assert set(re.findall("|".join(DOTS | MATRICES), (tmp_path / "log").read_text())) == expected
     if cpu == "max":
         np.testing.assert_equal(jobs.run(command, samples, threads=3)[1], results)
+
+
+def test_sums_are_scaled_to_bytes_exactly_on_arm(static_arm_driver, tmp_path):
+    chosen = list(case_samples("bytes", byte_output_cases(), tmp_path))
+    _, results = jobs.run([*emulator("aarch64", "cortex-a76"), static_arm_driver], chosen)
+    np.testing.assert_equal(results, [sample.expected for sample in chosen])
 
 
 @pytest.mark.parametrize("cpu", ["cortex-a53", "cortex-a76"])

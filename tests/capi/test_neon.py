@@ -18,7 +18,7 @@ def multiply_adds(loop):
     return sum(line.startswith("fmla") for line in loop)
 
 
-@pytest.mark.parametrize("kind", ["::tiles<", "::unrolled_row<"])
+@pytest.mark.parametrize("kind", ["::tiles<", "::unrolled_row<", "::paired_block"])
 def test_gemms_and_depthwise_rows_sum_in_registers(kind, functions):
     chosen = {name: code for name, code in functions.items() if kind in name}
     loops = [loop for code in chosen.values() for loop in innermost_loops(code)]

@@ -11,9 +11,9 @@ from lite.ir.types import TensorType
 from lite.kernels import kernel, open_backend, register_backend
 from lite.kernels.measure import timing
 from lite.kernels.measure.costs import Cost, cost_of
+from lite.kernels.measure.op_workloads import WORKLOADS
 from lite.kernels.measure.roofline import efficiency
 from lite.kernels.measure.timing import checked_kernel
-from lite.kernels.measure.workloads import WORKLOADS
 from lite.kernels.reference.table import NumpyKernel
 
 register_backend("off_by_one")

@@ -19,7 +19,7 @@ COUNTS = dict.fromkeys([*GEMM_OPS, "attention"], 3)
 COUNTS |= {"conv_chain": 4, "elementwise": 30, "layer_norm": 8}
 COUNTS |= {"quantized_conv": 10, "quantized_depthwise_conv": 4}
 COUNTS |= {"block_dense": 4, "block_gather": 4, "cache_write": 15, "cached_attention": 20}
-COUNTS |= {"tree_ensemble": 12, "weight_only_dense": 4}
+COUNTS |= {"tree_ensemble": 12, "weight_only_dense": 4, "sparse_dense": 4}
 RNG = np.random.default_rng(0)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import lite
-from lite.kernels.measure.workloads import WORKLOADS, dense
+from lite.kernels.measure.op_workloads import WORKLOADS, dense
 
 TINY = np.float32(1e-39)
 

@@ -7,6 +7,7 @@ import lite
 from lite import ops
 from lite.format import header
 from lite.ops.quantized import MAX_DEPTH_WITH_ZERO_POINTS, NO_WINDOW, pack_runs
+from tests.support import byte_outputs
 from tests.support.op_cases import Case, cases, floats
 from tests.support.single_op import assert_matches, compile_case, expected_of, run_case
 
@@ -121,13 +122,39 @@ def test_byte_products_never_saturate(last_pair, isa, monkeypatch):
     assert predictor.placement()[0].kernel.startswith("int8_pairs") == is_small
 
 
+@pytest.mark.parametrize("dot_products", ["0", "1"])
+def test_sums_are_scaled_to_bytes_exactly(dot_products, isa, monkeypatch):
+    monkeypatch.setenv("LITE_DOT_PRODUCTS", dot_products)
+    for case in byte_outputs.byte_output_cases():
+        np.testing.assert_array_equal(run_case(case), expected_of(case))
+
+
+def test_sums_in_shorts_take_in_every_end_of_the_depth(isa, monkeypatch):
+    monkeypatch.setenv("LITE_DOT_PRODUCTS", "0")
+    for depth in range(64, 97):
+        case = byte_outputs.dense(RNG, depth - 53, depth, 50, spread=20)
+        np.testing.assert_array_equal(run_case(case), expected_of(case))
+
+
+@pytest.mark.parametrize("factors", [(np.nan, 0), (1 / 256, np.nan)], ids=["scale", "bias"])
+def test_a_factor_that_is_nan_makes_no_byte(factors, isa):
+    for case in (
+        byte_outputs.dense(RNG, 12, 40, 32, factors),
+        byte_outputs.depthwise(RNG, 5, 32, 1, 1, factors),
+    ):
+        with pytest.raises(lite.LiteError, match="cannot quantize a NaN"):
+            run_case(case)
+
+
 def test_small_pairs_match_reference(isa, monkeypatch):
     monkeypatch.setenv("LITE_DOT_PRODUCTS", "0")
     for case in cases("quantized_conv", 40):
         if not case.param.arithmetic.traits.is_integer:
             continue
-        x, weights, *others = case.inputs
-        halved = Case(case.param, [x, weights // 2, *others], case.constants)
+        x, weights, scales, sums, *others = case.inputs
+        lost = (weights - weights // 2).sum((2, 4), np.int32).reshape(len(weights), -1)
+        sums = sums - lost[:, : len(sums) // len(weights)].ravel()
+        halved = Case(case.param, [x, weights // 2, scales, sums, *others], case.constants)
         assert_matches(run_case(halved), expected_of(halved), halved)
 
 
@@ -153,17 +180,19 @@ def test_a_row_that_is_not_finite_gives_nan_and_spoils_no_other(isa):
 def test_sums_in_shorts_are_exact_on_both_sides_of_their_limit(
     stretches, zero_point, isa, monkeypatch
 ):
-    """Rows are quiet but for one chain, where they match the weights and so meet the bound."""
+    """One row of each block matches the weights for a chain, and so meets the bound."""
     monkeypatch.setenv("LITE_DOT_PRODUCTS", "0")
-    depth, length, heights = 16 * 43 + 8, 16 * stretches, np.arange(1, 125)
+    depth, length, block = 16 * 43 + 8, 16 * stretches, 72
     # The sums pass 2^15 at a height of 64.
+    heights = np.array([1, 32, 48, *range(56, 68), 96, 124])
     peak = 64 // stretches
     matrix = RNG.integers(-3, 4, (1, depth, 50)).astype(np.int8)
-    x = zero_point + RNG.integers(0, 3, (12 * len(heights) + 5, depth))
+    x = zero_point + RNG.integers(0, 3, (block * len(heights), depth))
     matrix[0, 256 : 256 + length] = np.resize([peak, -peak, peak // 2], 50)
-    x[: 12 * len(heights) : 12, 256 : 256 + length] = zero_point + heights[:, None]
+    loud = block * np.arange(len(heights)) + RNG.integers(0, block, len(heights))
+    x[loud, 256 : 256 + length] = zero_point + heights[:, None]
     x[7::96, 640:656] = 255  # Beside these weights even one stretch is too much.
-    matrix[0, 640:656, 20] = 64
+    matrix[0, 640:656, 20], matrix[0, 640:656, 40] = 64, 17
     x = x.astype(np.uint8)
     operands = [
         x,
@@ -192,7 +221,12 @@ def test_small_weights_in_groups_match_reference(arithmetic, isa, monkeypatch):
 @pytest.mark.parametrize("dtype", ["f2", "i1"])
 @pytest.mark.parametrize(
     ("kernel", "image", "inputs"),
-    [((3, 3), (8, 7), 201), ((3, 3), (30, 27), 33), ((1, 5), (9, 90), 150)],
+    [
+        ((3, 3), (8, 7), 201),
+        ((3, 3), (14, 13), 108),
+        ((3, 3), (30, 27), 33),
+        ((1, 5), (9, 90), 150),
+    ],
     ids=str,
 )
 def test_narrow_weights_are_widened_for_winograd(kernel, image, inputs, dtype, isa):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -46,6 +47,16 @@ def test_depthwise_rows(size, stride, dilation, width, channels, check):
             rng, lambda steps: ops.DepthwiseConvParam(slide, channels, steps), inputs, (1,)
         )
     )
+
+
+@pytest.mark.parametrize(("size", "stride"), [(3, 1), (3, 2), (5, 1), (5, 2), (7, 1)])
+def test_depthwise_rows_whose_last_blocks_overlap(size, stride, check):
+    rng = np.random.default_rng(size)
+    for width, channels in zip(range(6, 32), cycle([9, 16, 17, 23, 28, 43, 7])):
+        slide = square(size, stride, 1, *map(int, rng.integers(0, size // 2 + 1, 2)))
+        image = floats(rng, 1, size + width % 4, width * stride + size // 2, channels)
+        make = partial(ops.DepthwiseConvParam, slide, channels)
+        check(with_epilogue(rng, make, [image, weights(rng, slide.taps, channels)], (1,)))
 
 
 @pytest.mark.parametrize("taps", [1, 2, 4, 9, 31, 48, 49])

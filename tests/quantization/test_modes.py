@@ -66,6 +66,7 @@ def test_small_pairs_use_the_range_that_they_may(shape):
 @pytest.mark.parametrize("mode", ["int8", "int8-dynamic"])
 def test_gemms_take_the_quick_kernel_on_avx2(mode, tmp_path, monkeypatch):
     monkeypatch.setenv("LITE_ISA", "avx2")
+    monkeypatch.setenv("LITE_DOT_PRODUCTS", "0")
     predictor, _ = convert(encoder(), tmp_path, quantize=mode, calibration=sentences(8))
     kernels = {row.kernel for row in predictor.placement() if row.kernel.startswith("int8")}
     assert kernels == {"int8_pairs/avx2"}

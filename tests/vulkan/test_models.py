@@ -5,7 +5,7 @@ import pytest
 
 import lite
 from tests.capi import jobs
-from tests.capi.samples import Sample
+from tests.capi.samples import Sample, fused_samples
 from tests.support.onnx_models import make_model, node, relative_error, run_onnxruntime, save
 from tools.models import tflite_zoo, zoo
 
@@ -34,6 +34,13 @@ def test_a_calibrated_model_stays_on_the_device(vulkan, tmp_path):
     # A value at a tie may round the other way, which is far less than quantizing costs.
     assert relative_error(expected, exact) > 1e-3
     assert relative_error(predictor.run(samples[0])["y"], expected) < 1e-3
+
+
+def test_a_pruned_model_stays_on_the_device(vulkan, tmp_path):
+    (sample,) = fused_samples("sparse_gemm", tmp_path)
+    predictor = lite.load(sample.path, targets=vulkan)
+    runs = [list(predictor.run({"x0": x}).values()) for (x,) in sample.feeds]
+    jobs.assert_right([sample], [runs])
 
 
 @pytest.mark.zoo

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import lite
-from tests.capi.conftest import small_samples, zoo_sample  # noqa: F401
+from tests.capi.conftest import same_bits_samples, small_samples, zoo_sample  # noqa: F401
 from tests.support import cached_models, stateful_models
 from tests.support.onnx_models import make_model, node, save
 from tests.support.tools import require_tool

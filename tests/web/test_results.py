@@ -1,5 +1,7 @@
 """The module's results, against the reference kernels and against native Lite."""
 
+import platform
+
 import numpy as np
 import pytest
 
@@ -17,12 +19,33 @@ def test_kernels_and_graphs_match_the_reference(place, small_samples):
     jobs.assert_right(small_samples, results)
 
 
-@pytest.mark.parametrize("name", zoo.FLOAT_MODELS)
+@pytest.mark.parametrize("name", zoo.MODELS)
 def test_zoo_model_matches_native_lite(name, place, zoo_sample):
+    if name not in zoo.FLOAT_MODELS and place.isa != "relaxed":
+        pytest.skip("simd128 is held to `scalar` on this model")
     sample = zoo_sample(name)
     _, ((outputs,),) = place.run([sample], threads=2)
     for actual, expected in zip(outputs, sample.expected[0], strict=True):
         assert relative_error(actual, expected) < 1e-4
+
+
+def test_relaxed_simd_gives_the_bits_of_native_lite(place, same_bits_samples):
+    if place.isa != "relaxed":
+        pytest.skip("simd128 has no fused multiply-add")
+    jobs.assert_same_bits(same_bits_samples, place.run(same_bits_samples)[1])
+
+
+def test_simd128_matches_scalar_where_a_last_bit_can_turn_a_rounding(
+    place, zoo_sample, monkeypatch
+):
+    if place.isa != "simd128" or platform.machine() != "x86_64":
+        pytest.skip("only these two round every product")
+    sample = zoo_sample("minilm_int8")
+    monkeypatch.setenv("LITE_ISA", "scalar")
+    predictor = lite.load(sample.path)
+    expected = predictor.run(dict(zip(predictor.input_names, sample.feeds[0], strict=True)))
+    _, ((outputs,),) = place.run([sample], threads=2)
+    assert max(map(relative_error, outputs, expected.values())) < 1e-4
 
 
 def test_results_do_not_depend_on_the_threads(place, zoo_sample):

@@ -20,7 +20,7 @@ REQUIREMENTS = ("numpy", "flatbuffers")
 # The extras that add a target to run on, or read sound.
 _EXTRAS = ("cuda", "speech")
 _C_LIBRARY = ("lite.include", "lite.lib")
-_SCHEMA = "lite.format.lite.fbs"
+_NEVER_READ = ("lite.format.lite.fbs", "lite._native.pyi")
 # As small files, they would take five times the room of one archive.
 _CUDA_SOURCES = "lite/kernels/cuda/sources"
 
@@ -29,7 +29,8 @@ def _is_left_out(member: str) -> bool:
     if member.startswith(f"{_CUDA_SOURCES}/"):
         return True
     module = member.removesuffix(".py").replace("/", ".")
-    return any(f"{module}.".startswith(f"{name}.") for name in (*LEFT_OUT, *_C_LIBRARY, _SCHEMA))
+    left_out = *LEFT_OUT, *_C_LIBRARY, *_NEVER_READ
+    return any(f"{module}.".startswith(f"{name}.") for name in left_out)
 
 
 def _zipped(wheel: WheelFile, folder: str) -> bytes:

@@ -19,6 +19,7 @@ from lite.kernels.cuda import (  # noqa: F401  Importing a module registers its 
     scans,
     scatter,
     selection,
+    sparse,
     tensor_gemm,
     trees,
     typed_matmul,

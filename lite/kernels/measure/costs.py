@@ -48,6 +48,7 @@ MULTIPLY_ADDS: dict[str, Callable[[Any, Shapes, Shapes], int]] = {
     "quantized_conv": lambda p, xs, ys: math.prod(ys[0]) * p.window.taps * xs[0][-1] // p.groups,
     "quantized_depthwise_conv": lambda p, xs, ys: math.prod(ys[0]) * p.window.taps,
     "recurrent": lambda p, xs, ys: math.prod(xs[0]) * p.hidden,
+    "sparse_dense": lambda p, xs, ys: math.prod(xs[0][:-1]) * math.prod(xs[1]),
     "weight_only_dense": lambda p, xs, ys: math.prod(ys[0]) * p.depth,
 }
 

@@ -5,14 +5,21 @@ import numpy as np
 from lite.ir.types import Array
 from lite.kernels.reference.elementwise import apply_epilogue, run_program
 from lite.kernels.reference.table import definition
-from lite.ops import DenseParam, MatMulParam
+from lite.ops import DenseParam, MatMulParam, SparseDenseParam
 from lite.ops.panels import unpack
+from lite.ops.sparse import unpack_sparse
 
 
 @definition("dense")
 def dense(param: DenseParam, x: Array, weights: Array, *extras: Array) -> Array:
     matrix = unpack(weights, param.channels).astype(np.float64)
     return apply_epilogue(x.astype(np.float64) @ matrix, param.epilogue, extras)
+
+
+@definition("sparse_dense")
+def sparse_dense(param: SparseDenseParam, x: Array, *others: Array) -> Array:
+    matrix = unpack_sparse(param, *others[:3]).astype(np.float64)
+    return apply_epilogue(x.astype(np.float64) @ matrix, param.epilogue, others[3:])
 
 
 @definition("matmul")

@@ -54,6 +54,7 @@ NOISY_OPS = (
     ops.RecurrentParam,
     ops.BlockDenseParam,
     ops.WeightOnlyDenseParam,
+    ops.SparseDenseParam,
     ops.QuantizedConvParam,
     ops.QuantizedDepthwiseConvParam,
     ops.ConvChainParam,

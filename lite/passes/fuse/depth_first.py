@@ -8,6 +8,7 @@ from fractions import Fraction
 
 from lite import ops
 from lite.ir import dims
+from lite.ir.dims import Dim
 from lite.ir.graph import Node, Value
 from lite.ir.types import Shape, TensorType
 from lite.ops.builder import Builder
@@ -16,18 +17,20 @@ from lite.ops.winograd import FLOAT_WINOGRAD
 from lite.passes.analysis.queries import typical_size
 
 _MAX_LAYERS = 12
-# An image this small stays in the cache anyway. A chain still hands its layers to the threads
-# as one job, unless it is too tiny to be worth that, or has too few rows to cut into bands.
+# A chain hands its layers to the threads as one job, unless its image is too tiny to be worth that,
+# or is small and has too few rows to cut into bands.
 _SMALL_BYTES, _TINY_BYTES, _FEWEST_ROWS = 192 << 10, 4 << 10, 4
 # Every step reads all of a chain's weights, which must share the L2 cache with its rows.
 _MAX_WEIGHT_BYTES = 512 << 10
-# Two threads both make the rows where their bands meet. This many, counted in output rows.
-_MAX_OVERLAP = 4
-_MAX_SMALL_OVERLAP = Fraction(1, 3)  # As a share of all the rows, where the image is small.
+# Two threads both make the rows where their bands meet. Counted in output rows, this many are worth
+# making twice, and no more than a share of them all.
+_MAX_OVERLAP, _MAX_OVERLAP_SHARE = Fraction(4), Fraction(1, 20)
+# A value that may outgrow the cache is always worth one window's rows.
+_LARGE_BYTES, _LARGE_OVERLAP = 512 << 10, Fraction(2)
 
 _WINDOWED = (ops.ConvParam, ops.DepthwiseConvParam, ops.ConvTransposeParam, ops.PoolParam)
 _QUANTIZED = (ops.QuantizedConvParam, ops.QuantizedDepthwiseConvParam)
-_WEIGHTED = (*_WINDOWED, *_QUANTIZED, ops.DenseParam)
+_WEIGHTED = (*_WINDOWED, *_QUANTIZED, ops.DenseParam, ops.SparseDenseParam)
 _UNWEIGHTED = (ops.ResizeParam, ops.ElementwiseParam, ops.LayerNormParam)
 
 
@@ -110,6 +113,12 @@ def _weight_bytes(layers: Sequence[ops.FusedLayer], inputs: Sequence[Value]) -> 
     return total
 
 
+def _most_overlap(image_bytes: Dim, rows: Dim) -> Fraction:
+    is_large = not isinstance(image_bytes, int) or image_bytes > _LARGE_BYTES
+    share = dims.typical(rows) * _MAX_OVERLAP_SHARE
+    return min(max(share, _LARGE_OVERLAP * is_large), _MAX_OVERLAP)
+
+
 def _joined(build: Builder, value: Value, node: Node) -> Value | None:
     """One chain for the op that makes `value` and then `node`, if it is worth having."""
     source = value.producer
@@ -117,12 +126,10 @@ def _joined(build: Builder, value: Value, node: Node) -> Value | None:
     if not source or not first or not second or len(first + second) > _MAX_LAYERS:
         return None
     image_bytes = TensorType(value.dtype, value.shape[1:]).nbytes
-    most_overlap = Fraction(_MAX_OVERLAP)
-    if isinstance(image_bytes, int) and image_bytes <= _SMALL_BYTES:
-        rows = dims.typical(node.output.shape[1])
-        if image_bytes <= _TINY_BYTES or rows < _FEWEST_ROWS:
-            return None
-        most_overlap = min(most_overlap, rows * _MAX_SMALL_OVERLAP)
+    rows = node.output.shape[1]
+    least_bytes = _SMALL_BYTES if dims.typical(rows) < _FEWEST_ROWS else _TINY_BYTES
+    if isinstance(image_bytes, int) and image_bytes <= least_bytes:
+        return None
     for reader in second:
         for position, arg in enumerate(reader.args):
             is_read = arg < len(node.inputs) and node.inputs[arg] is value
@@ -136,7 +143,7 @@ def _joined(build: Builder, value: Value, node: Node) -> Value | None:
         slots += range(start, start + len(own))
         layers += (replace(one, args=tuple(slots[arg] for arg in one.args)) for one in own)
     if (
-        _overlap(layers, len(inputs)) > most_overlap
+        _overlap(layers, len(inputs)) > _most_overlap(image_bytes, rows)
         or _weight_bytes(layers, inputs) > _MAX_WEIGHT_BYTES
     ):
         return None

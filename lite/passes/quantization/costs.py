@@ -24,6 +24,8 @@ _ROUNDING, _SCALING = 0.25, 0.15
 _OP = 1000
 # With this many rows, widening the weights once is lost in the GEMM.
 _MANY_ROWS = 160
+# Up to this many, Winograd's method transforms weights in the L1 cache, and widens them on the way.
+_FEW_TILES_ROWS = 400
 # By a filter's taps, the most that Winograd's method gains in float32.
 _BEST_WINOGRAD_GAIN = {9: 3.2, 3: 1.8, 5: 2.3}
 _LONG_ROW_GAIN = 1.8
@@ -93,7 +95,9 @@ def widens_in_registers(layer: Layer, sizes: SymbolValues = typical_sizes) -> bo
     if not layer.has_quantized_kernel or layer.is_depthwise:
         return False
     layer = _leader(layer, sizes)
-    return _rows(layer, sizes) < _MANY_ROWS and winograd_gain(layer, sizes) < 1.5
+    rows, gain = _rows(layer, sizes), winograd_gain(layer, sizes)
+    has_few_tiles = layer.window.kernel == (3, 3) and gain > 1 and rows <= _FEW_TILES_ROWS
+    return has_few_tiles or (rows < _MANY_ROWS and gain < 1.5)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from lite.ops.elementwise import arity, result_dtype
 from lite.ops.fused import fused_layer
 from lite.ops.panels import pack
 from lite.ops.quantized import NO_WINDOW, Operands, pack_depthwise, pack_runs
+from lite.ops.sparse_packing import pack_sparse
 from lite.ops.trees import keys_of
 
 CHANNELS = [1, 2, 3, 5, 8, 15, 16, 17, 24, 31, 32, 40, 48, 63, 65, 80, 96, 130]
@@ -268,6 +269,18 @@ def weight_only_dense(rng: Rng) -> Case:
         numbers[:, :, 1] = rng.uniform(0, 2**param.bits, numbers[:, :, 1].shape)
     inputs = [floats(rng, *lead, depth), words]
     return with_epilogue(rng, lambda steps: replace(param, epilogue=steps), inputs, (1,))
+
+
+@maker("sparse_dense")
+def sparse_dense(rng: Rng) -> Case:
+    depth, width = pick(rng, [*CHANNELS, 128, 256, 300]), pick(rng, [*CHANNELS, 64, 200])
+    lead = pick(rng, [(), (0,), ints(rng, 1, 14, 2), ints(rng, 1, 70, 1), (2, *ints(rng, 1, 9, 2))])
+    density = pick(rng, [0, 0.05, 0.3, 1, rng.random(width)])
+    matrix = floats(rng, depth, width) / depth**0.5 * (rng.random((depth, width)) < density)
+    inputs = [floats(rng, *lead, depth), *pack_sparse(matrix)]
+    return with_epilogue(
+        rng, lambda steps: ops.SparseDenseParam(width, depth, steps), inputs, (1, 2, 3)
+    )
 
 
 def denormal_scale_cases() -> Iterator[Case]:

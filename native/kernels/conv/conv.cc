@@ -1,6 +1,7 @@
 // Indirect convolution: a GEMM whose left side is a table of pointers into the image.
 #include <utility>
 
+#include "kernels/conv/planar_conv.h"
 #include "kernels/conv/winograd_conv.h"
 #include "kernels/gemm/blocking.h"
 
@@ -105,7 +106,13 @@ class Conv : public HostKernel<Conv, ConvParam, WindowKernel> {
     indirection_.plan(g, groups);
     if (groups == 1) dispatch_.plan(outputs_, indirection_.segments(), indirection_.depth());
     epilogue_.plan(param_.epilogue, operands, kInputs, microkernels(), !dispatch_.is_gemv());
-    uses_winograd_ = kHasWinograd && !dispatch_.is_gemv() && winograd_.plan(g, groups, pool());
+    const bool may_tile = !dispatch_.is_gemv();
+    uses_winograd_ = kHasWinograd && may_tile && winograd_.plan(g, groups, pool());
+    // Planes give the GEMM's bits, so instruction sets agree although only some have them.
+    uses_planes_ = kHasPlanarConv && may_tile && !uses_winograd_ &&
+                   planar_.plan(g, groups, context()) &&
+                   planar_.pixel_cycles() < pixel_cycles(planar_.lanes());
+    if (uses_planes_) return planar_.scratch_bytes();
     if (uses_winograd_) return winograd_.scratch_bytes();
     bundle_ = std::clamp<int64_t>(kBundleChannels / std::max(inputs_, outputs_), 1, groups);
     blocking_.plan(ceil_div(groups, bundle_), g.batch * g.y.out * g.x.out, outputs_,
@@ -115,13 +122,20 @@ class Conv : public HostKernel<Conv, ConvParam, WindowKernel> {
   }
 
   std::string name() const override {
-    return uses_winograd_ ? join("winograd/", microkernels().name) : HostKernel::name();
+    const char* method = kHasPlanarConv && uses_planes_ ? "planar"
+                         : uses_winograd_               ? "winograd"
+                                                        : kName;
+    return join(method, "/", microkernels().name);
   }
   int64_t grain() const override { return uses_winograd_ ? winograd_.grain() : 1; }
 
   void run_rows(const Operands& operands, char* scratch, Span rows, bool resumes) override {
     epilogue_.bind(operands);
-    if (kHasWinograd && uses_winograd_) {
+    if (kHasPlanarConv && uses_planes_) {
+      planar_.run({operands.inputs[0]->floats(), operands.inputs[1]->floats(),
+                   operands.outputs[0]->floats(), scratch, epilogue_},
+                  rows, pool());
+    } else if (kHasWinograd && uses_winograd_) {
       winograd_.run(
           {operands.inputs[0]->floats(), operands.inputs[1]->floats(),
            operands.outputs[0]->floats(), reinterpret_cast<float*>(scratch), epilogue_, context()},
@@ -133,6 +147,14 @@ class Conv : public HostKernel<Conv, ConvParam, WindowKernel> {
   }
 
  private:
+  // The GEMM's. A tile that is one vector wide waits for its loads.
+  double pixel_cycles(int lanes) const {
+    constexpr double kLeastStep = 0.62, kPerSegment = 1.7, kPerGroup = 3;
+    const double step = std::max(0.5 * double(ceil_div(outputs_, lanes)), kLeastStep);
+    return double(param_.groups) *
+           (double(depth_) * step + double(indirection_.segments()) * kPerSegment + kPerGroup);
+  }
+
   void run_directly(const Operands& operands, char* scratch, Span pixels) {
     const Tensor &x = *operands.inputs[0], &weights = *operands.inputs[1];
     const int64_t channels = g_.outputs;
@@ -173,8 +195,9 @@ class Conv : public HostKernel<Conv, ConvParam, WindowKernel> {
   Epilogue epilogue_;
   Blocking blocking_;
   GemmDispatch dispatch_;
-  bool uses_winograd_ = false;
+  bool uses_winograd_ = false, uses_planes_ = false;
   WinogradConv winograd_;
+  PlanarConv planar_;
 };
 
 }  // namespace

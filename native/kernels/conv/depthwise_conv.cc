@@ -1,6 +1,7 @@
 // Depthwise convolution in float32, an output row at a time.
 #include "kernels/gemm/blocking.h"
 #include "kernels/isa.h"
+#include "kernels/microkernels/conv/depthwise_pair.h"
 #include "kernels/window.h"
 
 namespace lite {
@@ -22,7 +23,7 @@ class DepthwiseConv : public HostKernel<DepthwiseConv, DepthwiseConvParam, RingB
     cached_width_ = round_up(int64_t(double(level2_cache_bytes() / 2) / pixel_bytes) + 1, 8);
     phases_ = g_.x.stride == 1 && g_.x.dilation * kShortestPhase <= g_.x.out ? g_.x.dilation : 1;
     is_cold_ = outgrows_cache(g_.y.in * g_.x.in * g_.inputs);
-    table_bytes_ = round_up(g_.y.taps * sizeof(float*), kAlignment);
+    table_bytes_ = round_up((g_.y.taps + kPairsRows) * sizeof(float*), kAlignment);
     return pool().threads() * table_bytes_;
   }
 
@@ -44,19 +45,27 @@ class DepthwiseConv : public HostKernel<DepthwiseConv, DepthwiseConvParam, RingB
       auto sources = reinterpret_cast<const float**>(scratch + thread * table_bytes_);
       for (int64_t task = begin; task < end; ++task) {
         const int64_t x = task % runs / rows.size() * width, channel = task / runs * depth;
-        run_row(operands, rows.begin + task % rows.size(), {x, std::min(x + width, g_.x.out)},
-                {channel, std::min(channel + depth, g_.outputs)}, sources);
+        const int64_t row = rows.begin + task % rows.size();
+        const bool may_pair = kPairsRows && task + 1 < end && row + 1 < rows.end;
+        task += run_row(operands, row, may_pair, {x, std::min(x + width, g_.x.out)},
+                        {channel, std::min(channel + depth, g_.outputs)}, sources);
       }
     });
     epilogue_.check();
   }
 
  private:
+  static bool is_plain(const Axis& axis) { return axis.stride == 1 && axis.dilation == 1; }
+
   // With a dilation of n, every nth output is a plain convolution of every nth input.
-  void run_row(const Operands& operands, int64_t row, Span xs, Span some,
+  // Returns whether it has made the next row too.
+  bool run_row(const Operands& operands, int64_t row, bool may_pair, Span xs, Span some,
                const float** sources) const {
     const int64_t image = row / g_.y.out, y = row % g_.y.out, channels = g_.outputs;
     const Span inside = g_.y.taps_inside(y);
+    bool pairs = may_pair && is_plain(g_.x) && is_plain(g_.y) && y + 1 < g_.y.out &&
+                 g_.y.taps == g_.x.taps && inside.size() == g_.y.taps &&
+                 g_.y.taps_inside(y + 1).size() == g_.y.taps;
     DepthwiseRow job{sources, inside.size(), is_cold_ && phases_ == 1, some.size(),
                      phases_ * channels};
     job.taps = g_.x.taps, job.stride = g_.x.stride, job.dilation = g_.x.dilation / phases_;
@@ -66,7 +75,7 @@ class DepthwiseConv : public HostKernel<DepthwiseConv, DepthwiseConvParam, RingB
     for (int64_t x = xs.begin; x < std::min(xs.begin + phases_, xs.end); ++x) {
       const int64_t first = g_.x.source(x, 0), phase = (first % phases_ + phases_) % phases_;
       const int64_t pixel = row * g_.x.out + x;
-      for (int64_t i = 0; i < inside.size(); ++i) {
+      for (int64_t i = 0; i < inside.size() + pairs; ++i) {
         int64_t source = source_row(image, g_.y.source(y, inside.begin + i));
         sources[i] =
             operands.inputs[0]->floats() + (source * g_.x.in + phase) * channels + some.begin;
@@ -76,9 +85,13 @@ class DepthwiseConv : public HostKernel<DepthwiseConv, DepthwiseConvParam, RingB
       job.out_width = ceil_div(xs.end - x, phases_);
       job.out = operands.outputs[0]->floats() + pixel * channels + some.begin;
       job.epilogue = epilogue_.register_part_at(pixel, some.begin);
-      microkernels().depthwise(job);
+      pairs = pairs && microkernels().depthwise_pair(job, g_.x.out * channels);
+      if (!pairs) microkernels().depthwise(job);
     }
-    epilogue_.run_rest({row * g_.x.out + xs.begin, xs.size(), some.begin, some.size()});
+    for (int64_t own = row; own <= row + pairs; ++own) {
+      epilogue_.run_rest({own * g_.x.out + xs.begin, xs.size(), some.begin, some.size()});
+    }
+    return pairs;
   }
 
   int64_t cached_width_ = 0;  // Of a strip whose input rows are still cached for the next row.

@@ -8,11 +8,6 @@ constexpr int64_t kCachedFloats = 160 << 10, kSharedFloats = 1 << 20, kFewTiles 
 // A larger block hides no more of the weights' transform, and leaves the cache.
 constexpr int64_t kManyTiles = 256, kMostSpareTiles = 64;
 
-// As few equal parts as keep each within `most`, in multiples of `unit`.
-int64_t even_part(int64_t count, int64_t most, int64_t unit = 1) {
-  return round_up(ceil_div(count, ceil_div(count, most)), unit);
-}
-
 }  // namespace
 
 bool WinogradConv::choose_scheme(int64_t groups) {
@@ -286,11 +281,14 @@ void WinogradConv::run_by_columns(const Job& job, Span tiles) const {
         Buffer sums = buffer(own, strip_);
         for (int64_t strip = begin; strip < end; ++strip) {
           Span columns{strip * strip_, std::min((strip + 1) * strip_, g_.outputs)};
-          const float* taps = panels_of(job, columns, thread);
           if (fuses_weights_) {
-            job.context.microkernels.winograd_gemm(taps, g_.inputs, inputs.points, tiles.size(),
+            const FilterPanel panel =
+                job.panels ? job.panels->for_few_tiles(columns.begin, thread)
+                           : FilterPanel{panels_of(job, columns, thread), sizeof(float), nullptr};
+            job.context.microkernels.winograd_gemm(panel, g_.inputs, inputs.points, tiles.size(),
                                                    own);
           } else {
+            const float* taps = panels_of(job, columns, thread);
             float* weights = own + buffer_floats(strip_);
             for (int64_t channel = 0; channel < g_.inputs; channel += piece_) {
               transform_weights(job, taps, columns.size(), piece_at(channel), weights);

@@ -24,6 +24,8 @@ class WinogradConv {
   // Makes the panels of some columns, for weights that are stored in another form.
   struct Panels {
     virtual const float* make(Span columns, int thread) const = 0;
+    // One panel in a form that `winograd_gemm` reads, which is the stored one if it can be.
+    virtual FilterPanel for_few_tiles(int64_t column, int thread) const = 0;
   };
   struct Job {
     const float *in, *weights;

@@ -17,6 +17,18 @@ const T* row_of(const StridedView& view, int64_t row) {
   return static_cast<const T*>(view.data) + row * view.row_stride;
 }
 
+// Such casts are kept from being vectorized, which makes their code several times as long.
+template <class T, class Other>
+constexpr bool kIsRare =
+    std::is_same_v<T, uint64_t> || (std::is_same_v<T, double> && !std::is_same_v<Other, float>) ||
+    sizeof(T) == 8 * sizeof(Other);
+
+// Apart, so that all the casts to one type share its vector loop.
+template <class T>
+[[gnu::noinline]] void repeat(T x, int64_t count, T* out) {
+  std::fill_n(out, count, x);
+}
+
 template <class From, class To, bool kTruth>
 void cast_tile(const Tile& tile) {
   auto convert = [](From x) {
@@ -29,9 +41,12 @@ void cast_tile(const Tile& tile) {
     const From* in = row_of<From>(tile.in[0], row);
     To* out = static_cast<To*>(tile.out) + row * tile.out_stride;
     if (tile.in[0].step) {
-      for (int64_t i = 0; i < columns; ++i) out[i] = convert(in[i]);
+      for (int64_t i = 0; i < columns; ++i) {
+        out[i] = convert(in[i]);
+        if constexpr (kIsRare<From, To> || kIsRare<To, From>) asm volatile("");
+      }
     } else {
-      std::fill_n(out, columns, convert(*in));
+      repeat(convert(*in), columns, out);
     }
   }
 }

@@ -17,9 +17,15 @@ bool outgrows_cache(int64_t floats) {
   return size_t(floats) * sizeof(float) > 2 * level2_cache_bytes();
 }
 
+Span Blocking::part_of(Span whole, int64_t unit, int64_t index, int64_t count) {
+  const int64_t units = ceil_div(whole.size(), unit);
+  return {whole.begin + units * index / count * unit,
+          std::min(whole.begin + units * (index + 1) / count * unit, whole.end)};
+}
+
 void Blocking::plan(int64_t batch, int64_t rows, int64_t columns, int64_t depth,
                     double other_cycles, const ThreadPool& pool) {
-  constexpr int64_t kTileRows = 24, kStrip = 4 * kPanel, kBlockTiles = 36, kTasksPerThread = 6;
+  constexpr int64_t kTileRows = 24, kStrip = 4 * kPanel, kBlockTiles = 36, kTasksPerThread = 3;
   constexpr double kResidentFloats = 64 << 10;
   batch_ = batch, rows_ = rows, columns_ = columns;
   // With few rows the time goes on reading the weights.
@@ -38,15 +44,19 @@ void Blocking::plan(int64_t batch, int64_t rows, int64_t columns, int64_t depth,
   int64_t down = ceil_div(rows, (streams_ ? tall : 8) * kTileRows);
   down = std::max(down, ceil_div(tasks, batch * (by_columns_ || streams_ ? strips : 1)));
   // Each thread should get the same rows as in any other op, and so an equal share.
-  const bool shares_rows = threads > 1 && !by_columns_ && batch == 1;
-  unit_ = shares_rows ? kTileRows / 4 : kTileRows;
-  down = std::min(down, ceil_div(rows, kTileRows));
-  down_ = std::min(shares_rows ? round_up(down, threads) : down, ceil_div(rows, unit_));
-  height_ = ceil_div(ceil_div(rows, unit_), down_) * unit_;
+  shares_ = threads > 1 && !by_columns_ && batch == 1 ? std::min<int64_t>(threads, rows) : 1;
+  unit_ = shares_ > 1 ? kTileRows / 4 : kTileRows;
+  const int64_t units = ceil_div(ceil_div(rows, shares_), unit_);
+  const int64_t own = std::min(ceil_div(std::min(down, ceil_div(rows, kTileRows)), shares_), units);
+  down_ = own * shares_;
+  height_ = ceil_div(units, own) * unit_;
   across_ = std::min(strips, ceil_div(tasks, batch * down_));
   if (streams_ && rows > 4) across_ = std::max(across_, ceil_div(strips, kBlockTiles / tall));
-  width_ = ceil_div(strips, across_) * kStrip;
-  across_ = ceil_div(columns, width_);
+  // Threads that share the columns get equal numbers of panels.
+  const int64_t panels = ceil_div(columns, kPanel);
+  const bool is_uneven = by_columns_ && strips > 1 && strips % threads;
+  column_unit_ = is_uneven ? kPanel : kStrip;
+  if (by_columns_) across_ = std::min(round_up(across_, threads), is_uneven ? panels : strips);
 }
 
 }  // namespace lite

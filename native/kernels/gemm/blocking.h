@@ -14,6 +14,11 @@ void expect_panels(const Tensor& weights, int64_t groups, int64_t depth, int64_t
 // Whether a tensor is too large to be found in the L2 cache, and so is worth prefetching.
 bool outgrows_cache(int64_t floats);
 
+// As few equal parts as keep each within `most`, in multiples of `unit`.
+inline int64_t even_part(int64_t count, int64_t most, int64_t unit = 1) {
+  return round_up(ceil_div(count, ceil_div(count, most)), unit);
+}
+
 // Picks the GEMM or the GEMV microkernel. The GEMV leaves the whole epilogue to run afterwards.
 class GemmDispatch {
  public:
@@ -69,8 +74,9 @@ class Blocking {
   // Calls `body(matrix, area, thread)` on each block of some `rows`.
   template <class Body>
   void run(ThreadPool& pool, Span rows, const Body& body) const {
-    const int64_t units = ceil_div(rows.size(), unit_);
-    const int64_t down = rows.size() == rows_ ? down_ : ceil_div(rows.size(), height_);
+    const bool is_whole = rows.size() == rows_;
+    const int64_t down = is_whole ? down_ : ceil_div(rows.size(), height_);
+    const int64_t shares = is_whole ? shares_ : 1, own = down / shares;
     const int64_t blocks = down * across_;
     const double cycles = cycles_ * double(rows.size()) / double(rows_);
     pool.for_ranges(batch_ * blocks, cycles, [&](int64_t begin, int64_t end, int thread) {
@@ -78,11 +84,12 @@ class Blocking {
       for (int64_t task = begin; task < end; ++task) {
         int64_t matrix = task / blocks, block = task % blocks;
         const int64_t band = by_columns_ ? block % down : block / across_;
-        const int64_t row = rows.begin + units * band / down * unit_;
-        const int64_t last = std::min(rows.begin + units * (band + 1) / down * unit_, rows.end);
-        int64_t column = (by_columns_ ? block / down : block % across_) * width_;
-        Area area{row, last - row, column, std::min(width_, columns_ - column)};
-        body(matrix, area, thread);
+        const Span share = part_of(rows, 1, band / own, shares);
+        const Span some = part_of(share, unit_, band % own, own);
+        const Span columns = part_of({0, columns_}, column_unit_,
+                                     by_columns_ ? block / down : block % across_, across_);
+        if (some.size())
+          body(matrix, Area{some.begin, some.size(), columns.begin, columns.size()}, thread);
       }
     });
   }
@@ -92,9 +99,12 @@ class Blocking {
   }
 
  private:
+  static Span part_of(Span whole, int64_t unit, int64_t index, int64_t count);
+
   int64_t batch_ = 0, rows_ = 0, columns_ = 0;
-  int64_t height_ = 0, width_ = 0, down_ = 0, across_ = 0;
-  int64_t unit_ = 1;  // Blocks start at multiples of this many rows.
+  int64_t height_ = 0, down_ = 0, across_ = 0;
+  int64_t shares_ = 1;                  // Equal runs of rows, which each have as many blocks.
+  int64_t unit_ = 1, column_unit_ = 1;  // Within a share, blocks start at multiples of these.
   bool streams_ = false, by_columns_ = false, is_shared_ = false;
   double cycles_ = 0;
 };

@@ -99,6 +99,14 @@ static constexpr int64_t grouped_tile(int64_t tile) {
   return (tile / kTileGroup * 36 * kTileGroup + tile % kTileGroup) * kPanel;
 }
 
+// A panel of a 3x3 filter. Weights of 8 or 16 bits have a scale for each of its columns, and those
+// of 8 bits lie in runs of four, which must not straddle taps.
+struct FilterPanel {
+  const void* data;
+  int item_size;
+  const float* scales;
+};
+
 struct TileSource {
   Scheme scheme;
   const float* in;
@@ -200,9 +208,17 @@ struct QuantizedDepthwiseRow;
 // See blocks/api.h.
 struct BlockConfig;
 
+// See conv/planar.h.
+struct PlanarKernels;
+
+// See sparse/api.h.
+struct SparseTile;
+struct SparseGemm;
+
 // See sequence/api.h.
 struct AttentionSpan;
 struct CachedHead;
+struct ScoreRows;
 
 // See image/pixels.h.
 struct PixelPairs;

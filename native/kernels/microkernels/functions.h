@@ -6,6 +6,12 @@
 
 namespace lite::LITE_ISA {
 
+#ifdef LITE_ISA_IS_SPARE
+constexpr bool kIsSpare = true;
+#else
+constexpr bool kIsSpare = false;
+#endif
+
 #define LITE_MICROKERNEL(name, ...) Function<__VA_ARGS__> name;
 #include "kernels/microkernels/list.h"
 #undef LITE_MICROKERNEL

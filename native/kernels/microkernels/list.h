@@ -5,7 +5,16 @@ LITE_MICROKERNEL(gemm, void(const Gemm&))
 // For one or two columns, which are the whole of `c`'s rows. It has no `epilogue`.
 LITE_MICROKERNEL(gemv, void(const Gemm&))
 LITE_MICROKERNEL(typed_gemm, void(const TypedGemm&, int dtype))
+LITE_MICROKERNEL(sparse_tile, SparseTile())
+// Writes some rows as [depth][rows], with both rounded up to whole vectors. It gives true only if
+// all their numbers are finite.
+LITE_MICROKERNEL(transpose_tile, bool(const float* in, int rows, int depth, float* out))
+LITE_MICROKERNEL(sparse_gemm, void(const SparseGemm&))
 LITE_MICROKERNEL(depthwise, void(const DepthwiseRow&))
+// For a square window with steps of 1, also the next output row, which lies `row_stride` on. There
+// is one more of the `rows`. It returns false, and does nothing, where that would be no quicker.
+LITE_MICROKERNEL(depthwise_pair, bool(const DepthwiseRow&, int64_t row_stride))
+LITE_MICROKERNEL(planar_kernels, PlanarKernels())
 LITE_MICROKERNEL(winograd_inputs, void(const TileSource&))
 LITE_MICROKERNEL(winograd_outputs, void(const TileTarget&))
 // From [depth][16] weights for each tap to as many for each point. A row of five may have a
@@ -15,7 +24,7 @@ LITE_MICROKERNEL(winograd_weights,
          int64_t point_stride))
 // The GEMMs at the points of 3x3 tiles, with a panel of weights that is not yet transformed.
 LITE_MICROKERNEL(winograd_gemm,
-    void(const float* panel, int64_t depth, const Points& in, int64_t tiles, float* out))
+    void(const FilterPanel&, int64_t depth, const Points& in, int64_t tiles, float* out))
 // The float32 form of an element-wise function (a `Fn`), or null.
 LITE_MICROKERNEL(step, TileFunction(int fn))
 LITE_MICROKERNEL(reduce, void(const Reduction&))
@@ -42,6 +51,9 @@ LITE_MICROKERNEL(softmax_columns,
 LITE_MICROKERNEL(layer_norm,
     void(const float* in, float* out, int64_t rows, int64_t length, float epsilon, bool centres,
          const RegisterEpilogue&))
+LITE_MICROKERNEL(weigh_scores, void(const ScoreRows&))
+LITE_MICROKERNEL(divide_rows,
+    void(float* data, int64_t stride, int64_t rows, int64_t length, const float* divisors))
 LITE_MICROKERNEL(attend_span, void(const AttentionSpan&))
 // One query's result, from its sums over some spans, which lie `stride` apart.
 LITE_MICROKERNEL(merge_spans,

@@ -1,4 +1,5 @@
 // Vector forms of the transcendental functions. tests/kernels/test_accuracy.py holds their bounds.
+// Every product that is added goes through `fma`, so that no compiler decides what is fused.
 #pragma once
 
 #include "simd/simd.h"
@@ -16,17 +17,37 @@ LITE_INLINE Vec polynomial(Vec x, float first, Rest... rest) {
   return sum;
 }
 
+template <int kCount>
+constexpr int length_of(const float (&)[kCount]) {
+  return kCount;
+}
+
+template <int kCount>
+LITE_INLINE Vec polynomial(Vec x, const float (&terms)[kCount]) {
+  Vec sum = splat(terms[0]);
+  LITE_UNROLL for (int i = 1; i < kCount; ++i) sum = fma(sum, x, splat(terms[i]));
+  return sum;
+}
+
 // Adding this rounds a small float to an integer, and leaves that integer in the low bits.
 constexpr float kRounder = 12582912.f;
+
+// The first part of ln 2 is short, so its product with a whole number is exact.
+constexpr float kLog2OfE = 1.44269504f, kLogOfTwo[] = {0.693359375f, -2.12194440e-4f};
+
+// x - whole ln 2.
+LITE_INLINE Vec less_logs_of_two(Vec x, Vec whole) {
+  return fma(whole, splat(-kLogOfTwo[1]), fma(whole, splat(-kLogOfTwo[0]), x));
+}
 
 // x = n ln 2 + r, with |r| at most ln 2 / 2.
 struct Reduced {
   LITE_INLINE explicit Reduced(Vec x) {
-    Vec shifted = x * 1.44269504f + kRounder, whole = shifted - kRounder;
-    Vec r = x - whole * 0.693359375f + whole * 2.12194440e-4f;
+    Vec shifted = fma(x, splat(kLog2OfE), splat(kRounder)), whole = shifted - kRounder;
+    Vec r = less_logs_of_two(x, whole);
     n = Bits(shifted) - Bits(splat(kRounder));
-    expm1_r =
-        r + r * r * polynomial(r, 0.00139464512f, 0.00836658538f, 0.041666282f, 0.16666543f, 0.5f);
+    expm1_r = fma(
+        r * r, polynomial(r, 0.00139464512f, 0.00836658538f, 0.041666282f, 0.16666543f, 0.5f), r);
   }
   Bits n;
   Vec expm1_r;
@@ -50,13 +71,14 @@ constexpr float kBiasedRounder = kRounder + 127;
 
 LITE_INLINE Vec as_exponent(Vec low_bits) { return Vec(Words(low_bits) << 23); }
 
+constexpr float kExpSeries[] = {0.0082903219f, 0.0418979468f, 0.166676362f,
+                                0.499991494f,  0.999999708f,  1.f};
+
 // For x from -88 to 89.
 LITE_INLINE Power power_of_e(Vec x) {
-  Vec shifted = x * 1.44269504f + kBiasedRounder, whole = shifted - kBiasedRounder;
-  Vec r = x - whole * 0.693359375f + whole * 2.12194440e-4f;
-  return {
-      polynomial(r, 0.0082903219f, 0.0418979468f, 0.166676362f, 0.499991494f, 0.999999708f, 1.f),
-      as_exponent(shifted)};
+  Vec shifted = fma(x, splat(kLog2OfE), splat(kBiasedRounder)), whole = shifted - kBiasedRounder;
+  Vec r = less_logs_of_two(x, whole);
+  return {polynomial(r, kExpSeries), as_exponent(shifted)};
 }
 
 // For x <= 0. Results below 1e-38 become zero.
@@ -65,10 +87,18 @@ LITE_INLINE Vec exp_of_negative(Vec x) {
   return power.fraction * power.scale;
 }
 
+// The same in fewer steps. Its relative error grows with |x|, and so stays small beside exp(0).
+LITE_INLINE Vec weight_of_score(Vec x) {
+  const Vec exponent = at_least(x * kLog2OfE, splat(-127.f)), shifted = exponent + kBiasedRounder;
+  return as_exponent(shifted) * polynomial(exponent - (shifted - kBiasedRounder), 0.00132647387f,
+                                           0.00967151668f, 0.0555073374f, 0.24022242f, 0.693146978f,
+                                           1.f);
+}
+
 LITE_INLINE Vec expm1_of_negative(Vec x) {
   Reduced parts(at_least(x, splat(-88.f)));
   Vec scale = power_of_two(parts.n);
-  return parts.expm1_r * scale + (scale - 1.f);
+  return fma(parts.expm1_r, scale, scale - 1.f);
 }
 
 LITE_INLINE Vec expm1(Vec x) {
@@ -76,12 +106,14 @@ LITE_INLINE Vec expm1(Vec x) {
   // From 2^96 on, where the 1 is lost anyway, a factor of 2 is kept apart, as 2^128 is no float.
   Bits apart = (parts.n > 95) & 1;
   Vec scale = power_of_two(parts.n - apart);
-  return with_sign_of(abs(parts.expm1_r * scale + (scale - 1.f)) * power_of_two(apart), x);
+  return with_sign_of(abs(fma(parts.expm1_r, scale, scale - 1.f)) * power_of_two(apart), x);
 }
 
+constexpr float kLeastExponent = -87, kMostExponent = 89;
+
 LITE_INLINE Vec one_plus_exp(Vec x) {
-  Power power = power_of_e(clamp(x, splat(-87.f), splat(89.f)));
-  return power.fraction * power.scale + 1.f;
+  Power power = power_of_e(clamp(x, splat(kLeastExponent), splat(kMostExponent)));
+  return fma(power.fraction, power.scale, splat(1));
 }
 
 LITE_INLINE Vec sigmoid(Vec x) { return 1.f / one_plus_exp(-x); }
@@ -102,26 +134,34 @@ LITE_INLINE Vec log_erfc(Vec z) {
 
 LITE_INLINE Vec erf(Vec x) { return with_sign_of(abs(expm1_of_negative(log_erfc(abs(x)))), x); }
 
-// The polynomial is the normal distribution's tail to the power of -1/8, which needs no
-// exponential. The bound on the dividend keeps infinity from being divided by itself.
+// The normal distribution's tail to the power of -1/8, which needs no exponential.
+constexpr float kGeluRoot[] = {3.0044057e-06f, -1.57810337e-05f, 9.36322176e-05f,
+                               0.00015538829f, 0.00101974222f,   0.00940858573f,
+                               0.0488273241f,  0.108761154f,     1.09050775f};
+constexpr int kGeluSquarings = 3;
+
+// The bound on the dividend keeps infinity from being divided by itself.
+LITE_INLINE Vec gelu_from_tail(Vec x, Vec inverse_tail) {
+  return at_least(x, Vec{}) - abs(at_most(x, splat(1e30f)) / inverse_tail);
+}
+
 LITE_INLINE Vec gelu(Vec x) {
-  Vec root = polynomial(abs(x), 3.0044057e-06f, -1.57810337e-05f, 9.36322176e-05f, 0.00015538829f,
-                        0.00101974222f, 0.00940858573f, 0.0488273241f, 0.108761154f, 1.09050775f);
-  LITE_UNROLL for (int i = 0; i < 3; ++i) root *= root;
-  return at_least(x, Vec{}) - abs(at_most(x, splat(1e30f)) / root);
+  Vec root = polynomial(abs(x), kGeluRoot);
+  LITE_UNROLL for (int i = 0; i < kGeluSquarings; ++i) root *= root;
+  return gelu_from_tail(x, root);
 }
 
 LITE_INLINE Vec gelu_tanh(Vec x) {
-  return x / one_plus_exp(x * (x * x * -0.0713548163f - 1.59576912f));
+  return x / one_plus_exp(x * fma(x * x, splat(-0.0713548163f), splat(-1.59576912f)));
 }
 
 // log(1 + u) is 2 atanh(u / (2 + u)), whose series is short.
 LITE_INLINE Vec softplus(Vec x) {
   Reduced parts(at_least(-abs(x), splat(-88.f)));
-  Vec scale = power_of_two(parts.n), u = parts.expm1_r * scale + scale, ratio = u / (u + 2.f);
+  Vec scale = power_of_two(parts.n), u = fma(parts.expm1_r, scale, scale), ratio = u / (u + 2.f);
   Vec square = ratio * ratio;
-  Vec series = square * polynomial(square, 0.280246245f, 0.279991102f, 0.400217008f, 0.666664131f);
-  return at_least(x, Vec{}) + (u - ratio * (u - series));
+  Vec series = polynomial(square, 0.280246245f, 0.279991102f, 0.400217008f, 0.666664131f);
+  return at_least(x, Vec{}) + fma(-ratio, fma(-square, series, u), u);
 }
 
 // In float64, so that the result is the nearest float: models round logarithms to integers.
@@ -147,11 +187,11 @@ constexpr float kLargestAngle = 8192;
 // The sine of an angle and `kQuarters` quarter turns.
 template <int kQuarters>
 LITE_INLINE Vec sine(Vec x) {
-  Vec shifted = x * 0.636619772f + kRounder, whole = shifted - kRounder;
-  Vec r =
-      x - whole * 0x1.92p0f - whole * 0x1.fcp-12f + whole * 0x1.578p-21f - whole * 0x1.0b4612p-34f;
+  Vec shifted = fma(x, splat(0.636619772f), splat(kRounder)), whole = shifted - kRounder;
+  Vec r = fma(whole, splat(-0x1.fcp-12f), fma(whole, splat(-0x1.92p0f), x));
+  r = fma(whole, splat(-0x1.0b4612p-34f), fma(whole, splat(0x1.578p-21f), r));
   Vec square = r * r;
-  Vec odd = r + r * square * polynomial(square, -0.000195133147f, 0.0083321465f, -0.166666544f);
+  Vec odd = fma(r * square, polynomial(square, -0.000195133147f, 0.0083321465f, -0.166666544f), r);
   Vec even = polynomial(square, 2.44309128e-05f, -0.00138872969f, 0.0416666453f, -0.5f, 1.f);
   Words quadrant = Words(shifted) + kQuarters;
   return Vec(Words(Bits(quadrant << 31) < 0 ? even : odd) ^ (quadrant & 2) << 30);

@@ -51,9 +51,9 @@ LITE_INLINE void start_from_bias(Vec (&sums)[kRows][kVectors], const RegisterEpi
 
 // Everything that follows the bias. Left alone, the compiler would fuse multiplies and adds
 // differently in each tile size, and a result would depend on how the threads share the work.
-template <int kRows, int kVectors, class Last>
+template <int kRows, int kVectors, class AnyRegion>
 LITE_INLINE void apply_epilogue(Vec (&sums)[kRows][kVectors], const RegisterEpilogue& epilogue,
-                                const Region<kVectors, Last>& region) {
+                                const AnyRegion& region) {
   auto add = [&](const float* residual) __attribute__((always_inline)) {
     if (!residual) return;
     region.each_vector(residual, sums,
@@ -69,7 +69,13 @@ LITE_INLINE void apply_epilogue(Vec (&sums)[kRows][kVectors], const RegisterEpil
   }
   if (epilogue.activation == Activation::kClamp) {
     Vec low = splat(epilogue.low), high = splat(epilogue.high);
-    LITE_EACH_SUM sums[r][v] = clamp(sums[r][v], low, high);
+    if constexpr (kLanes > 4 && kRows * kVectors > 8) {
+      // A ReLU has no upper bound, and in a short tile each step that it saves shows.
+      LITE_EACH_SUM sums[r][v] = at_least(sums[r][v], low);
+      if (epilogue.high < __builtin_inff()) LITE_EACH_SUM sums[r][v] = at_most(sums[r][v], high);
+    } else {
+      LITE_EACH_SUM sums[r][v] = clamp(sums[r][v], low, high);
+    }
   } else if (epilogue.activation == Activation::kHardSwish) {
     LITE_EACH_SUM {
       sums[r][v] = hard_swish(sums[r][v]);
@@ -93,5 +99,26 @@ LITE_INLINE void store_with_epilogue(Vec (&sums)[kRows][kVectors], const Registe
     store(at, sum, lanes);
   });
 }
+
+// The commonest epilogue, which a short tile should not have to test for part by part.
+struct ClampOnly {
+  LITE_INLINE explicit ClampOnly(const RegisterEpilogue& e)
+      : low(splat(e.activation == Activation::kClamp ? e.low : -__builtin_inff())),
+        high(splat(e.activation == Activation::kClamp ? e.high : __builtin_inff())),
+        suffices(e.activation != Activation::kHardSwish && !e.residual_before && !e.slope.data &&
+                 !e.scale.data && !e.shift.data && !e.residual_after) {}
+
+  template <int kRows, int kVectors, class Last>
+  LITE_INLINE void store_tile(Vec (&sums)[kRows][kVectors], float* out,
+                              const Region<kVectors, Last>& region) const {
+    region.each_vector(out, sums,
+                       [&](Vec& sum, float* at, auto lanes) __attribute__((always_inline)) {
+                         store(at, clamp(sum, low, high), lanes);
+                       });
+  }
+
+  const Vec low, high;
+  const bool suffices;
+};
 
 }  // namespace lite::LITE_ISA

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kernels/conv/im2col.h"
+#include "kernels/gemm/blocking.h"
 #include "kernels/isa.h"
 #include "kernels/quantized/quantized_winograd.h"
 #include "kernels/quantized/short_sum_plan.h"
@@ -15,8 +16,8 @@ namespace lite {
 namespace {
 
 constexpr int64_t kTileRows = 24, kStrip = 4 * kPanel, kTasksPerThread = 4;
-// The rows of a piece. Weights that are widened for each must meet more.
-constexpr int64_t kPieceRows = QuantizedWinograd::kMaxRows, kWideningRows = 144;
+// The rows of a piece. Weights that are widened for each, or planned in shorts, must meet more.
+constexpr int64_t kPieceRows = QuantizedWinograd::kMaxRows, kTallRows = 144;
 // Rows that go through several steps of packing take them together, this many bytes at a time.
 constexpr int64_t kChunkBytes = 16 << 10;
 // With fewer rows, products of matrices are mostly idle.
@@ -68,7 +69,6 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     item_size_ = item_size(x.dtype);
     gathers_ = !is_pointwise() || param_.groups > 1 || (padded_depth_ != depth_ && !is_dynamic());
     im2col_.plan(g_, param_.groups, item_size_, padded_depth_);
-    plan_blocks();
     const uint64_t output_bytes = output_.plan({param_.arithmetic, param_.has_weight_zero_points,
                                                 param_.has_addend, param_.epilogue, piece_rows()},
                                                operands, context());
@@ -82,6 +82,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     const bool may_sum_in_shorts = !uses_winograd_ && !param_.has_weight_zero_points;
     short_sums_.plan(may_sum_in_shorts ? config_.short_sums : nullptr, weights, depth_, outputs_,
                      rows);
+    plan_blocks();
     return uses_winograd_ ? winograd_.scratch_bytes() : plan_scratch(output_bytes);
   }
 
@@ -110,7 +111,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
  private:
   void run_directly(const Operands& operands, char* scratch, Span out_rows) {
     const Span rows{out_rows.begin * g_.x.out, out_rows.end * g_.x.out};
-    const int64_t height = round_up(ceil_div(rows.size(), ceil_div(rows.size(), height_)), 6);
+    const int64_t height = even_part(rows.size(), height_, 6);
     const int64_t down = ceil_div(rows.size(), height);
     const double cycles = (cycles_ + output_.cycles()) * share(out_rows);
     for (int thread = 0; thread < pool().threads(); ++thread) at(scratch, thread).held->block = -1;
@@ -154,7 +155,12 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   bool is_bfloat() const { return param_.arithmetic == Arithmetic::kBfloat16; }
   bool sums_in_blocks() const { return !is_integer() && depth_ > kMaxChain; }
   bool widens_weights() const { return !is_integer() && products_ == Products::kPlain; }
-  int64_t piece_rows() const { return widens_weights() ? kWideningRows : kPieceRows; }
+  int64_t piece_rows() const {
+    return widens_weights() || config_.short_sums ? kTallRows : kPieceRows;
+  }
+  int64_t piece_columns(int64_t rows) const {
+    return config_.short_sums && rows > kPieceRows ? kStrip / 2 : kStrip;
+  }
   bool is_pointwise() const {
     auto is_plain = [](const Axis& axis) {
       return axis.taps == 1 && axis.stride == 1 && axis.pad == 0 && axis.in == axis.out;
@@ -210,14 +216,23 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     const int64_t tasks =
         ceil_div<int64_t>(threads > 1 ? threads * kTasksPerThread : 1, param_.groups);
     streams_ = outputs_ * column_bytes_ > kResidentBytes;
-    const int64_t fitting = (streams_ ? kBlockBytes : kChunkBytes) / row_bytes / kTileRows;
-    height_ = std::clamp(fitting * kTileRows, widens_weights() ? kWideningRows : kTileRows,
+    // Each block plans its sums in shorts anew, and so is as tall as if it streamed.
+    const bool is_tall = streams_ || short_sums_.config();
+    const int64_t fitting = (is_tall ? kBlockBytes : kChunkBytes) / row_bytes / 6 * 6;
+    height_ = std::clamp(fitting, widens_weights() ? kTallRows : kTileRows,
                          streams_ ? kMaxBlockRows : piece_rows());
     // Threads that share a block's columns each pack its rows, and so share rows if they can.
-    const int64_t fair = round_up(ceil_div(rows, streams_ ? 1 : tasks), 6);
+    const bool by_columns = threads > 1 && shares_by_channels(rows, outputs_, threads);
+    // A tall block takes a thread's whole share of rows, but weights are widened only once.
+    const bool keeps_rows_whole = by_columns || (streams_ && !is_integer());
+    const int64_t bands = keeps_rows_whole ? 1 : is_tall ? threads : tasks;
+    const int64_t fair = round_up(ceil_div(rows, bands), 6);
     height_ = std::min(height_, std::max(fair, strips > 1 ? kTileRows : 6));
     const int64_t down = ceil_div(rows, height_);
-    width_ = ceil_div(strips, std::min(strips, ceil_div(tasks, down))) * kStrip;
+    // Few columns are shared evenly only in panels.
+    const int64_t unit = by_columns && strips < tasks ? kPanel : kStrip;
+    const int64_t parts = ceil_div(unit == kStrip ? tasks : ceil_div<int64_t>(tasks, 2), down);
+    width_ = round_up(ceil_div(outputs_, parts), unit);
     across_ = ceil_div(outputs_, width_);
     const bool has_steps = gathers_ + is_dynamic() + bool(config_.pack) > 1;
     const int64_t chunk = std::max<int64_t>(kChunkBytes / (padded_depth_ * item_size_ + 1), 1);
@@ -234,10 +249,11 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
         is_dynamic() && config_.pack ? chunk : 0,
         is_packed ? checked_product(height_, row_bytes_) + 128 : 0,
         height_ * int64_t(sizeof(QuantizationParams)),
-        (1 + sums_in_blocks()) * piece_rows() * kStrip * int64_t(sizeof(uint32_t)),
+        (1 + sums_in_blocks()) * piece_rows() * piece_columns(piece_rows()) *
+            int64_t(sizeof(uint32_t)),
         int64_t(output_bytes),
         param_.has_weight_zero_points * height_ * kPanel * int64_t(sizeof(uint32_t)),
-        short_sums_.scratch_bytes(height_)};
+        short_sums_.scratch_bytes()};
     thread_bytes_ = lay_out(sizes, offsets_);
     return pool().threads() * thread_bytes_;
   }
@@ -295,7 +311,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     for (int64_t row = 0; row < rows && is_dynamic(); ++row)
       total += uint8_t(params[row].zero_point);
     const uint32_t centre = is_dynamic() ? total / uint32_t(rows) : output_.zero_point();
-    const ShortSums sizes = short_sums_.at(own.short_sums, centre, 0, 0);
+    const ShortSums sizes = short_sums_.at(own.short_sums, centre, 0);
     if (short_sums_.config()->measure_inputs(own.held->rows, rows, row_bytes_, sizes)) {
       own.held->sums_in_shorts = true, own.held->centre = centre;
     }
@@ -310,13 +326,17 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
                 int thread) {
     weights += group * round_up(outputs_, kPanel) * column_bytes_;
     auto sums = reinterpret_cast<uint32_t*>(own.sums);
-    const int64_t height = round_up(ceil_div(area.rows, ceil_div(area.rows, piece_rows())), 6);
-    for (int64_t column = area.column, end = column + area.columns; column < end;
-         column += kStrip) {
+    const int64_t height = even_part(area.rows, piece_rows(), 6);
+    // Sums that never leave the registers need no narrow pieces.
+    const bool makes_bytes = config_.byte_strip && !is_dynamic() &&
+                             !param_.has_weight_zero_points &&
+                             output_.open(area, thread, own.output).scales_to_bytes();
+    const int64_t width = makes_bytes ? area.columns : piece_columns(height);
+    for (int64_t column = area.column, end = column + area.columns; column < end; column += width) {
       for (int64_t done = 0; done < area.rows; done += height) {
         const Area piece{area.row + done, std::min(height, area.rows - done),
-                         group * outputs_ + column, std::min(kStrip, end - column)};
-        const int64_t stride = round_up(piece.columns, kPanel);
+                         group * outputs_ + column, std::min(width, end - column)};
+        const int64_t stride = makes_bytes ? config_.byte_strip : round_up(piece.columns, kPanel);
         QuantizedGemm gemm{piece.rows,
                            piece.columns,
                            runs_,
@@ -325,9 +345,12 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
                            streams_ ? done == 0 : piece.row == 0,
                            sums,
                            stride};
+        Requantization job = output_.open(piece, thread, own.output);
+        job.zero_point -= config_.input_shift + own.held->centre;
+        if (makes_bytes) gemm.output = &job;
         if (own.held->sums_in_shorts) {
           const int64_t panel = group * ceil_div(outputs_, kPanel) + column / kPanel;
-          const ShortSums sizes = short_sums_.at(own.short_sums, own.held->centre, done, panel);
+          const ShortSums sizes = short_sums_.at(own.short_sums, own.held->centre, panel);
           gemm.short_sums = &sizes;
           short_sums_.config()->multiply(gemm);
         } else {
@@ -338,11 +361,9 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
                                               zero_points + piece.column,
                                               own.window_sums + done * kPanel);
         }
-        Requantization job = output_.open(piece, thread, own.output);
-        job.zero_point -= config_.input_shift + own.held->centre;
         if (is_dynamic())
           job.row_params = reinterpret_cast<const QuantizationParams*>(own.row_params) + done;
-        microkernels().requantize(job, {sums, stride, piece.rows, piece.columns});
+        if (!makes_bytes) microkernels().requantize(job, {sums, stride, piece.rows, piece.columns});
         output_.close(piece, thread, own.output);
       }
     }

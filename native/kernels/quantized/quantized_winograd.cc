@@ -14,7 +14,7 @@ namespace {
 // Each block transforms the weights again, and its inputs should stay in the L2 cache.
 constexpr int64_t kMinBlock = 54, kMaxBlock = 144, kTileBlockBytes = 256 << 10;
 // Weights this small are transformed once, and then meet a few tiles at a time.
-constexpr int64_t kKeptBytes = 320 << 10, kTilesForKept = 12;
+constexpr int64_t kKeptBytes = 320 << 10, kTilesForKept = 30;
 
 // An odd number of cache lines, so that the points fall in different sets.
 int64_t spread(int64_t bytes) { return round_up(bytes, 128) + 64; }
@@ -187,9 +187,14 @@ void QuantizedWinograd::transform_weights(const char* weights, Span columns,
 void QuantizedWinograd::multiply(int64_t tiles, Span columns, const Scratch& own) const {
   const int64_t width = round_up(columns.size(), kPanel);
   for (int point = 0; point < points_; ++point) {
-    config_->multiply({tiles, columns.size(), g_.inputs / 2, own.inputs + point * input_stride_,
-                       own.weights + point * weight_stride_, false,
-                       reinterpret_cast<uint32_t*>(own.sums + point * sum_stride_), width});
+    const char *inputs = own.inputs + point * input_stride_,
+               *weights = own.weights + point * weight_stride_;
+    auto sums = reinterpret_cast<uint32_t*>(own.sums + point * sum_stride_);
+    // A lone strip reads each input once, in streams too short for the CPU to fetch ahead.
+    const bool has_strips = width > config_->strip;
+    QuantizedGemm p{tiles, columns.size(), g_.inputs / 2, inputs, weights, has_strips, sums, width};
+    if (!has_strips) p.next_a = inputs + input_stride_;
+    config_->multiply(p);
   }
 }
 

@@ -1,5 +1,5 @@
 // float32 Winograd convolution on weights of 8 or 16 bits. Each thread widens a strip of them into
-// its own cache as it needs them.
+// its own cache as it needs them, unless so few tiles meet them that they are widened in registers.
 #pragma once
 
 #include "kernels/conv/winograd_conv.h"
@@ -41,19 +41,33 @@ class WidenedWinograd : WinogradConv::Panels {
   }
 
  private:
+  const char* panel_at(int64_t column) const {
+    return weights_->raw() + column / kPanel * (weights_->bytes() / weights_->shape[1]);
+  }
+
+  void copy_scales(int64_t column, float* to) const {
+    const bool has_own_scales = scales_->shape.count() > 1;
+    for (int64_t i = 0; i < kPanel; ++i) {
+      to[i] = scales_->floats()[has_own_scales * std::min(column + i, columns_ - 1)];
+    }
+  }
+
   const float* make(Span columns, int thread) const override {
     float* strip = strips_ + thread * own_floats_;
-    const int64_t panel_bytes = weights_->bytes() / weights_->shape[1];
-    const bool has_own_scales = scales_->shape.count() > 1;
     for (int64_t column = columns.begin; column < columns.end; column += kPanel) {
       float scales[kPanel];
-      for (int64_t i = 0; i < kPanel; ++i) {
-        scales[i] = scales_->floats()[has_own_scales * std::min(column + i, columns_ - 1)];
-      }
-      widen_(weights_->raw() + column / kPanel * panel_bytes, runs_, scales,
-             strip + (column - columns.begin) * depth_);
+      copy_scales(column, scales);
+      widen_(panel_at(column), runs_, scales, strip + (column - columns.begin) * depth_);
     }
     return strip;
+  }
+
+  FilterPanel for_few_tiles(int64_t column, int thread) const override {
+    if (depth_ % weights_->shape[4])
+      return {make({column, column + 1}, thread), sizeof(float), nullptr};
+    float* scales = strips_ + thread * own_floats_;
+    copy_scales(column, scales);
+    return {panel_at(column), int(item_size(weights_->dtype)), scales};
   }
 
   WinogradConv winograd_;

@@ -3,6 +3,7 @@
 
 #include "kernels/gemm/blocking.h"
 #include "kernels/gemm/packing.h"
+#include "kernels/microkernels/sequence/api.h"
 
 namespace lite {
 namespace {
@@ -38,13 +39,15 @@ struct Heads {
   int64_t batch = 0, count = 0, tokens = 0, size = 0, head_stride = 0, token_stride = 0;
 };
 
+constexpr int64_t kMostRows = 66;  // Of a block of scores.
+
 class Attention : public HostKernel<Attention, AttentionParam> {
  public:
   static constexpr const char* kName = "tiled_attention";
   static constexpr size_t kInputs = 3;
 
   uint64_t plan(const Operands& operands) {
-    constexpr int64_t kTileRows = 24, kScoreFloats = 4096, kTasksPerThread = 4;
+    constexpr int64_t kTileRows = 24, kShortRow = 512, kTasksPerThread = 4, kFewHeads = 16;
     expect_fit(param_.head_axes.size() == 4);
     q_ = Heads(*operands.inputs[0], param_.head_axes[0]);
     k_ = Heads(*operands.inputs[1], param_.head_axes[1]);
@@ -73,25 +76,32 @@ class Attention : public HostKernel<Attention, AttentionParam> {
                              !dispatch_.is_gemv());
     }
     cycles_ = double(heads * length) * double(q_.tokens + 8) * double(q_.size + v_.size + 32) / 16;
-    const int64_t most_rows = round_up(ceil_div(kScoreFloats / 2, length), kTileRows);
-    rows_ = std::min(q_.tokens, round_up(ceil_div(q_.tokens, ceil_div(q_.tokens, most_rows)), 6));
     int threads = pool().threads_for(cycles_);
     int64_t parts = threads > 1 ? ceil_div(threads * kTasksPerThread, heads) : 1;
+    if (heads % threads && heads < kFewHeads * threads) parts = round_up(parts, threads);
     // A run can be stopped only between tasks.
     constexpr double kLongestTaskCycles = 1e8;
     parts = std::max(parts, int64_t(cycles_ / double(heads) / kLongestTaskCycles));
-    span_ = round_up(ceil_div(q_.tokens, parts), rows_);
+    span_ = std::max(ceil_div(q_.tokens, parts), std::min(q_.tokens, kTileRows));
+    const int64_t most_rows = length > kShortRow ? kTileRows : kMostRows;
+    rows_ = std::min(span_, even_part(span_, most_rows, 6));
     // Values in rows of whole panels can be read where they lie.
     packs_values_ = v_.size % kPanel || (q_.tokens > 8 && v_.token_stride > v_.size);
     is_cold_ = outgrows_cache(4 * operands.outputs[0]->shape.count());
     key_floats_ = dispatch_.is_gemv() ? 0 : round_up(k_.tokens, kPanel) * k_.size;
     value_floats_ = packs_values_ ? round_up(v_.size, kPanel) * v_.tokens : 0;
-    thread_floats_ = key_floats_ + value_floats_ + round_up(rows_ * k_.tokens, kPanel);
+    // The weights' rows are padded, so they start earlier than the scores that they replace.
+    weight_stride_ = round_up(k_.tokens, kPanel);
+    const int64_t padding = weight_stride_ - k_.tokens;
+    score_offset_ =
+        padding ? round_up(rows_ * padding, kPanel) + kMostWeighedAtOnce * weight_stride_ : 0;
+    thread_floats_ = key_floats_ + value_floats_ + score_offset_ + rows_ * weight_stride_;
     return pool().threads() * thread_floats_ * sizeof(float);
   }
 
   void run(const Operands& operands, char* scratch) override {
     const int64_t parts = ceil_div(q_.tokens, span_), tasks = q_.batch * q_.count * parts;
+    for (Worker& worker : workers_) worker.packed_head = -1;
     pool().for_ranges(tasks, cycles_, [&](int64_t begin, int64_t end, int thread) {
       FlushDenormals flush;
       float* own = reinterpret_cast<float*>(scratch) + thread * thread_floats_;
@@ -99,7 +109,8 @@ class Attention : public HostKernel<Attention, AttentionParam> {
         int64_t head = task / parts, first = task % parts * span_;
         int64_t last = std::min(first + span_, q_.tokens);
         connect(workers_[thread], operands, head);
-        if (task == begin || (first == 0 && head % group_ == 0)) pack(operands, head / group_, own);
+        if (std::exchange(workers_[thread].packed_head, head / group_) != head / group_)
+          pack(operands, head / group_, own);
         for (int64_t row = first; row < last; row += rows_) {
           if (is_cold_ && head + 1 < q_.batch * q_.count) prefetch(operands, head + 1, row);
           attend(workers_[thread], operands, head, row, std::min(rows_, last - row), own);
@@ -120,6 +131,7 @@ class Attention : public HostKernel<Attention, AttentionParam> {
     Operands operands;
     Epilogue epilogue;
     Fault fault = Fault::kNone;
+    int64_t packed_head = -1;
   };
 
   void connect(Worker& worker, const Operands& operands, int64_t head) const {
@@ -159,13 +171,14 @@ class Attention : public HostKernel<Attention, AttentionParam> {
   }
 
   void weigh(Worker& worker, const float* queries, const float* keys, const Area& area,
-             float* weights) const {
+             float* weights, float* sums) const {
+    float* scores = weights + score_offset_;
     worker.scores.data =
-        reinterpret_cast<void*>(uintptr_t(weights) - area.row * area.columns * sizeof(float));
+        reinterpret_cast<void*>(uintptr_t(scores) - area.row * area.columns * sizeof(float));
     worker.epilogue.bind(worker.operands);
     Gemm p = panel_gemm(keys, k_.size, area);
     p.a = queries, p.a_stride = q_.token_stride;
-    p.c = weights, p.c_stride = area.columns;
+    p.c = scores, p.c_stride = area.columns;
     p.epilogue = worker.epilogue.register_part_at(area.row, 0);
     if (dispatch_.is_gemv()) {
       p.rows = area.columns, p.columns = 1;
@@ -175,29 +188,36 @@ class Attention : public HostKernel<Attention, AttentionParam> {
     dispatch_.run(microkernels(), p);
     worker.epilogue.run_rest(area);
     worker.fault = std::max(worker.fault, worker.epilogue.fault());
-    microkernels().softmax_rows(weights, weights, area.rows, area.columns);
-    // A softmax is NaN all along a row or nowhere in it.
-    for (int64_t row = 0; param_.zero_nan && row < area.rows; ++row, weights += area.columns) {
-      if (*weights != *weights) std::fill_n(weights, area.columns, 0.f);
+    // A bias is as large as the scores and comes from afar, so the next rows' is sent for.
+    const float* bias =
+        p.epilogue.residual_after ? p.epilogue.residual_after : p.epilogue.residual_before;
+    microkernels().weigh_scores({scores, area.rows, area.columns, weights, weight_stride_, sums,
+                                 bias ? bias + area.rows * area.columns : scores});
+    for (int64_t row = 0; param_.zero_nan && row < area.rows; ++row) {
+      if (sums[row] == sums[row]) continue;
+      std::fill_n(weights + row * weight_stride_, area.columns, 0.f);
+      sums[row] = 1;
     }
   }
 
   void attend(Worker& worker, const Operands& operands, int64_t head, int64_t row, int64_t rows,
               float* keys) const {
     float *values = keys + key_floats_, *weights = values + value_floats_;
+    float sums[kMostRows];
     if (k_.tokens) {
       if (dispatch_.is_gemv()) keys = k_.at(*operands.inputs[1], head, 0);
-      weigh(worker, q_.at(*operands.inputs[0], head, row), keys, {row, rows, 0, k_.tokens},
-            weights);
+      weigh(worker, q_.at(*operands.inputs[0], head, row), keys, {row, rows, 0, k_.tokens}, weights,
+            sums);
     }
     Gemm p = panel_gemm(values, v_.tokens, {0, rows, 0, v_.size});
     if (!packs_values_) {
       p.b = v_.at(*operands.inputs[2], head / group_, 0);
       p.b_stride = v_.token_stride, p.panel_stride = kPanel;
     }
-    p.a = weights, p.a_stride = k_.tokens;
+    p.a = weights, p.a_stride = weight_stride_;
     p.c = out_.at(*operands.outputs[0], head, row), p.c_stride = out_.token_stride;
     microkernels().gemm(p);
+    if (k_.tokens) microkernels().divide_rows(p.c, p.c_stride, rows, v_.size, sums);
   }
 
   Heads q_, k_, v_, out_;
@@ -205,6 +225,7 @@ class Attention : public HostKernel<Attention, AttentionParam> {
   GemmDispatch dispatch_;
   int64_t group_ = 1;            // Query heads that share their keys and values.
   int64_t rows_ = 0, span_ = 0;  // Queries in a block, and in a task.
+  int64_t weight_stride_ = 0, score_offset_ = 0;
   int64_t key_floats_ = 0, value_floats_ = 0, thread_floats_ = 0;
   bool packs_values_ = false, is_cold_ = false;
   double cycles_ = 0;

@@ -4,7 +4,7 @@ import lite
 from lite import ops
 from lite.convert import compile_graph
 from lite.format import header
-from tests.passes.graphs import Net, assert_close, optimized, window
+from tests.passes.graphs import Net, assert_close, optimized
 from tests.support.interpreter import interpret
 
 
@@ -36,13 +36,16 @@ def test_a_tiny_image_needs_no_chain():
     assert chains(graph) == ["dense", "depthwise_conv", "dense"]
 
 
-def test_a_small_image_is_chained_while_its_bands_would_repeat_few_rows():
+@pytest.mark.parametrize(
+    ("side", "channels", "lengths"), [(12, 16, [1, 1, 1]), (44, 16, [2, 1]), (12, 1024, [2, 1])]
+)
+def test_an_image_is_chained_while_its_bands_would_repeat_few_rows(side, channels, lengths):
     n = Net()
-    x = n.input(1, 12, 12, 16)
-    for _ in range(4):
+    x = n.input(1, side, side, channels)
+    for _ in range(3):
         x = n.relu(n.depthwise(x, pad=1))
-    x = n.add(ops.PoolParam(ops.PoolKind.AVERAGE, window(12, 12)), x)
-    assert chains(n.outputs(x)) == [["depthwise_conv"] * 3, "depthwise_conv", "pool"]
+    found = chains(n.outputs(x))
+    assert [len(each) if isinstance(each, list) else 1 for each in found] == lengths
 
 
 def widening_block(axis):

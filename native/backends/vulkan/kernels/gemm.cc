@@ -135,6 +135,51 @@ class Layer final : public Kernel {
   Program epilogue_;
 };
 
+// Each run writes the weights whole into the scratch, since a GPU is faster at multiplying zeros.
+class SparseLayer final : public Kernel {
+ public:
+  SparseLayer(const lite_op& op, const lite_sparse_dense_param& param)
+      : depth_(param.depth), channels_(param.channels) {
+    require(op.input_count >= 4 && op.inputs[2]->dtype == LITE_UINT8 &&
+            op.inputs[3]->dtype == LITE_INT32 && depth_ > 0);
+    const auto inputs = without_tables({op.inputs, op.inputs + op.input_count});
+    lite_op dense = op;
+    dense.inputs = inputs.data(), dense.input_count = inputs.size();
+    layer_ = std::make_unique<Layer>(dense, Geometry(kDense, Window(), channels_, 1),
+                                     param.epilogue, false);
+  }
+
+  const char* name() const override { return "unpacking_gemm"; }
+
+  void plan(const Operands& operands, Plan& plan) const override {
+    constexpr int64_t kBlock = 128;
+    const int64_t blocks = ceil_div(int64_t{narrow(depth_)}, kBlock),
+                  values = count_of(operands[1]);
+    const int64_t sides = product(blocks, round_up(int64_t{narrow(channels_)}, 2));
+    expect_fit(count_of(operands[2]) == values && count_of(operands[3]) == sides);
+    lite_value panels = value_of(LITE_FLOAT32, {ceil_div(channels_, kPanel), depth_, kPanel});
+    panels.location = plan.reserve(panels.bytes);
+    Dispatch dispatch(shaders::unpack_sparse);
+    for (size_t i = 0; i < 3; ++i) read(dispatch, kA + i, operands[1 + i], false);
+    write(dispatch, panels, false);
+    dispatch.arguments.sizes[0] = four(depth_, channels_, blocks, values / 2);
+    dispatch.loops = 3 * kBlock;
+    plan.launch_invocations(std::move(dispatch), sides);
+    auto inputs = without_tables(operands.inputs);
+    inputs[1] = &panels;
+    layer_->plan({inputs, operands.output}, plan);
+  }
+
+ private:
+  static std::vector<const lite_value*> without_tables(std::vector<const lite_value*> inputs) {
+    inputs.erase(inputs.begin() + 2, inputs.begin() + 4);
+    return inputs;
+  }
+
+  int64_t depth_, channels_;
+  KernelPtr layer_;
+};
+
 // On uint8 inputs and int8 weights.
 class IntegerLayer final : public Kernel {
  public:
@@ -202,6 +247,11 @@ KernelPtr make_dense(const lite_op& op) {
   const auto param = read_table(lite_read_dense_param, lite_param_of(&op), 2);
   const Geometry geometry(kDense, Window(), param.channels, 1);
   return std::make_unique<Layer>(op, geometry, param.epilogue, false);
+}
+
+KernelPtr make_sparse_dense(const lite_op& op) {
+  const auto param = read_table(lite_read_sparse_dense_param, lite_param_of(&op), 3);
+  return std::make_unique<SparseLayer>(op, param);
 }
 
 KernelPtr make_conv(const lite_op& op) {

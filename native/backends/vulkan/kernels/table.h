@@ -10,7 +10,7 @@ namespace lite_vulkan {
   X(assign_value) X(attention) X(bit_cast) X(concat) X(conv) X(conv_chain) X(conv_transpose) \
   X(dense) X(depthwise_conv) X(dims_value) X(elementwise) X(expand) X(gather) X(layer_norm) \
   X(matmul) X(pad) X(pool) X(quantized_conv) X(quantized_depthwise_conv) X(range) X(reduce) \
-  X(reshape) X(resize) X(slice) X(softmax) X(transpose)
+  X(reshape) X(resize) X(slice) X(softmax) X(sparse_dense) X(transpose)
 // clang-format on
 
 #define LITE_VULKAN_DECLARE(type) KernelPtr make_##type(const lite_op& op);

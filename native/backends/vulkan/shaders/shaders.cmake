@@ -16,7 +16,8 @@ file(CONFIGURE OUTPUT ${generated}/enums.glsl CONTENT "${enums}" @ONLY)
 set(variants attention attention_long concat depthwise depthwise_long elementwise elementwise_long
   elementwise_checked elementwise_checked_long gather gemm gemm_long gemm_integers gemm_integers_dot
   gemm_integers_long layer_norm layer_norm_long layer_norm_subgroups pool quantized_depthwise
-  quantized_depthwise_long reduce reduce_subgroups remap resize softmax softmax_subgroups)
+  quantized_depthwise_long reduce reduce_subgroups remap resize softmax softmax_subgroups
+  unpack_sparse)
 set(suffixes checked dot integers long subgroups)
 set(suffix_macros REPORTS_FAULTS DOT_PRODUCTS INTEGERS LONG_PROGRAM SUBGROUPS)
 file(GLOB shared_parts CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.glsl)

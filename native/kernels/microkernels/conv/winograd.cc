@@ -108,7 +108,7 @@ void winograd_weights(Scheme scheme, const float* taps, int64_t tap_stride, int 
           rows[0][i] = i < count ? load(taps + at + i * tap_stride) : Vec{};
         }
       } else {
-        transform_columns<Y, X>(taps + at, tap_stride, rows);
+        transform_columns<Y, X>([&](int tap) { return load(taps + at + tap * tap_stride); }, rows);
       }
       float* out = points + at;
       LITE_UNROLL for (int row = 0; row < Y::kPoints; ++row) {

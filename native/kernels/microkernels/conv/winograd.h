@@ -112,14 +112,11 @@ LITE_INLINE float* at_channel(const Points& points, int64_t channel) {
 }
 
 // Evaluates the filter of one input channel down each of its columns.
-template <class Y, class X>
-LITE_INLINE void transform_columns(const float* taps, int64_t tap_stride,
-                                   Vec (&rows)[Y::kPoints][X::kTaps]) {
+template <class Y, class X, class Tap>
+LITE_INLINE void transform_columns(const Tap& tap, Vec (&rows)[Y::kPoints][X::kTaps]) {
   LITE_UNROLL for (int x = 0; x < X::kTaps; ++x) {
     Vec column[Y::kTaps], values[Y::kPoints];
-    LITE_UNROLL for (int y = 0; y < Y::kTaps; ++y) {
-      column[y] = load(taps + (y * X::kTaps + x) * tap_stride);
-    }
+    LITE_UNROLL for (int y = 0; y < Y::kTaps; ++y) { column[y] = tap(y * X::kTaps + x); }
     Y::transform_taps(column, values);
     LITE_UNROLL for (int y = 0; y < Y::kPoints; ++y) rows[y][x] = values[y];
   }

@@ -1,6 +1,7 @@
 // The element-wise steps between float32 and a smaller type: quantized values, bools and float16.
 #include "kernels/microkernels/functions.h"
 #include "runtime/schema_generated.h"
+#include "runtime/tailoring.h"
 #include "simd/integers.h"
 
 namespace lite::LITE_ISA {
@@ -49,17 +50,46 @@ LITE_INLINE void over_tile(const Tile& shared, const Body& body) {
   if (watch.has_seen()) report(tile.fault, Fault::kNanQuantized);
 }
 
-void quantize(const Tile& tile) {
-  // This sum costs one instruction, and is finite only if all its factors are.
+LITE_INLINE Vec quantized(Vec x, Vec scale, Vec zero_point) {
+  // Adding and taking away this rounds whatever will not saturate anyway.
+  const Vec rounder = splat(12582912.f);
+  return x / scale + rounder - rounder + zero_point;
+}
+
+// The usual case, of one scale and zero point a row, four vectors at a time. It leaves the columns
+// that remain in `tile`, and returns a sum as `quantize` makes.
+LITE_INLINE Vec quantize_groups(Tile& tile) {
+  constexpr int kVectors = 4;
   Vec sum{};
+  if (kIsSmallBuild || !tile.in[0].step || tile.in[1].step || tile.in[2].step) return sum;
+  const int64_t count = tile.columns / (kVectors * kLanes) * (kVectors * kLanes);
+  for (int64_t row = 0; row < tile.rows && count; ++row) {
+    const float* in = row_of<float>(tile.in[0], row);
+    const Vec scale = splat(*row_of<float>(tile.in[1], row));
+    const Vec zero_point = splat(*row_of<float>(tile.in[2], row));
+    uint8_t* out = static_cast<uint8_t*>(tile.out) + row * tile.out_stride;
+    for (int64_t at = 0; at < count; at += kVectors * kLanes) {
+      Vec x[kVectors];
+      LITE_UNROLL for (int v = 0; v < kVectors; ++v) x[v] = load(in + at + v * kLanes);
+      sum = fma((x[0] + x[1]) + (x[2] + x[3]), scale, sum);
+      LITE_UNROLL for (Vec& each : x) each = quantized(each, scale, zero_point);
+      store_quantized(out + at, x);
+    }
+  }
+  tile.in[0].data = static_cast<const float*>(tile.in[0].data) + count;
+  tile.out = static_cast<uint8_t*>(tile.out) + count, tile.columns -= count;
+  return sum;
+}
+
+void quantize(const Tile& tile) {
+  Tile rest = tile;
+  // This sum costs one instruction, and is finite only if all its factors are.
+  Vec sum = quantize_groups(rest);
   over_tile<uint8_t>(
-      tile, LITE_STEP(uint8_t) {
+      rest, LITE_STEP(uint8_t) {
         const Vec x = floats_at(in[0], row, at, lanes), scale = floats_at(in[1], row, at, lanes);
         sum = fma(x, scale, sum);
-        // Adding and taking away this rounds whatever will not saturate anyway.
-        const Vec rounder = splat(12582912.f);
-        store_quantized(out, x / scale + rounder - rounder + floats_at(in[2], row, at, lanes),
-                        lanes);
+        store_quantized(out, quantized(x, scale, floats_at(in[2], row, at, lanes)), lanes);
       });
   if (any(sum - sum != 0)) report_nan(tile);
 }

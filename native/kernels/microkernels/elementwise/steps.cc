@@ -1,4 +1,5 @@
 // The float32 steps of element-wise programs.
+#include "kernels/microkernels/elementwise/pipelines.h"
 #include "kernels/microkernels/functions.h"
 #include "kernels/microkernels/math.h"
 #include "runtime/schema_generated.h"
@@ -8,9 +9,9 @@ namespace lite::LITE_ISA {
 namespace {
 
 constexpr bool kHasWideSteps = is_built(LITE_BUILT_KERNELS, "wide_steps");
-constexpr bool kHasUncommonSteps = has_feature("uncommon_steps");
-// With four lanes, GCC would spill the vectors.
-constexpr bool kInterleaves = kHasWideSteps && kLanes > 4;
+constexpr bool kHasUncommonSteps = has_feature("uncommon_steps") && !kIsSpare;
+// With four lanes and 16 registers, GCC would spill the vectors.
+constexpr bool kInterleaves = kHasWideSteps && (kLanes > 4 || (kRegisters == 32 && !kIsSmallBuild));
 
 // Reads along one row of a view. A repeated element is spread over a vector that is read again.
 class Reader {
@@ -80,20 +81,29 @@ constexpr TileFunction kUncommon =
 
 // For a function whose steps wait on each other for longer than the CPU can look ahead.
 template <auto kFunction>
-void over_tile_together(const Tile& shared) {
-  if (!kHasWideSteps) return over_tile_compactly<kFunction, 1>(shared);
-  if (!kInterleaves) return over_tile<kFunction, 1>(shared);
-  Tile tile = shared;
-  const int64_t count = tile.in[0].step ? tile.columns / kTogetherLanes * kTogetherLanes : 0;
+void run_groups(const Tile& tile, int64_t columns) {
   for (int64_t row = 0; row < tile.rows; ++row) {
     const float* in = static_cast<const float*>(tile.in[0].data) + row * tile.in[0].row_stride;
     float* out = static_cast<float*>(tile.out) + row * tile.out_stride;
-    for (int64_t at = 0; at < count; at += kTogetherLanes) {
+    for (int64_t at = 0; at < columns; at += kTogetherLanes) {
       Vec x[kTogether];
       LITE_UNROLL for (int v = 0; v < kTogether; ++v) x[v] = kFunction(load(in + at + v * kLanes));
       LITE_UNROLL for (int v = 0; v < kTogether; ++v) store(out + at + v * kLanes, x[v]);
     }
   }
+}
+
+// The pipelines' order is kept only on x86-64.
+template <auto kFunction, auto kAdvance>
+constexpr auto kPipelined = kLanes > 4 ? run_pipeline<kAdvance> : run_groups<kFunction>;
+
+template <auto kFunction, auto kRunGroups = run_groups<kFunction>>
+void over_tile_together(const Tile& shared) {
+  if (!kHasWideSteps) return over_tile_compactly<kFunction, 1>(shared);
+  if (!kInterleaves) return over_tile<kFunction, 1>(shared);
+  Tile tile = shared;
+  const int64_t count = tile.in[0].step ? tile.columns / kTogetherLanes * kTogetherLanes : 0;
+  if (count) kRunGroups(tile, count);
   tile.in[0].data = static_cast<const float*>(tile.in[0].data) + count;
   tile.out = static_cast<float*>(tile.out) + count;
   if (tile.columns -= count) over_tile<kFunction, 1>(tile);
@@ -148,9 +158,9 @@ TileFunction step(int fn) {
     case Fn::kTanh: return over_tile_together<tanh>;
     case Fn::kErf: return over_tile_together<erf>;
     case Fn::kSigmoid: return over_tile_together<sigmoid>;
-    case Fn::kSilu: return over_tile_together<silu>;
+    case Fn::kSilu: return over_tile_together<silu, kPipelined<silu, advance_silu>>;
     case Fn::kHardSwish: return over_tile<hard_swish, 1>;
-    case Fn::kGelu: return over_tile_together<gelu>;
+    case Fn::kGelu: return over_tile_together<gelu, kPipelined<gelu, advance_gelu>>;
     case Fn::kGeluTanh: return over_tile_together<gelu_tanh>;
     case Fn::kExpm1: return kHasWideSteps ? over_tile_together<expm1> : nullptr;
     case Fn::kSoftplus: return kHasWideSteps ? over_tile_together<softplus> : nullptr;

@@ -2,6 +2,7 @@
 // the activations are broadcast from their rows, and the weights stream from their panels.
 #include "kernels/microkernels/functions.h"
 #include "kernels/microkernels/gemm/lane_rounds.h"
+#include "kernels/microkernels/gemm/moving_back.h"
 #include "kernels/microkernels/gemm/piece.h"
 #include "kernels/microkernels/gemm/wasm_tiles.h"
 #include "kernels/microkernels/register_epilogue.h"
@@ -68,6 +69,22 @@ struct Strip {
   }
 }
 
+// Into the register that held the last one. Given a choice, GCC spills a sum of the fullest tile.
+LITE_INLINE void load_in_place(Vec& x, const float* from) {
+#ifdef LITE_ISA_avx2
+  asm("vmovups %1, %0" : "+v"(x) : "m"(*reinterpret_cast<const UnalignedVec*>(from)));
+#else
+  x = load(from);
+#endif
+}
+LITE_INLINE void splat_in_place(Vec& x, const float& from) {
+#ifdef LITE_ISA_avx2
+  asm("vbroadcastss %1, %0" : "+v"(x) : "m"(from));
+#else
+  x = splat(from);
+#endif
+}
+
 // `kEndsInHalf` says that at most half of the last vector is stored.
 template <bool kEndsInHalf, int kRows, int kVectors>
 LITE_INLINE void add_step(Vec (&sums)[kRows][kVectors], const float* const (&a)[kRows], int64_t k,
@@ -108,15 +125,24 @@ LITE_INLINE uintptr_t add_rounds(Vec (&sums)[kRows][kVectors], const float* cons
   LITE_UNROLL for (int i = 0; i < kPanels; ++i) panels[i] = b + i * p.panel_stride;
   int64_t k = p.table_offset;
   const int64_t end = k + p.depth;
+  constexpr bool kFillsRegisters = (kRows + 1) * kVectors + 1 == kRegisters;
+  [[maybe_unused]] Vec weights[kVectors] = {}, factor{};
   do {
     __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
     next += kRound * step;
     LITE_UNROLL for (int i = 0; i < kRound; ++i) {
-      Vec weights[kVectors];
       LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
-        weights[v] = load(panels[v * kLanes / kPanel] + i * kPanel + v * kLanes % kPanel);
+        const float* from = panels[v * kLanes / kPanel] + i * kPanel + v * kLanes % kPanel;
+        kFillsRegisters ? load_in_place(weights[v], from) : void(weights[v] = load(from));
       }
-      add_step<kEndsInHalf>(sums, a, k + i, weights);
+      if constexpr (kFillsRegisters) {
+        LITE_EACH_SUM {
+          if (!v) splat_in_place(factor, a[r][k + i]);
+          add_product(sums[r][v], factor, weights[v]);
+        }
+      } else {
+        add_step<kEndsInHalf>(sums, a, k + i, weights);
+      }
     }
     LITE_UNROLL for (const float*& panel : panels) advance(panel, kRound * kPanel);
   } while ((k += kRound) != end);
@@ -193,28 +219,69 @@ LITE_INLINE void prefetch_ends(const Gemm& p, const Strip& strip, int64_t row) {
   if (p.epilogue.residual_after) fetch(p.epilogue.residual_after);
 }
 
-template <int kRows, int kVectors, bool kInRounds, bool kEndsInHalf = false>
+// Wide vectors have a loop in rounds for their two tallest tiles.
+template <int kRows, int kVectors>
+constexpr bool kHasRounds = kLanes > 4 && kVectors > 1 && kRows + 1 >= max_rows(kVectors);
+
+[[maybe_unused]] LITE_INLINE bool suits_rounds(const Gemm& p, const Strip& strip) {
+  return p.depth && p.depth % kRound == 0 && p.b_stride == kPanel &&
+         kRound * strip.ahead.step <= 64;
+}
+
+// With registers to spare, all of a tile's loops share one epilogue, which is most of its code.
+constexpr bool kSharesEpilogue = kLanes == kPanel;
+
+template <int kRows, int kVectors>
+LITE_INLINE void add_by_best_loop(Vec (&sums)[kRows][kVectors], const Gemm& p, Strip& strip,
+                                  int64_t row) {
+  if constexpr (!kIsSmallBuild && kRows == max_rows(kVectors)) {
+    if (strip.last.count <= kLanes / 2) {
+      return suits_rounds(p, strip) ? add_products<true, true>(sums, p, strip, row)
+                                    : add_products<false, true>(sums, p, strip, row);
+    }
+  }
+  suits_rounds(p, strip) ? add_products<true, false>(sums, p, strip, row)
+                         : add_products<false, false>(sums, p, strip, row);
+}
+
+template <int kRows, int kVectors, bool kInRounds>
 [[gnu::noinline]] void tiles(const Gemm& p, Strip& strip, int64_t row, int64_t count) {
-  constexpr bool kOwnsEpilogue = !kIsSparing || (kVectors == kMaxVectors && kRows > 4);
+  // On AVX-512 only the last strip of a few rows has such a tile.
+  constexpr bool kIsRare = kLanes == kPanel && kVectors < kMaxVectors && kRows > 1 && kRows < 6;
+  constexpr bool kOwnsEpilogue =
+      !kIsRare && (!kIsSparing || (kVectors == kMaxVectors && kRows > 4));
+  constexpr bool kOverlaps = kMovesBack && kVectors > 1;
   for (; count; --count, row += kRows) {
     auto region = [&]() __attribute__((always_inline)) {
-      return Region<kVectors, FreePart>{strip.column, row * p.c_stride + strip.column, p.c_stride,
-                                        kRows, free_part(strip.last)};
+      const int64_t offset = row * p.c_stride + strip.column;
+      if constexpr (kOverlaps) {
+        return Region<kVectors, MovedBack>{
+            strip.column, offset, p.c_stride, kRows, {kLanes - strip.last.count}};
+      } else {
+        return Region<kVectors, FreePart>{strip.column, offset, p.c_stride, kRows,
+                                          free_part(strip.last)};
+      }
     };
     Vec sums[kRows][kVectors], ragged[kRows * kVectors];
     if (!strip.resumes) {
       LITE_EACH_SUM sums[r][v] = strip.bias[v];
-    } else if (kOwnsEpilogue && is_free(strip.last)) {
+    } else if (kOverlaps || (kOwnsEpilogue && is_free(strip.last))) {
       region().each_vector(p.c, sums,
                            [&](Vec& sum, const float* at, auto lanes)
                                __attribute__((always_inline)) { sum = load(at, lanes); });
+      if constexpr (kOverlaps) move_forward(sums, strip.last);
     } else {
       read_ragged(p, strip, row, kRows, kVectors, ragged);
       LITE_EACH_SUM sums[r][v] = ragged[r * kVectors + v];
     }
     if (kLanes > 4 && kRows > 2 && p.prefetch_c) prefetch_ends<kRows, kVectors>(p, strip, row);
-    add_products<kInRounds, kEndsInHalf>(sums, p, strip, row);
-    if (kOwnsEpilogue && is_free(strip.last)) {
+    if constexpr (kSharesEpilogue && kHasRounds<kRows, kVectors>) {
+      add_by_best_loop(sums, p, strip, row);
+    } else {
+      add_products<kInRounds, false>(sums, p, strip, row);
+    }
+    if (kOverlaps || (kOwnsEpilogue && is_free(strip.last))) {
+      if constexpr (kOverlaps) move_back(sums, strip.last);
       store_with_epilogue(sums, p.epilogue, p.c, region());
     } else {
       LITE_EACH_SUM ragged[r * kVectors + v] = sums[r][v];
@@ -225,16 +292,9 @@ template <int kRows, int kVectors, bool kInRounds, bool kEndsInHalf = false>
 
 template <int kVectors, int kRows = max_rows(kVectors)>
 LITE_INLINE void tiles_of(int64_t height, const Gemm& p, Strip& strip, int64_t row, int64_t count) {
-  if constexpr (kLanes > 4 && kVectors > 1 && kRows + 1 >= max_rows(kVectors)) {
-    const bool suits_rounds =
-        p.depth && p.depth % kRound == 0 && p.b_stride == kPanel && kRound * strip.ahead.step <= 64;
-    if constexpr (kLanes == kPanel && !kIsSmallBuild && kRows == max_rows(kVectors)) {
-      if (height == kRows && strip.last.count <= kLanes / 2) {
-        return suits_rounds ? tiles<kRows, kVectors, true, true>(p, strip, row, count)
-                            : tiles<kRows, kVectors, false, true>(p, strip, row, count);
-      }
-    }
-    if (height == kRows && suits_rounds) return tiles<kRows, kVectors, true>(p, strip, row, count);
+  if constexpr (!kSharesEpilogue && kHasRounds<kRows, kVectors>) {
+    if (height == kRows && suits_rounds(p, strip))
+      return tiles<kRows, kVectors, true>(p, strip, row, count);
   }
   if (height == kRows) return tiles<kRows, kVectors, false>(p, strip, row, count);
   if constexpr (kRows > 1) tiles_of<kVectors, kRows - 1>(height, p, strip, row, count);
@@ -259,6 +319,10 @@ void run_strip(const Gemm& p, int64_t column, int64_t columns, bool resumes, con
     constexpr uint32_t kPanels = (kVectors * kLanes + kPanel - 1) / kPanel;
     uint32_t tiles = uint32_t(larger(count / kPanels, 1)), step = (64 + tiles - 1) / tiles;
     strip.ahead = {uintptr_t(next), uintptr_t(next), step, tiles, 0};
+    const uintptr_t bias = uintptr_t(p.epilogue.bias.data) + (column + columns) * sizeof(float);
+    LITE_UNROLL for (uint32_t i = 0; kLanes > 4 && i < kPanels; ++i) {
+      __builtin_prefetch(reinterpret_cast<const void*>(bias + i * kPanel * sizeof(float)));
+    }
   }
   if (taller) tiles_of<kVectors>(height + 1, p, strip, 0, taller);
   tiles_of<kVectors>(height, p, strip, taller * (height + 1), count - taller);

@@ -1,9 +1,12 @@
 // The inner loop of every GEMM tile on aarch64. A round loads four words of each row as one vector,
-// and takes four steps through a panel of weights. Both of its forms give the same bits.
+// and takes four steps through a panel of weights. All of its forms give the same bits.
 #pragma once
+
+#include <type_traits>
 
 #include "kernels/microkernels/api.h"
 #include "platform/cpu.h"
+#include "runtime/tailoring.h"
 #include "simd/lane_products.h"
 
 #ifdef LITE_LANE_PRODUCTS
@@ -22,25 +25,29 @@ class LaneRounds {
                               const char*& b, int64_t stride, int64_t rounds) {
     if (!rounds) return;
     asm volatile("" ::: "memory");
-    int64_t at = -rounds * kRoundBytes;
-    LITE_UNROLL for (const char*& row : a) advance(row, -at);
-    if (kVectors == 4 && kRows + 1 >= kLaneRows && has_in_order_cores && stride == kStepBytes) {
+    constexpr bool kIsUsual = kVectors == 4 && kRows + 1 >= kLaneRows;
+    if (kIsUsual && has_in_order_cores && stride == kStepBytes) {
+      int64_t at = -rounds * kRoundBytes;
+      LITE_UNROLL for (const char*& row : a) advance(row, -at);
       do {
         Words inputs[kRows], weights[4 * kVectors];
         add_staggered(sums, a, at, b, inputs, weights);
       } while (at);
+    } else if (kIsUsual && kPairsRounds) {
+      add_in_pairs(sums, a, b, stride, rounds);
     } else {
       do {
         Words inputs[kRows];
-        LITE_UNROLL for (int r = 0; r < kRows; ++r) inputs[r] = load_in_order(a[r], at);
-        add_step<0>(sums, inputs, b, stride), add_step<1>(sums, inputs, b, stride);
-        add_step<2>(sums, inputs, b, stride), add_step<3>(sums, inputs, b, stride);
-      } while (at += kRoundBytes);
+        LITE_UNROLL for (int r = 0; r < kRows; ++r) load_and_advance(a[r], inputs[r]);
+        add_round(sums, inputs, b, stride);
+      } while (--rounds);
     }
   }
 
  private:
   static constexpr int64_t kRoundBytes = sizeof(Words);  // Of a row.
+  // A CPU with bfloat16 products has tiles of matrices for all but a few rows.
+  static constexpr bool kPairsRounds = !kIsSmallBuild && !std::is_same_v<Product, BfloatLanes>;
 
   // With the fewest instructions, for a core that runs ahead by itself.
   template <int kStep>
@@ -50,6 +57,37 @@ class LaneRounds {
     load_and_advance(b, stride, weights);
     LITE_UNROLL for (int v = 0; v < kVectors; ++v) LITE_UNROLL for (int r = 0; r < kRows; ++r) {
       Product::template add<kStep>(sums[r][v], weights[v], inputs[r]);
+    }
+  }
+
+  static LITE_INLINE void add_round(Sums (&sums)[kRows][kVectors], const Words (&inputs)[kRows],
+                                    const char*& b, int64_t stride) {
+    add_step<0>(sums, inputs, b, stride), add_step<1>(sums, inputs, b, stride);
+    add_step<2>(sums, inputs, b, stride), add_step<3>(sums, inputs, b, stride);
+  }
+
+  // One load serves a row for two rounds. The registers cannot hold two vectors of every row, so
+  // the rows take turns. The last round or two go singly, and so nothing is read past a row's end.
+  static LITE_INLINE void add_in_pairs(Sums (&sums)[kRows][kVectors], const char* (&a)[kRows],
+                                       const char*& b, int64_t stride, int64_t rounds) {
+    Words inputs[kRows], later[kRows];
+    auto load_singly = [&](int first) __attribute__((always_inline)) {
+      LITE_UNROLL for (int r = first; r < kRows; r += 2) load_and_advance(a[r], inputs[r]);
+    };
+    load_singly(1);
+    for (int64_t pairs = (rounds - 1) >> 1; pairs; --pairs) {
+      LITE_UNROLL for (int turn = 0; turn < 2; ++turn) {
+        LITE_UNROLL for (int r = turn; r < kRows; r += 2)
+            load_and_advance(a[r], inputs[r], later[r]);
+        add_round(sums, inputs, b, stride);
+        LITE_UNROLL for (int r = turn; r < kRows; r += 2) inputs[r] = later[r];
+      }
+    }
+    for (;; ++rounds, load_singly(1)) {
+      load_singly(0);
+      add_round(sums, inputs, b, stride);
+      asm("" : "+r"(rounds));  // Or the compiler makes two copies of this loop.
+      if (rounds & 1) return;
     }
   }
 
@@ -81,11 +119,12 @@ class LaneRounds {
 // Fetches some of the next strip's weights ahead of a tile, so that its loop need not. With few
 // rows, and so a large share, the core's own prefetcher follows the one stream.
 LITE_INLINE uintptr_t prefetch_share(uintptr_t next, int64_t bytes) {
-  constexpr int64_t kMostBytes = 2048;
+  constexpr int64_t kMostBytes = 2048, kLines = kIsSmallBuild ? 2 : 4;
   const uintptr_t end = next + (bytes <= kMostBytes ? bytes : 0);
-  _Pragma("GCC unroll 1") for (; next < end; next += 128) {
-    __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
-    __builtin_prefetch(reinterpret_cast<const void*>(next + 64), 0, 2);
+  _Pragma("GCC unroll 1") for (; next < end; next += kLines * 64) {
+    LITE_UNROLL for (int line = 0; line < kLines; ++line) {
+      __builtin_prefetch(reinterpret_cast<const void*>(next + line * 64), 0, 2);
+    }
   }
   return end;
 }

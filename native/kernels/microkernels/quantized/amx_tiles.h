@@ -31,7 +31,7 @@ LITE_INLINE void add_amx_step(const AmxRows (&a)[2], const AmxRows (&b)[2], int6
 // The last runs of a depth that is not whole steps, with zeros after them.
 struct AmxTail {
   [[gnu::noinline]] AmxRows fill(const char* from, int64_t stride, int64_t rows, int64_t bytes) {
-    for (int64_t row = 0; row < amx::kRows; ++row) {
+    _Pragma("GCC unroll 1") for (int64_t row = 0; row < amx::kRows; ++row) {
       for (int64_t at = 0; at < amx::kRowBytes / 4; at += kLanes) {
         const int lanes = int(row < rows ? larger(smaller(bytes / 4 - at, kLanes), 0) : 0);
         const auto words = reinterpret_cast<const float*>(from + row * stride) + at;

@@ -21,18 +21,18 @@ enum class Products { kPlain, kDots, kMatrices, kFloat16 };
 
 // What a GEMM needs in order to sum small pairs in shorts. short_sums.h says how.
 struct ShortSums {
-  static constexpr int kStretch = 16, kRows = 6;  // Of the depth, and of a tile.
-  static constexpr int kBatch = 16;               // Stretches that are planned at once.
+  static constexpr int kStretch = 16, kChainBytes = 96;  // The first is of the depth.
 
   int64_t stretches;  // At least two.
-  int64_t stride;     // Of the sizes, which zeros pad to whole batches.
   uint32_t centre;    // It comes off each input.
-  // One for each stretch of each tile, and of each panel.
-  uint16_t* input_sizes;
+  // One for each stretch of the rows, and of each panel.
+  uint32_t* input_sizes;
   const uint16_t* weight_sizes;
   uint32_t usual_weight_size;
-  void* centre_sums;  // Scratch, of 64 bytes for each stretch and one more.
+  void* chains;  // Scratch, for each stretch and one more.
 };
+
+struct Requantization;
 
 // c = a b, as int32 for uint8 inputs and else as floats. `b` is in panels of `runs` runs each, and
 // the rows of `a` are packed and as long. Whole vectors of `c` are written.
@@ -44,13 +44,17 @@ struct QuantizedGemm {
   int64_t c_stride;
   int64_t unread_runs = 0;  // So many fewer are summed, for a block that `a` and `b` start at.
   const ShortSums* short_sums = nullptr;
+  // For a config with a `byte_strip`: a job that only `scales_to_bytes`, to be done as well. `c`
+  // is then scratch for one strip.
+  const Requantization* output = nullptr;
+  const char* next_a = nullptr;  // As many rows to prefetch, in place of weights.
 };
 
 struct ShortSumConfig {
   void (*measure_weights)(const char* panel, int64_t stretches, uint16_t* sizes);
-  // Returns false, and gives up, if they are too large for shorts to gain.
+  // Returns false, and gives up, if they are too few or too large for shorts to gain.
   bool (*measure_inputs)(const char* a, int64_t rows, int64_t stride, const ShortSums&);
-  void (*multiply)(const QuantizedGemm&);
+  void (*multiply)(const QuantizedGemm&);  // For at least five rows.
 };
 
 // The transforms for one size of kernel and of tile.
@@ -97,6 +101,7 @@ struct GemmConfig {
   int64_t group = 1;
   int64_t extra_bytes = 0;                     // Of each packed row.
   const ShortSumConfig* short_sums = nullptr;  // If that can be faster than `multiply`.
+  int byte_strip = 0;                          // The columns of a strip, if it can make bytes.
   // For float inputs: some runs of a panel times their 16 scales, as a panel of floats.
   void (*widen)(const char* from, int64_t runs, const float* scales, float* to) = nullptr;
 };
@@ -121,6 +126,14 @@ struct Requantization {
   void* out;
   int64_t stride;
   Fault* fault;  // For a NaN that is to be quantized.
+
+  // Whether the scale, the bias and an addend are all that lie between integer sums and bytes.
+  [[gnu::always_inline]] bool is_plain() const {
+    const RegisterEpilogue& f = epilogue;
+    return weight_sums && quantizes && !row_params && !f.residual_before && !f.slope.data &&
+           f.activation == Activation::kNone && !f.scale.data && !f.shift.data && !f.residual_after;
+  }
+  [[gnu::always_inline]] bool scales_to_bytes() const { return is_plain() && !addend; }
 };
 
 // Whole vectors are read.

@@ -1,8 +1,8 @@
 // Depthwise convolution of quantized values. Those of up to four kernel rows are joined into words,
 // so that one dot product serves a whole kernel column.
 #include "kernels/microkernels/functions.h"
+#include "kernels/microkernels/quantized/depthwise_groups.h"
 #include "kernels/microkernels/quantized/requantize.h"
-#include "simd/lane_products.h"
 
 namespace lite::LITE_ISA {
 namespace {
@@ -149,57 +149,6 @@ template <class Method, int kSize, int kStride>
   }
 }
 
-#ifdef LITE_LANE_PRODUCTS
-// The same for a whole group of channels and a 3x3 window. Zipping rows of bytes joins them in a
-// quarter of the instructions that widening takes.
-template <int kStride>
-[[gnu::noinline]] void group_window(const QuantizedDepthwiseRow& d, const Piece& piece,
-                                    Words* out) {
-  constexpr int kSize = 3;
-  using Column = Words[kGroupVectors];
-  Column factors[kSize], columns[kSize];
-  const uint8_t* rows[kSize];
-  LITE_UNROLL for (int i = 0; i < kSize; ++i) {
-    rows[i] = d.rows[i];
-    LITE_UNROLL for (int v = 0; v < kGroupVectors; ++v) {
-      factors[i][v] = read<Words>(piece.weights + i * kPanel * kRun + v * sizeof(Words));
-    }
-  }
-  const Words padding = splat_word(piece.padding);
-  const int64_t channels = d.channels, row_bytes = d.width * channels;
-  int64_t at = (piece.x * kStride - d.pad) * channels + piece.channel;
-  auto join = [&](Column& words) __attribute__((always_inline)) {
-    uint8x16_t x[kSize];
-    LITE_UNROLL for (uint8x16_t& row : x) row = uint8x16_t(padding);
-    if (__builtin_expect(uint64_t(at) < uint64_t(row_bytes), true)) {
-      LITE_UNROLL for (int r = 0; r < kSize; ++r) x[r] = vld1q_u8(rows[r] + at) ^ 0x80;
-    }
-    const uint8x16_t even[] = {vzip1q_u8(x[0], x[2]), vzip2q_u8(x[0], x[2])};
-    const uint8x16_t odd[] = {vzip1q_u8(x[1], uint8x16_t{}), vzip2q_u8(x[1], uint8x16_t{})};
-    LITE_UNROLL for (int half = 0; half < 2; ++half) {
-      words[2 * half] = Words(vzip1q_u8(even[half], odd[half]));
-      words[2 * half + 1] = Words(vzip2q_u8(even[half], odd[half]));
-    }
-    at += channels;
-  };
-  LITE_UNROLL for (int i = 0; i < kSize - kStride; ++i) join(columns[i]);
-  Words* const end = out + piece.pixels * kGroupVectors;
-  auto add_pixel = [&](int first) __attribute__((always_inline)) {
-    LITE_UNROLL for (int i = kSize - kStride; i < kSize; ++i) join(columns[(first + i) % kSize]);
-    Column sums = {};
-    LITE_UNROLL for (int i = 0; i < kSize; ++i) {
-      LITE_UNROLL for (int v = 0; v < kGroupVectors; ++v) {
-        sums[v] = add_quads(sums[v], columns[(first + i) % kSize][v], factors[i][v]);
-      }
-    }
-    LITE_UNROLL for (int v = 0; v < kGroupVectors; ++v) out[v] = sums[v];
-    return (out += kGroupVectors) != end;
-  };
-  // After three pixels each column is back in the same registers.
-  while (add_pixel(0) && add_pixel(kStride) && add_pixel(2 * kStride)) continue;
-}
-#endif
-
 using WindowFunction = void (*)(const QuantizedDepthwiseRow&, const Piece&, Words*);
 
 template <class Method>
@@ -211,18 +160,6 @@ WindowFunction fastest_function(const QuantizedDepthwiseRow& d) {
     if (d.taps == 5 && d.stride == 2) return square_window<Method, 5, 2>;
   }
   return any_window<Method>;
-}
-
-// For a whole group of channels at once, or null.
-template <class Method>
-WindowFunction group_function([[maybe_unused]] WindowFunction for_vector) {
-#ifdef LITE_LANE_PRODUCTS
-  if constexpr (Method::kParts == 1) {
-    if (for_vector == square_window<Method, 3, 1>) return group_window<1>;
-    if (for_vector == square_window<Method, 3, 2>) return group_window<2>;
-  }
-#endif
-  return nullptr;
 }
 
 // A second pass, with weights of one, gives the sums that the zero points multiply.
@@ -247,7 +184,10 @@ void convolve_row(const QuantizedDepthwiseRow& d) {
                            (Method::kParts == 1 ? 0x01010101 : 0x00010001);
   const WindowFunction function = fastest_function<Method>(d);
   const int64_t panel_bytes = (d.row_count + kRun - 1) / kRun * d.taps * kPanel * kRun;
-  const WindowFunction for_group = d.zero_points ? nullptr : group_function<Method>(function);
+#ifdef LITE_BYTE_SCALING
+  const bool has_groups = Method::kParts == GroupWindow::kParts && suits_groups(d);
+  const bool makes_bytes = has_groups && job.scales_to_bytes();
+#endif
   Words buffer[kPixels + kPiece][kGroupVectors];
   Words* sums = buffer[kPixels];
   for (int64_t x = 0; x < d.out_width; x += kPiece) {
@@ -259,15 +199,18 @@ void convolve_row(const QuantizedDepthwiseRow& d) {
     };
     for (int64_t first = 0; first < d.channels; first += kGroupLanes) {
       const int64_t count = smaller(kGroupLanes, d.channels - first);
-      if (for_group && count == kGroupLanes) {
-        for_group(d, piece_at(first), sums);
-      } else {
-        _Pragma("GCC unroll 1") for (int v = 0; v * kLanes < count; ++v) {
-          const Piece piece = piece_at(first + v * kLanes);
-          const WindowFunction own = is_free(piece.lanes) ? function : any_window<Method>;
-          own(d, piece, sums + v);
-          if (d.zero_points) take_off_zero_points(d, piece, own, sums + v);
-        }
+      int64_t done = 0;
+#ifdef LITE_BYTE_SCALING
+      // The last group steps back over channels that are already made.
+      const Group group{x, pixels, smaller(first, d.channels - kGroupLanes)};
+      if (makes_bytes && group.channel % kPanel == 0 && group_to_bytes(d, job, group)) continue;
+      if (has_groups && count == kGroupLanes) group_to_sums(d, group, sums), done = count;
+#endif
+      _Pragma("GCC unroll 1") for (; done < count; done += kLanes) {
+        const Piece piece = piece_at(first + done);
+        const WindowFunction own = is_free(piece.lanes) ? function : any_window<Method>;
+        own(d, piece, sums + done / kLanes);
+        if (d.zero_points) take_off_zero_points(d, piece, own, sums + done / kLanes);
       }
       requantize_columns(job, {reinterpret_cast<uint32_t*>(sums), kGroupLanes, x, pixels, first},
                          count);

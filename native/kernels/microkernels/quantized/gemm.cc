@@ -7,12 +7,15 @@
 #include "kernels/microkernels/gemm/piece.h"
 #include "kernels/microkernels/quantized/amx_tiles.h"
 #include "kernels/microkernels/quantized/api.h"
+#include "kernels/microkernels/quantized/byte_scaling.h"
 #include "kernels/microkernels/quantized/float16_tiles.h"
 #include "kernels/microkernels/quantized/matrix_tiles.h"
 #include "kernels/microkernels/quantized/packing.h"
+#include "kernels/microkernels/quantized/requantize.h"
 #include "kernels/microkernels/quantized/short_sums.h"
 #include "kernels/microkernels/quantized/wasm_tiles.h"
 #include "kernels/microkernels/quantized/winograd.h"
+#include "kernels/microkernels/register_epilogue.h"
 #include "simd/integers.h"
 
 namespace lite::LITE_ISA {
@@ -20,6 +23,7 @@ namespace {
 
 struct BroadcastWords {
   using Lanes = void;  // Or the product that takes its inputs from a vector's lanes.
+  [[maybe_unused]] static constexpr bool kMakesBytes = false;
 };
 
 struct WholeWords : BroadcastWords {
@@ -67,6 +71,17 @@ struct Dot : WholeWords {
   static LITE_INLINE Words add(Words sums, Words a, Words b) { return kAdd(sums, a, b); }
 };
 
+#ifdef LITE_BYTE_SCALING
+// Its two tallest tiles, or with masks all, can requantize their own sums.
+template <class Method>
+struct ToBytes : Method {
+  static constexpr bool kMakesBytes = true;
+};
+#else
+template <class Method>
+using ToBytes = Method;
+#endif
+
 // The tile that fills the registers. With eight lanes it is one panel wide.
 constexpr int kMaxVectors = kLanes == 8 ? 2 : 4;
 #ifdef LITE_LANE_PRODUCTS
@@ -85,6 +100,11 @@ struct Strip {
   const char* b;
   uint32_t* c;
   uintptr_t ahead, ahead_step;
+  uint8_t* bytes = nullptr;  // If the tiles make them, in place of sums.
+#ifdef LITE_BYTE_SCALING
+  ByteScaling<kMaxVectors> scaling;
+  int64_t columns;
+#endif
 };
 
 template <class Method, int kRows, int kVectors>
@@ -99,6 +119,11 @@ template <class Method, int kRows, int kVectors>
     LITE_UNROLL for (int r = 0; r < kRows; ++r) {
       LITE_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = Words{};
     }
+#ifdef LITE_BYTE_SCALING
+    constexpr bool kMakesBytes =
+        Method::kMakesBytes && (kMasksBytes || (kRows + 1 >= kMaxRows && kVectors == kMaxVectors));
+    if constexpr (kMakesBytes) LITE_EACH_SUM sums[r][v] = strip.scaling.starts[v];
+#endif
     const char *a = p.a + row * row_bytes, *b = strip.b;
     const char* end = b + read_bytes;
     constexpr bool kInRounds = kTakesLanes<typename Method::Lanes>;
@@ -136,6 +161,16 @@ template <class Method, int kRows, int kVectors>
         if constexpr (kParts > 1) asm volatile("" : "+r"(b));
       }
     }
+#ifdef LITE_BYTE_SCALING
+    if constexpr (kMakesBytes) {
+      if (strip.bytes) {
+        const int64_t stride = p.output->stride;
+        store_bytes(sums, strip.scaling, strip.bytes + row * stride, stride,
+                    kMasksBytes ? strip.columns : kPanel);
+        continue;
+      }
+    }
+#endif
     uint32_t* c = strip.c + row * c_stride;
     LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(c, c_stride)) {
       LITE_UNROLL for (int v = 0; v < kVectors; ++v) write(c + v * kLanes, sums[r][v]);
@@ -175,8 +210,16 @@ LITE_INLINE void pick_tiles(const QuantizedGemm& p, Strip& strip, int64_t row, i
   for (int64_t column = 0; column < p.columns; column += kMaxVectors * kLanes) {
     const int vectors = int(smaller((p.columns - column + kLanes - 1) / kLanes, kMaxVectors));
     const char* b = p.b + column * p.runs * run_bytes;
-    Strip strip{b, p.c + column, uintptr_t(b), 0};
-    if (p.prefetch_b) {
+    Strip strip;
+    strip.b = b, strip.c = p.output ? p.c : p.c + column;
+    strip.ahead = uintptr_t(b), strip.ahead_step = 0;
+#ifdef LITE_BYTE_SCALING
+    strip.bytes = plan_bytes(p, column, strip.scaling, height + 1 >= kMaxRows);
+    if (kMasksBytes) strip.columns = smaller(p.columns - column, kMaxVectors * kLanes);
+#endif
+    if (p.next_a) {
+      strip.ahead = uintptr_t(p.next_a), strip.ahead_step = 4 * kMaxRows;
+    } else if (p.prefetch_b) {
       const uint32_t strip_bytes = (vectors * kLanes + kPanel - 1) / kPanel * kPanel * run_bytes;
       strip.ahead += p.runs * strip_bytes;
       strip.ahead_step = smaller((strip_bytes + count - 1) / count, 64);
@@ -184,12 +227,16 @@ LITE_INLINE void pick_tiles(const QuantizedGemm& p, Strip& strip, int64_t row, i
     if (vectors == kMaxVectors || kMinVectors == kMaxVectors) {
       if (taller) any_tiles(p, strip, 0, taller, height + 1, vectors);
       any_tiles(p, strip, taller * (height + 1), count - taller, height, vectors);
-      continue;
+    } else {
+      for (uint32_t own = kMaxRows, row = 0, rows = uint32_t(p.rows); row < rows; own /= 2) {
+        const uint32_t fitting = (rows - row) / own;
+        if (fitting) any_tiles(p, strip, row, fitting, int(own), vectors);
+        row += fitting * own;
+      }
     }
-    for (uint32_t own = kMaxRows, row = 0, rows = uint32_t(p.rows); row < rows; own /= 2) {
-      const uint32_t fitting = (rows - row) / own;
-      if (fitting) any_tiles(p, strip, row, fitting, int(own), vectors);
-      row += fitting * own;
+    if (p.output && !strip.bytes) {
+      requantize_columns(*p.output, {p.c, p.c_stride, 0, p.rows, column},
+                         smaller(p.columns - column, kMaxVectors * kLanes));
     }
   }
 }
@@ -197,6 +244,14 @@ LITE_INLINE void pick_tiles(const QuantizedGemm& p, Strip& strip, int64_t row, i
 template <class Method>
 void multiply(const QuantizedGemm& p) {
   run_strips(p, pick_tiles<Method>, Method::kRunBytes);
+}
+
+template <class Method>
+GemmConfig on_bytes(decltype(GemmConfig::pack) pack, uint32_t input_shift,
+                    const WinogradConfig* winograd) {
+  GemmConfig config{multiply<ToBytes<Method>>, pack, 1, input_shift, winograd};
+  config.byte_strip = ToBytes<Method>::kMakesBytes ? kMaxVectors * kLanes : 0;
+  return config;
 }
 
 // Some runs of a panel, as a panel of floats. The CPU's own prefetcher stops at each page.
@@ -296,13 +351,13 @@ static_assert(has_declared_tiles(kWinograd<Dot<add_pairs>, 100>), "see lite/ops/
 GemmConfig with_dots([[maybe_unused]] bool is_bfloat) {
 #if defined(LITE_LANE_PRODUCTS)
   if (is_bfloat) return {multiply<Dot<add_bfloats, BfloatLanes>>, pack_bfloat16, 2, 0};
-  return {multiply<Dot<add_quads, QuadLanes>>, pack_signed, 1, kQuadInputShift};
+  return on_bytes<Dot<add_quads, QuadLanes>>(pack_signed, kQuadInputShift, nullptr);
 #elif defined(LITE_DOT_PRODUCTS)
 #ifdef LITE_ISA_avx512
   if (is_bfloat) return {multiply<Dot<add_bfloats>>, pack_bfloat16, 2, 0};
 #endif
   if (is_bfloat) return {};
-  return {multiply<Dot<add_quads>>, nullptr, 1, 0, &kWinograd<Dot<add_dot_pairs>, 200>};
+  return on_bytes<Dot<add_quads>>(nullptr, 0, &kWinograd<Dot<add_dot_pairs>, 200>);
 #else
   return {};
 #endif
@@ -346,8 +401,7 @@ GemmConfig gemm_config(GemmTypes types, Products products) {
 #endif
 #if defined(LITE_WIDE_PAIRS) || defined(LITE_ISA_relaxed)
   if (has_small_pairs) {
-    GemmConfig config{multiply<Dot<add_small_quads>>, nullptr, 1, 0,
-                      &kWinograd<Dot<add_pairs>, 140>};
+    GemmConfig config = on_bytes<Dot<add_small_quads>>(nullptr, 0, &kWinograd<Dot<add_pairs>, 140>);
 #ifdef LITE_ISA_avx2
     config.short_sums = &kShortSums;
 #endif

@@ -1,29 +1,24 @@
 // Requantizes int32 or float sums, a vector of channels and `kSumRows` rows at a time.
 #include "kernels/microkernels/quantized/requantize.h"
 
+#include <type_traits>
+
 #include "kernels/microkernels/functions.h"
 #include "kernels/microkernels/register_epilogue.h"
 
 namespace lite::LITE_ISA {
 namespace {
 
-constexpr int kSumRows = 8;
-
-LITE_INLINE bool has_activation(const RegisterEpilogue& f) {
-  return f.slope.data || f.activation != Activation::kNone;
-}
-
-// Whether the scale, the bias and an addend are all that lie between integer sums and bytes.
-LITE_INLINE bool is_plain(const Requantization& job) {
-  const RegisterEpilogue& f = job.epilogue;
-  return job.weight_sums && job.quantizes && !job.row_params && !f.residual_before &&
-         !has_activation(f) && !f.scale.data && !f.shift.data && !f.residual_after;
-}
+// Where a partial vector costs a call, more rows of them would only add code.
+template <class Last>
+constexpr int kSumRows = std::is_same_v<Last, Whole> || std::is_same_v<Last, FreePart> ? 8 : 2;
 
 // Holds what one vector of channels needs.
 template <class Last>
 class Requantizer {
  public:
+  static constexpr int kRows = kSumRows<Last>;
+
   LITE_INLINE Requantizer(const Requantization& job, int64_t column, Last lanes)
       : job_(job), region_{column, 0, job.stride, 0, lanes} {
     scale_ = region_.read(job.scales, 0, 1);
@@ -39,27 +34,26 @@ class Requantizer {
   LITE_INLINE Vec scaled(Words sums) const { return fma(to_floats(sums - offset_), scale_, bias_); }
 
   // For the first `rows` of them, which start at `row`.
-  LITE_INLINE void store(const Words (&sums)[kSumRows], int64_t row, int rows,
-                         NanWatch& watch) const {
+  LITE_INLINE void store(const Words (&sums)[kRows], int64_t row, int rows, NanWatch& watch) const {
     const Requantization& job = job_;
     Region<1, Last> region = region_;
     region.offset = row * region.stride + region.column, region.rows = rows;
     auto each = [&](const auto& body) __attribute__((always_inline)) {
-      LITE_UNROLL for (int r = 0; r < kSumRows; ++r) {
+      LITE_UNROLL for (int r = 0; r < kRows; ++r) {
         if (r < rows) body(r, region.offset + r * region.stride);
       }
     };
-    Vec x[kSumRows][1];
-    LITE_UNROLL for (int r = 0; r < kSumRows; ++r) x[r][0] = Vec(sums[r] - offset_);
+    Vec x[kRows][1];
+    LITE_UNROLL for (int r = 0; r < kRows; ++r) x[r][0] = Vec(sums[r] - offset_);
     if (const QuantizationParams* row_params = job.row_params) {
       each([&](int r, int64_t) __attribute__((always_inline)) {
         const QuantizationParams& own = row_params[row + r];
         x[r][0] = to_floats(Words(x[r][0]) - weight_sums_ * own.zero_point) * own.scale;
       });
     } else if (job.weight_sums) {
-      LITE_UNROLL for (int r = 0; r < kSumRows; ++r) x[r][0] = to_floats(Words(x[r][0]));
+      LITE_UNROLL for (int r = 0; r < kRows; ++r) x[r][0] = to_floats(Words(x[r][0]));
     }
-    LITE_UNROLL for (int r = 0; r < kSumRows; ++r) x[r][0] = fma(x[r][0], scale_, bias_);
+    LITE_UNROLL for (int r = 0; r < kRows; ++r) x[r][0] = fma(x[r][0], scale_, bias_);
     if (const uint8_t* addend = job.addend) {
       const Vec scale = load(job.addend_scales + region.column, region.last);
       each([&](int r, int64_t at) __attribute__((always_inline)) {
@@ -89,9 +83,10 @@ class Requantizer {
 
 template <class Last>
 [[gnu::noinline]] void requantize_column(const Requantization& job, SumColumn sums, Last lanes) {
+  constexpr int kRows = kSumRows<Last>;
   const Requantizer<Last> requantizer(job, sums.column, lanes);
   NanWatch watch;
-  if (is_plain(job) && !job.addend) {
+  if (job.scales_to_bytes()) {
     requantizer.watch_factors(watch);
     const int64_t stride = job.stride;
     uint8_t* out = static_cast<uint8_t*>(job.out) + sums.row * stride + sums.column;
@@ -99,10 +94,10 @@ template <class Last>
       store_quantized(out, requantizer.scaled(read<Words>(sums.data)), lanes);
     }
   }
-  for (int64_t done = 0; done < sums.rows; done += kSumRows) {
-    const int rows = int(smaller(kSumRows, sums.rows - done));
-    Words group[kSumRows];
-    LITE_UNROLL for (int r = 0; r < kSumRows; ++r, advance(sums.data, sums.stride)) {
+  for (int64_t done = 0; done < sums.rows; done += kRows) {
+    const int rows = int(smaller(kRows, sums.rows - done));
+    Words group[kRows];
+    LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(sums.data, sums.stride)) {
       group[r] = r < rows ? read<Words>(sums.data) : Words{};
     }
     requantizer.store(group, sums.row + done, rows, watch);
@@ -111,16 +106,16 @@ template <class Last>
 }
 
 // For a plain job.
-template <bool kHasAddend>
+template <bool kHasAddend, int kVectors = kGroupVectors>
 [[gnu::noinline]] void requantize_group(const Requantization& job, SumColumn sums) {
   static_assert(kGroupVectors == 4);
   auto of = [&](int v) __attribute__((always_inline)) {
-    return Requantizer<Whole>(job, sums.column + v * kLanes, {});
+    return Requantizer<Whole>(job, sums.column + v % kVectors * kLanes, {});
   };
   const Requantizer<Whole> vectors[] = {of(0), of(1), of(2), of(3)};
-  Vec addend_scales[kGroupVectors];
+  Vec addend_scales[kVectors];
   NanWatch watch;
-  LITE_UNROLL for (int v = 0; v < kGroupVectors; ++v) {
+  LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
     vectors[v].watch_factors(watch);
     if (kHasAddend) addend_scales[v] = load(job.addend_scales + sums.column + v * kLanes);
   }
@@ -128,8 +123,8 @@ template <bool kHasAddend>
   uint8_t* out = static_cast<uint8_t*>(job.out) + first;
   const uint8_t* addend = kHasAddend ? job.addend + first : nullptr;
   for (; sums.rows > 0; --sums.rows, sums.data += sums.stride, out += stride) {
-    Vec x[kGroupVectors];
-    LITE_UNROLL for (int v = 0; v < kGroupVectors; ++v) {
+    Vec x[kVectors];
+    LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
       x[v] = vectors[v].scaled(read<Words>(sums.data + v * kLanes));
       if constexpr (kHasAddend) {
         x[v] = fma(to_floats(widen(addend + v * kLanes, Whole{})), addend_scales[v], x[v]);
@@ -137,7 +132,12 @@ template <bool kHasAddend>
       }
     }
     if (kHasAddend) addend += stride;
-    store_quantized(out, x);
+    if constexpr (kVectors == kGroupVectors) {
+      store_quantized(out, x);
+    } else {
+      LITE_UNROLL for (int v = 0; v < kVectors; ++v)
+          store_quantized(out + v * kLanes, x[v], Whole{});
+    }
   }
   if (watch.has_seen()) report(job.fault, Fault::kNanQuantized);
 }
@@ -148,10 +148,9 @@ LITE_INLINE bool makes_plain_floats(const Requantization& job) {
   return !job.quantizes && !job.addend && !f.slope.data && f.activation != Activation::kHardSwish;
 }
 
-// A panel of columns at a time, since a wide output's rows evict each other from the L1 cache.
-template <bool kHasIntegers>
+// A few columns at a time, since a wide output's rows evict each other from the L1 cache.
+template <bool kHasIntegers, int kVectors = kPanel / kLanes>
 void requantize_panel(const Requantization& shared, const SumBlock& block, int64_t column) {
-  constexpr int kVectors = kPanel / kLanes;
   const Requantization job = shared;
   const RegisterEpilogue& f = job.epilogue;
   const Region<kVectors, Whole> region{column, 0, 0, 0, {}};
@@ -196,8 +195,15 @@ void requantize_panel(const Requantization& shared, const SumBlock& block, int64
 
 void requantize_columns(const Requantization& job, SumColumn sums, int64_t count) {
   auto skip = [&](int lanes) { count -= lanes, sums.data += lanes, sums.column += lanes; };
-  for (const bool in_groups = is_plain(job); in_groups && count >= kGroupLanes; skip(kGroupLanes)) {
+  for (const bool in_groups = job.is_plain(); in_groups && count >= kGroupLanes;
+       skip(kGroupLanes)) {
     job.addend ? requantize_group<true>(job, sums) : requantize_group<false>(job, sums);
+  }
+  if constexpr (kPanel == 2 * kLanes) {  // Winograd's strips are one panel wide.
+    if (count >= kPanel && job.is_plain()) {
+      job.addend ? requantize_group<true, 2>(job, sums) : requantize_group<false, 2>(job, sums);
+      skip(kPanel);
+    }
   }
   for (; count >= kLanes; skip(kLanes)) requantize_column(job, sums, Whole{});
   if (count) requantize_column(job, sums, Part(int(count)));
@@ -218,6 +224,12 @@ void take_off_zero_points(uint32_t* sums, int64_t stride, int64_t rows, int64_t 
 
 void requantize(const Requantization& job, const SumBlock& block) {
   int64_t done = 0;
+  if constexpr (kLanes == kPanel) {  // One vector would not pay for what each row tests and loads.
+    const bool in_groups = job.weight_sums && makes_plain_floats(job);
+    for (; in_groups && done + kGroupLanes <= block.columns; done += kGroupLanes) {
+      requantize_panel<true, kGroupVectors>(job, block, done);
+    }
+  }
   for (; makes_plain_floats(job) && done + kPanel <= block.columns; done += kPanel) {
     (job.weight_sums ? requantize_panel<true> : requantize_panel<false>)(job, block, done);
   }

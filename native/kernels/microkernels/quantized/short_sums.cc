@@ -3,10 +3,12 @@
 // vpmaddubsw gives pairs of products as shorts, and widening each takes a second multiply. Shorts
 // may be added first, and may wrap, so long as the true sum fits in one. By Cauchy and Schwarz it
 // does if the lengths of the inputs and of the weights that went into it multiply to under 2^15.
-// So both are measured, a stretch of four runs at a time, and up to eight are summed as one chain.
-// Inputs count from a centre, such as their zero point, near which most of them lie.
+// So both are measured, a stretch of four runs at a time, and as many as fit are summed as one
+// chain. Inputs count from a centre, such as their zero point, near which most of them lie.
 #include "kernels/microkernels/quantized/short_sums.h"
 
+#include "kernels/microkernels/quantized/byte_scaling.h"
+#include "kernels/microkernels/quantized/requantize.h"
 #include "kernels/microkernels/register_epilogue.h"
 #include "simd/integers.h"
 
@@ -19,11 +21,19 @@ using UnsignedShorts = uint16_t __attribute__((vector_size(sizeof(Vec))));
 
 constexpr Shorts kOnes = Shorts{} + 1;
 constexpr int kRuns = ShortSums::kStretch / 4, kRunBytes = 4 * kPanel, kVectors = kPanel / kLanes;
+constexpr int kMaxRows = 6, kMeasuredRows = 4;
 
-// A size is at least a quarter of a squared length, unless it saturates.
+// A size is at least a quarter of a squared length, unless it saturates. Only an input's can.
+constexpr uint32_t kLargestSize = 1 << 17;
+constexpr uint64_t kLimit = 1 << 26;  // Of the product of two.
+
 LITE_INLINE __m256i pair_sizes(__m256i distances) {
   const __m256i quarters = _mm256_avg_epu8(_mm256_avg_epu8(distances, __m256i{}), __m256i{});
   return _mm256_maddubs_epi16(distances, quarters);
+}
+
+LITE_INLINE uint16_t largest(__m128i sizes) {
+  return uint16_t(~_mm_cvtsi128_si32(_mm_minpos_epu16(~sizes)));
 }
 
 void measure_weights(const char* panel, int64_t stretches, uint16_t* sizes) {
@@ -37,72 +47,51 @@ void measure_weights(const char* panel, int64_t stretches, uint16_t* sizes) {
       }
       most = _mm256_max_epu16(most, sums);
     }
-    const __m128i half =
-        _mm_max_epu16(_mm256_castsi256_si128(most), _mm256_extracti128_si256(most, 1));
-    *sizes++ = uint16_t(~_mm_cvtsi128_si32(_mm_minpos_epu16(~half)));
+    *sizes++ =
+        largest(_mm_max_epu16(_mm256_castsi256_si128(most), _mm256_extracti128_si256(most, 1)));
   }
 }
 
-// A vector holds two stretches. The last one steps back if their count is odd.
-void measure_tile(const char* a, int64_t rows, int64_t stride, const ShortSums& job,
-                  uint16_t* sizes) {
+// The most of any row. A vector holds two stretches, and their runs are summed for four rows at
+// once. The last stretches and the last rows step back until they are so many.
+[[gnu::noinline]] void measure_rows(const char* a, int64_t rows, int64_t stride,
+                                    const ShortSums& job) {
   const __m256i centre = _mm256_set1_epi8(char(job.centre));
-  write(sizes + job.stride - ShortSums::kBatch, __m256i{});
   for (int64_t next = 0; next < job.stretches; next += 2) {
     const int64_t first = smaller(next, job.stretches - 2);
     __m256i most = {};
-    LITE_UNROLL for (int r = 0; r < ShortSums::kRows; ++r) {
-      if (r >= rows) break;
-      const __m256i x = read<__m256i>(a + r * stride + first * ShortSums::kStretch);
-      __m256i sums = pair_sizes(_mm256_subs_epu8(x, centre) | _mm256_subs_epu8(centre, x));
-      sums = _mm256_adds_epu16(sums, _mm256_shuffle_epi32(sums, 0x4e));
-      most = _mm256_max_epu16(most, _mm256_adds_epu16(sums, _mm256_shuffle_epi32(sums, 0xb1)));
+    _Pragma("GCC unroll 1") for (int64_t row = 0; row < rows; row += kMeasuredRows) {
+      const char* from =
+          a + smaller(row, rows - kMeasuredRows) * stride + first * ShortSums::kStretch;
+      __m256i sizes[kMeasuredRows], halves[2];
+      LITE_UNROLL for (int r = 0; r < kMeasuredRows; ++r) {
+        const __m256i x = read<__m256i>(from + r * stride);
+        sizes[r] = pair_sizes(_mm256_subs_epu8(x, centre) | _mm256_subs_epu8(centre, x));
+      }
+      LITE_UNROLL for (int i = 0; i < 2; ++i) {
+        halves[i] = _mm256_adds_epu16(_mm256_unpacklo_epi32(sizes[i], sizes[i + 2]),
+                                      _mm256_unpackhi_epi32(sizes[i], sizes[i + 2]));
+      }
+      most = _mm256_max_epu16(most, _mm256_adds_epu16(_mm256_unpacklo_epi64(halves[0], halves[1]),
+                                                      _mm256_unpackhi_epi64(halves[0], halves[1])));
     }
-    most = _mm256_max_epu16(most, _mm256_srli_epi32(most, 16));
-    sizes[first] = uint16_t(Shorts(most)[0]), sizes[first + 1] = uint16_t(Shorts(most)[kLanes]);
+    LITE_UNROLL for (int i = 0; i < 2; ++i) {
+      const uint32_t size =
+          largest(i ? _mm256_extracti128_si256(most, 1) : _mm256_castsi256_si128(most));
+      job.input_sizes[first + i] = size == UINT16_MAX ? kLargestSize : size;
+    }
   }
 }
 
-// Shorts gain only if a usual chain has two stretches, which a tile from the middle shows.
+// Shorts gain only if most stretches fit in them, which a few rows from the middle show.
 bool measure_inputs(const char* a, int64_t rows, int64_t stride, const ShortSums& job) {
-  constexpr int kRows = ShortSums::kRows;
-  measure_tile(a + rows / 2 * stride, rows - rows / 2, stride, job, job.input_sizes);
+  if (rows < 2 * (kMaxRows - 1)) return false;
+  measure_rows(a + rows / 2 * stride, kMeasuredRows, stride, job);
   uint64_t total = 0;
   _Pragma("GCC unroll 1") for (int64_t i = 0; i < job.stretches; ++i) total += job.input_sizes[i];
-  if (4 * total * job.usual_weight_size > uint64_t(job.stretches) * 8191 * 8191) return false;
-  for (int64_t row = 0; row < rows; row += kRows) {
-    measure_tile(a + row * stride, rows - row, stride, job,
-                 job.input_sizes + row / kRows * job.stride);
-  }
+  if (2 * total * job.usual_weight_size > job.stretches * kLimit) return false;
+  measure_rows(a, rows, stride, job);
   return true;
-}
-
-// Bit 2i of each is for stretch i of a batch.
-struct Chains {
-  uint32_t unsafe;  // Even alone.
-  uint32_t joined;  // With the next.
-};
-
-LITE_INLINE Chains plan_chains(const uint16_t* input_sizes, const uint16_t* weight_sizes) {
-  __m256i inputs = read<__m256i>(input_sizes), weights = read<__m256i>(weight_sizes);
-  // 1023 * 2^16 is under 8191^2. Beside a size of 1024 or more, one that has saturated fails.
-  auto safe = [&]() __attribute__((always_inline)) {
-    const __m256i least = _mm256_set1_epi16(1024), most = _mm256_set1_epi16(1022);
-    const __m256i high =
-        _mm256_mulhi_epu16(_mm256_max_epu16(inputs, least), _mm256_max_epu16(weights, least));
-    return uint32_t(_mm256_movemask_epi8(_mm256_cmpeq_epi16(_mm256_min_epu16(high, most), high)));
-  };
-  // The first lane of each group of twice as many stretches gets their sum.
-  auto merge = [&](auto following) __attribute__((always_inline)) {
-    inputs = _mm256_adds_epu16(inputs, following(inputs));
-    weights = _mm256_adds_epu16(weights, following(weights));
-    return safe();
-  };
-  Chains chains{~safe() & 0x55555555, 0};
-  chains.joined = merge([](__m256i x) { return _mm256_srli_si256(x, 2); }) & 0x11111111;
-  chains.joined |= (merge([](__m256i x) { return _mm256_srli_si256(x, 4); }) & 0x01010101) << 2;
-  chains.joined |= (merge([](__m256i x) { return _mm256_srli_si256(x, 8); }) & 0x00010001) << 6;
-  return chains;
 }
 
 // These are assembly, or the compiler makes all the products first, and spills them.
@@ -130,63 +119,120 @@ LITE_INLINE void add_run(Words (&sums)[kVectors], Words inputs, const char* run)
   kAdd(sums, inputs, {read<Words>(run), read<Words>(run + sizeof(Words))});
 }
 
-// For each stretch of a panel, what a row of centres has summed to before it.
-LITE_INLINE void sum_centres(const char* b, const ShortSums& job) {
+// Some runs that are summed together.
+struct Chain {
+  UnsignedShorts centres[kVectors];  // In shorts, what a row of centres sums to.
+  int64_t runs;
+  bool is_in_shorts;
+};
+static_assert(sizeof(Chain) == ShortSums::kChainBytes);
+
+// What all the tiles of a panel share. As they take the same chains, no branch of theirs waits for
+// a vector.
+struct Panel {
+  Words starts[kMaxRows][kVectors];
+  ByteScaling<kVectors> scaling;
+  uint8_t* bytes;  // Null if the sums go to `c`.
+  uint32_t* c;
+  const char* b;
+  const Chain* end;
+  uintptr_t ahead, ahead_step;
+};
+
+// Each takes as many stretches as are sure to fit. Those that do not even alone are summed in
+// words.
+LITE_INLINE Chain* plan_chains(const ShortSums& job, const uint16_t* weight_sizes, int64_t runs) {
+  Chain *const first = static_cast<Chain*>(job.chains), *end = first;
+  auto add_in_words = [&](int64_t count) __attribute__((always_inline)) {
+    if (end == first || end[-1].is_in_shorts) end->runs = 0, end++->is_in_shorts = false;
+    end[-1].runs += count;
+  };
+  for (int64_t next = 0; next < job.stretches;) {
+    const int64_t begin = next;
+    for (uint64_t inputs = 0, weights = 0; next < job.stretches; ++next) {
+      inputs += job.input_sizes[next], weights += weight_sizes[next];
+      if (inputs * weights >= kLimit) break;
+    }
+    if (next == begin) {
+      add_in_words(kRuns), ++next;
+    } else {
+      end->runs = (next - begin) * kRuns, end++->is_in_shorts = true;
+    }
+  }
+  if (const int64_t left = runs - job.stretches * kRuns) add_in_words(left);
+  return end;
+}
+
+// The chains in words have theirs taken off the starts.
+LITE_INLINE void sum_centres(const ShortSums& job, Panel& panel) {
   const Words centre = splat_word(job.centre * 0x01010101);
-  Words sums[kVectors] = {}, *out = static_cast<Words*>(job.centre_sums);
-  for (int64_t left = job.stretches;; --left, b += kRuns * kRunBytes) {
-    LITE_UNROLL for (const Words& sum : sums)* out++ = sum;
-    if (!left) return;
-    LITE_UNROLL for (int run = 0; run < kRuns; ++run) {
-      add_run<add_pairs_in_shorts>(sums, centre, b + run * kRunBytes);
+  const char* b = panel.b;
+  for (Chain* chain = static_cast<Chain*>(job.chains); chain != panel.end; ++chain) {
+    const char* const end = b + chain->runs * kRunBytes;
+    Words sums[kVectors] = {};
+    if (chain->is_in_shorts) {
+      for (; b != end; b += kRuns * kRunBytes) {
+        LITE_UNROLL for (int run = 0; run < kRuns; ++run) {
+          add_run<add_pairs_in_shorts>(sums, centre, b + run * kRunBytes);
+        }
+      }
+      LITE_UNROLL for (int v = 0; v < kVectors; ++v) chain->centres[v] = UnsignedShorts(sums[v]);
+    } else {
+      for (; b != end; b += kRunBytes) add_run<add_pairs_in_words>(sums, centre, b);
+      LITE_UNROLL for (int v = 0; v < kVectors; ++v) panel.scaling.starts[v] -= sums[v];
     }
   }
 }
 
 // Its sums are of the inputs less their centre.
-template <int kRows, bool kHasCentre>
+template <int kRows>
 class ShortTile {
  public:
-  [[gnu::noinline]] static void run(const QuantizedGemm& p, int64_t row, int64_t column,
-                                    uintptr_t ahead, uintptr_t ahead_step) {
-    const ShortSums& job = *p.short_sums;
-    const uint16_t* inputs = job.input_sizes + uint64_t(row) / ShortSums::kRows * job.stride;
-    const uint16_t* weights = job.weight_sizes + uint64_t(column) / kPanel * job.stride;
-    auto centres = static_cast<const UnsignedShorts*>(job.centre_sums);
-    ShortTile tile(p, row, column, ahead, ahead_step);
-    for (int64_t first = 0; first < job.stretches; first += ShortSums::kBatch) {
-      const int count = int(smaller(ShortSums::kBatch, job.stretches - first));
-      const Chains chains = plan_chains(inputs + first, weights + first);
-      // Each change of way costs more than a stretch saves.
-      if (4 * __builtin_popcount(chains.unsafe) > count) {
-        tile.add_in_words(count * kRuns, job.centre);
-        centres += count * kVectors;
+  [[gnu::noinline]] static void run(const QuantizedGemm& p, Panel& panel, int64_t row,
+                                    int64_t count) {
+    ShortTile tile(p, panel);
+    for (; count; --count, row += kRows) {
+      Sums sums;
+      tile.add_chains(p, panel, row, sums);
+      if (panel.bytes) {
+        const int64_t stride = p.output->stride;
+        store_bytes(sums, panel.scaling, panel.bytes + row * stride, stride);
         continue;
       }
-      const uint32_t last = 1u << 2 * (count - 1);
-      uint32_t ends = (~chains.joined & 0x55555555 & (last - 1)) | last;
-      for (int done = 0; ends; ends &= ends - 1) {
-        const int end = __builtin_ctz(ends), length = end / 2 + 1 - done;
-        chains.unsafe >> end & 1 ? tile.add_in_words(kRuns, job.centre)
-                                 : tile.add_in_shorts(length, centres);
-        done += length, centres += length * kVectors;
+      const int64_t stride = p.c_stride;
+      uint32_t* c = panel.c + row * stride;
+      LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(c, stride)) {
+        LITE_UNROLL for (int v = 0; v < kVectors; ++v) write(c + v * kLanes, sums[r][v]);
       }
     }
-    if (const int64_t left = p.runs - job.stretches * kRuns) tile.add_in_words(left, job.centre);
+    panel.ahead = tile.ahead_;
   }
 
  private:
   using Sums = Words[kRows][kVectors];
 
-  LITE_INLINE ShortTile(const QuantizedGemm& p, int64_t row, int64_t column, uintptr_t ahead,
-                        uintptr_t ahead_step)
-      : stride_(4 * p.runs),
-        c_stride_(p.c_stride),
-        b_(p.b + column * stride_),
-        c_(p.c + row * c_stride_ + column),
-        ahead_(ahead),
-        ahead_step_(ahead_step) {
+  LITE_INLINE ShortTile(const QuantizedGemm& p, const Panel& panel)
+      : stride_(4 * p.runs), ahead_(panel.ahead), ahead_step_(panel.ahead_step) {}
+
+  LITE_INLINE void add_chains(const QuantizedGemm& p, const Panel& panel, int64_t row, Sums& sums) {
+    b_ = panel.b;
     LITE_UNROLL for (int i = 0; i < kThirds; ++i) a_[i] = p.a + (row + 3 * i) * stride_;
+    Sums so_far;
+    const Words(*before)[kVectors] = panel.starts;
+    for (auto chain = static_cast<const Chain*>(p.short_sums->chains);; before = so_far) {
+      asm volatile("" : "+r"(before) : : "memory");  // No register is free to keep them.
+      if (chain->is_in_shorts) {
+        sum_in_shorts(*chain, p.short_sums->centre, sums);
+        LITE_EACH_SUM sums[r][v] += before[r][v];
+      } else {
+        LITE_EACH_SUM sums[r][v] = before[r][v];
+        int64_t runs = chain->runs;
+        do add_step<add_pairs_in_words, 0>(sums), move_on(1);
+        while (--runs);
+      }
+      if (++chain == panel.end) return;
+      LITE_EACH_SUM so_far[r][v] = sums[r][v];
+    }
   }
 
   // As assembly, or the compiler keeps an offset for each row and run, and spills them.
@@ -219,84 +265,57 @@ class ShortTile {
     ahead_ += ahead_step_ * runs;
   }
 
-  LITE_INLINE void add_in_shorts(int stretches, const UnsignedShorts* centres) {
-    const UnsignedShorts* after = centres + stretches * kVectors;
-    Sums sums;
+  LITE_INLINE void sum_in_shorts(const Chain& chain, bool has_centre, Sums& sums) {
     add_step<start_pairs, 0>(sums);
-    for (;; add_step<add_pairs_in_shorts, 0>(sums)) {
+    for (int64_t runs = chain.runs;; add_step<add_pairs_in_shorts, 0>(sums)) {
       add_step<add_pairs_in_shorts, 1>(sums);
       add_step<add_pairs_in_shorts, 2>(sums);
       add_step<add_pairs_in_shorts, 3>(sums);
       move_on(kRuns);
-      if (!--stretches) break;
+      if (!(runs -= kRuns)) break;
     }
-    LITE_UNROLL for (int v = 0; kHasCentre && v < kVectors; ++v) {
-      const UnsignedShorts own = after[v] - centres[v];
-      LITE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] =
-          Words(UnsignedShorts(sums[r][v]) - own);
-    }
+    if (has_centre) LITE_EACH_SUM sums[r][v] = Words(UnsignedShorts(sums[r][v]) - chain.centres[v]);
     Words ones;
     asm volatile("vmovdqa %1, %0" : "=x"(ones) : "m"(kOnes));  // No register is free to keep it.
     LITE_EACH_SUM sums[r][v] = add_pairs(Words{}, sums[r][v], ones);
-    add_to_output(sums);
-  }
-
-  LITE_INLINE void add_in_words(int64_t runs, uint32_t centre) {
-    Words centres[kVectors] = {};
-    _Pragma("GCC unroll 1") for (int64_t run = 0; kHasCentre && run < runs; ++run) {
-      add_run<add_pairs_in_words>(centres, splat_word(centre * 0x01010101), b_ + run * kRunBytes);
-    }
-    Sums sums;
-    LITE_EACH_SUM sums[r][v] = -centres[v];
-    do add_step<add_pairs_in_words, 0>(sums), move_on(1);
-    while (--runs);
-    add_to_output(sums);
-  }
-
-  LITE_INLINE void add_to_output(Sums& sums) {
-    auto each = [&](const auto& make) __attribute__((always_inline)) {
-      uint32_t* c = c_;
-      asm volatile("" : "+r"(c));
-      LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(c, c_stride_)) {
-        LITE_UNROLL for (int v = 0; v < kVectors; ++v)
-            write(c + v * kLanes, make(sums[r][v], c + v * kLanes));
-      }
-    };
-    has_begun_ ? each([](Words sum, const uint32_t* c) { return sum + read<Words>(c); })
-               : each([](Words sum, const uint32_t*) { return sum; });
-    has_begun_ = true;
   }
 
   static constexpr int kThirds = (kRows + 2) / 3;
-  const int64_t stride_, c_stride_;
+  const int64_t stride_;
   const char *a_[kThirds], *b_;  // Every third row, from which an address can reach the others.
-  uint32_t* const c_;
   uintptr_t ahead_;
   const uintptr_t ahead_step_;
-  bool has_begun_ = false;
 };
 
-template <bool kHasCentre>
-void multiply_panels(const QuantizedGemm& p) {
-  constexpr int kRows = ShortSums::kRows;
-  const int64_t panel_bytes = p.runs * kRunBytes, tiles = larger(p.rows / kRows, 1);
-  const uintptr_t step = p.prefetch_b * smaller((kRunBytes + tiles - 1) / tiles, kRunBytes / kRuns);
-  for (int64_t column = 0; column < p.columns; column += kPanel) {
-    const char* b = p.b + column / kPanel * panel_bytes;
-    if (kHasCentre) sum_centres(b, *p.short_sums);
-    uintptr_t ahead = uintptr_t(b) + p.prefetch_b * panel_bytes;
-    int64_t row = 0;
-    for (; row + kRows <= p.rows; row += kRows, ahead += step * p.runs) {
-      ShortTile<kRows, kHasCentre>::run(p, row, column, ahead, step);
-    }
-    for (; row + 2 <= p.rows; row += 2)
-      ShortTile<2, kHasCentre>::run(p, row, column, uintptr_t(b), 0);
-    if (row < p.rows) ShortTile<1, kHasCentre>::run(p, row, column, uintptr_t(b), 0);
-  }
-}
-
+// Tiles have one of two heights. If no mix of them fits, the last steps back over some rows.
 void multiply_in_shorts(const QuantizedGemm& p) {
-  p.short_sums->centre ? multiply_panels<true>(p) : multiply_panels<false>(p);
+  constexpr int kLower = kMaxRows - 1;
+  const ShortSums& job = *p.short_sums;
+  const int64_t panel_bytes = p.runs * kRunBytes, tiles = (p.rows + kLower) / kMaxRows;
+  const int64_t taller = p.rows - tiles * kLower;
+  Panel panel;
+  panel.ahead_step = p.prefetch_b * smaller((kRunBytes + tiles - 1) / tiles, kRunBytes / kRuns);
+  for (int64_t column = 0; column < p.columns; column += kPanel) {
+    panel.b = p.b + column / kPanel * panel_bytes, panel.c = p.output ? p.c : p.c + column;
+    panel.ahead = uintptr_t(panel.b) + p.prefetch_b * panel_bytes;
+    panel.bytes = plan_bytes(p, column, panel.scaling);
+    panel.end = plan_chains(job, job.weight_sizes + column / kPanel * job.stretches, p.runs);
+    if (job.centre) sum_centres(job, panel);
+    LITE_UNROLL for (auto& row : panel.starts) {
+      LITE_UNROLL for (int v = 0; v < kVectors; ++v) row[v] = panel.scaling.starts[v];
+    }
+    if (taller >= 0) {
+      ShortTile<kMaxRows>::run(p, panel, 0, taller);
+      ShortTile<kLower>::run(p, panel, taller * kMaxRows, tiles - taller);
+    } else {
+      ShortTile<kLower>::run(p, panel, 0, tiles - 1);
+      ShortTile<kLower>::run(p, panel, p.rows - kLower, 1);
+    }
+    if (p.output && !panel.bytes) {
+      requantize_columns(*p.output, {p.c, p.c_stride, 0, p.rows, column},
+                         smaller(p.columns - column, kPanel));
+    }
+  }
 }
 
 }  // namespace

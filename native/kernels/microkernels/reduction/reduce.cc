@@ -1,5 +1,6 @@
 // Sums, maxima and minima, for pooling and reductions.
 #include "kernels/microkernels/functions.h"
+#include "kernels/microkernels/reduction/ordered_sum.h"
 #include "runtime/tailoring.h"
 
 namespace lite::LITE_ISA {
@@ -48,6 +49,22 @@ void reduce_as(const Reduction& f) {
   for (; at < f.channels; at += kLanes) {
     reduce_vectors<kKind, 1>(f, at, Part(int(smaller(kLanes, f.channels - at))));
   }
+}
+
+// Four terms of a lane are added to each other first, so that the sum seldom waits for itself.
+float sum_row(const float* in, int64_t count) {
+  OrderedSum sum;
+  for (; count >= 4 * kSumLanes; count -= 4 * kSumLanes, in += 4 * kSumLanes) {
+    Vec terms[kSumVectors];
+    for (int i = 0; i < 4 * kSumVectors; ++i) {
+      Vec& term = terms[i % kSumVectors];
+      term = i < kSumVectors ? load(in + i * kLanes) : term + load(in + i * kLanes);
+      keep_in_register(term);  // So that memory is read in order.
+    }
+    for (Vec term : terms) sum.add(term);
+  }
+  for_summed_vectors(int(count), [&](int at, auto lanes) { sum.add(load(in + at, lanes)); });
+  return sum.total()[0];
 }
 
 template <ReduceOp kKind>
@@ -107,7 +124,7 @@ void find_extremes(const float* in, int64_t stride, int32_t rows, int64_t column
 }
 
 float reduce_row(ReduceOp kind, const float* in, int64_t count) {
-  if (kind == ReduceOp::kSum) return reduce_row_as<ReduceOp::kSum>(in, count);
+  if (kind == ReduceOp::kSum) return sum_row(in, count);
   if (kind == ReduceOp::kMax) return reduce_row_as<ReduceOp::kMax>(in, count);
   return reduce_row_as<ReduceOp::kMin>(in, count);
 }

@@ -1,6 +1,8 @@
 // Softmax, which may write over its input.
 #include "kernels/microkernels/functions.h"
 #include "kernels/microkernels/math.h"
+#include "kernels/microkernels/reduction/ordered_sum.h"
+#include "runtime/tailoring.h"
 
 namespace lite::LITE_ISA {
 namespace {
@@ -8,7 +10,20 @@ namespace {
 constexpr float kLowest = -__builtin_inff();
 
 // Long rows are summed in blocks, so that their error grows slowly.
-constexpr int64_t kBlock = 256 * kLanes;
+constexpr int64_t kBlock = 256 * kSumLanes;
+
+template <int kDistance>
+struct Lowered {
+  static constexpr int of(int lane) { return lane + kDistance; }
+};
+
+// Drops the first `count` lanes, and fills the end with zeros.
+template <int kDistance = kLanes / 2>
+LITE_INLINE Vec without_first(Vec x, int count) {
+  if (count & kDistance) x = shuffle<Lowered<kDistance>>(x, Vec{});
+  if constexpr (kDistance > 1) x = without_first<kDistance / 2>(x, count);
+  return x;
+}
 
 // A row as a body of whole vectors, and a last one that may overlap it or be partial.
 class Row {
@@ -24,9 +39,9 @@ class Row {
   LITE_INLINE void write_last(float* out, Vec x) const {
     last_ >= 0 ? store(out + last_, x) : store(out, x, few_);
   }
-  // The last vector, with zeros where the body has the same elements.
+  // The elements of the last vector that follow the body, and then zeros.
   LITE_INLINE Vec unrepeated(Vec x) const {
-    return x - padded(x, 0, Part(int(last_ >= 0 ? body - last_ : 0)));
+    return last_ > 0 && last_ < body ? without_first(x, int(body - last_)) : x;
   }
 
   const int64_t body;
@@ -48,36 +63,43 @@ LITE_INLINE Vec top_of(const Row& row, const float* in) {
 }
 
 template <int kCount>
-LITE_INLINE Vec store_powers(const float* in, Vec top, float* out) {
-  Vec powers[kCount], sum;
+LITE_INLINE void store_powers(const float* in, Vec top, float* out, OrderedSum& sum) {
+  Vec powers[kCount];
   LITE_UNROLL for (int v = 0; v < kCount; ++v) powers[v] =
       exp_of_negative(load(in + v * kLanes) - top);
   LITE_UNROLL for (int v = 0; v < kCount; ++v) {
     store(out + v * kLanes, powers[v]);
-    sum = v ? sum + powers[v] : powers[v];
+    sum.add(powers[v]);
   }
-  return sum;
 }
 
-// Returns each lane's sum.
+// Returns the sum, in all lanes.
 LITE_INLINE Vec exponentiate(const Row& row, const float* in, Vec top, float* out) {
   const Vec last = exp_of_negative(row.read_last(in) - top);
-  Vec total = row.unrepeated(last);
-  for (int64_t at = 0; at < row.body;) {
-    const int64_t end = smaller(at + kBlock, row.body);
-    Vec sum{};
+  Vec total{};
+  for (int64_t at = 0, limit = kBlock;; limit += kBlock) {
+    const int64_t end = smaller(limit, row.body);
+    OrderedSum sum;
     for (; at + kTogetherLanes <= end; at += kTogetherLanes)
-      sum += store_powers<kTogether>(in + at, top, out + at);
-    for (; at < end; at += kLanes) sum += store_powers<1>(in + at, top, out + at);
-    total += sum;
+      store_powers<kTogether>(in + at, top, out + at, sum);
+    for (; at < end; at += kLanes) store_powers<1>(in + at, top, out + at, sum);
+    if (end < limit) {
+      row.write_last(out, last);
+      sum.add(row.unrepeated(last));
+      return total + sum.total();
+    }
+    total += sum.total();
   }
-  row.write_last(out, last);
-  return total;
 }
 
 LITE_INLINE void scale_row(const Row& row, Vec scale, float* out) {
   const Vec last = row.read_last(out) * scale;
-  for (int64_t at = 0; at < row.body; at += kLanes) store(out + at, load(out + at) * scale);
+  float *at = out, *const end = out + row.body;
+  for (; kLanes == 4 && !kIsSmallBuild && end - at >= kTogetherLanes; at += kTogetherLanes) {
+    LITE_UNROLL for (int i = 0; i < kTogetherLanes; i += kLanes)
+        store(at + i, load(at + i) * scale);
+  }
+  for (; at != end; at += kLanes) store(at, load(at) * scale);
   row.write_last(out, last);
 }
 
@@ -94,7 +116,7 @@ void softmax_rows(const float* in, float* out, int64_t rows, int64_t length) {
     for (int64_t r = 0; r < count; ++r) held[r] = top_of(row, in + r * length);
     for (int64_t r = 0; r < count; ++r)
       held[r] = exponentiate(row, in + r * length, held[r], out + r * length);
-    for (int64_t r = 0; r < count; ++r) held[r] = 1.f / sum_across(held[r]);
+    for (int64_t r = 0; r < count; ++r) held[r] = 1.f / held[r];
     for (int64_t r = 0; r < count; ++r) scale_row(row, held[r], out + r * length);
   }
 }

@@ -1,9 +1,21 @@
-// The arguments of the microkernels that write and read caches. See lite/ops/decoding.py.
+// The arguments of the microkernels of attention. For its caches, see lite/ops/decoding.py.
 #pragma once
 
 #include "kernels/microkernels/api.h"
 
 namespace lite {
+
+// Rows of scores become weights, which are not yet divided by their `sums`. Both are read and
+// written in whole vectors. The weights may overlap the scores of all but the last few rows.
+constexpr int kMostWeighedAtOnce = 3;
+struct ScoreRows {
+  const float* scores;
+  int64_t rows, length;
+  float* weights;
+  int64_t stride;
+  float* sums;
+  const float* ahead;  // As many floats as there are scores, to prefetch.
+};
 
 // The two planes of one head, from some position on that starts a block.
 struct CachedHead {

@@ -1,6 +1,7 @@
 // Attention over one span of a cache, and the merging of spans.
 #include "kernels/microkernels/functions.h"
 #include "kernels/microkernels/math.h"
+#include "kernels/microkernels/reduction/ordered_sum.h"
 #include "kernels/microkernels/sequence/api.h"
 #include "simd/integers.h"
 
@@ -113,18 +114,19 @@ void multiply_rows(Product p, int rows, bool is_float16) {
 
 // Turns the scores from `first` to `last` into weights, and notes their scale and their sum.
 LITE_INLINE void weigh(float* scores, int64_t first, int64_t last, float* statistics) {
-  Vec top = splat(kLowest), sum{};
+  Vec top = splat(kLowest);
   // A NaN that this misses still reaches the result, through the sum.
   for (int64_t at = first; at < last; at += kLanes) top = at_least(top, load(scores + at));
   top = across(top, [](Vec a, Vec b) { return at_least(a, b); });
   const Vec shift = top == kLowest ? Vec{} : top;
+  OrderedSum sum;
   for (int64_t at = first; at < last; at += kLanes) {
     Vec weight = exp_of_negative(load(scores + at) - shift);
     keep_in_register(weight);
     store(scores + at, weight);
-    sum += weight;
+    sum.add(weight);
   }
-  statistics[0] = top[0], statistics[1] = sum_across(sum)[0];
+  statistics[0] = top[0], statistics[1] = sum.total()[0];
 }
 
 }  // namespace
