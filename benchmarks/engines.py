@@ -132,6 +132,7 @@ def _start_litert() -> Loader:
         interpreter.allocate_tensors()
         sources = {}
         for tensor, array in zip(interpreter.get_input_details(), feed.values(), strict=True):
+            array = array.astype(tensor["dtype"], copy=False)  # Its converter narrows int64.
             # A picture is made channels-last once, outside the runs, as an app's would come.
             is_turned = array.ndim == 4 and tuple(tensor["shape"]) != array.shape
             sources[tensor["index"]] = array.transpose(0, 2, 3, 1).copy() if is_turned else array

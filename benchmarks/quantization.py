@@ -59,6 +59,10 @@ class Entry:
     def task(self) -> Task | None:
         return TASKS[self.name]() if self.name in TASKS else None
 
+    @cached_property
+    def samples(self) -> list[Feed]:
+        return self.task.calibration if self.task else [self.model.feed(n) for n in range(1, 9)]
+
     def convert(self, mode: str, reuse: bool) -> None:
         source, path = (
             self.model.path(),
@@ -67,15 +71,14 @@ class Entry:
         self.files[mode] = path
         if reuse and path.exists():
             return
-        samples = self.task.calibration if self.task else [self.model.feed(n) for n in range(1, 9)]
         if self.name not in FLOAT_MODELS and mode == PEER:
             path.write_bytes(source.read_bytes())
         elif mode == PEER:
-            _quantize_in_onnxruntime(source, path, samples)
+            _quantize_in_onnxruntime(source, path, self.samples)
         elif mode == "float32" or self.name not in FLOAT_MODELS:
             lite.optimize(source, path)
         else:
-            lite.optimize(source, path, quantize=mode, calibration=samples)
+            lite.optimize(source, path, quantize=mode, calibration=self.samples)
 
     def outputs(self, mode: str) -> list[Any]:
         assert self.task

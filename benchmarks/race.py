@@ -31,7 +31,8 @@ _MEASURES = {
     "start_ms": "load and first run, ms",
     "memory_mb": "peak memory added, MB",
 }
-_PEER_TOLERANCE = 1e-3
+# A peer that rounds a resize otherwise still does the same work. Past this, its graph may not.
+_PEER_TOLERANCE = 0.1
 
 
 def _relative_error(outputs: list[Any], expected: list[Any]) -> float:

@@ -19,8 +19,10 @@ import numpy as np
 from playwright.sync_api import Browser
 
 import lite
+from benchmarks.figures import fill
 from benchmarks.tables import table
 from tools.models import tflite_zoo, zoo
+from tools.native_build import ROOT
 from tools.web.chromium import chromium
 from tools.web.package import ISAS, PACKAGE, install_node_modules
 from tools.web.server import serving
@@ -34,9 +36,7 @@ _MODULES = {
     "LiteRT.js": _PAGE / "node_modules/@litertjs/core/wasm/litert_wasm_internal.wasm",
 }
 _TOLERANCE = 1e-4
-# Where activations are quantized in a run, a last bit can turn a rounding, and native Lite's own
-# instruction sets are up to 1e-1 apart. Such a model's error is only shown.
-_JUDGED = {*zoo.FLOAT_MODELS, *tflite_zoo.MODELS}
+_DOCS = "docs/web.md"
 
 
 def _error(outputs: list[Any], expected: list[Any]) -> float:
@@ -133,7 +133,10 @@ def main() -> None:
     parser.add_argument("--isa", choices=ISAS, default="relaxed", help="Lite's")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=0.3, help="how long each turn is timed")
+    parser.add_argument("--record", action="store_true", help=f"write the tables into {_DOCS}")
     options = parser.parse_args()
+    if options.record and set(options.models) != set(_MODELS):
+        parser.error("--record needs every model")
     install_node_modules(_PAGE)
     with tempfile.TemporaryDirectory() as folder:
         heats = [_Heat.prepared(name, Path(folder)) for name in options.models]
@@ -146,13 +149,16 @@ def main() -> None:
                         heat.lap(
                             browser, url, engine, threads, seconds=options.seconds, isa=options.isa
                         )
+    regions = {"modules": _sizes()}
     for measure, title in ("run_ms", "A run"), ("start_ms", "From an empty page to a result"):
         for peer in _PEERS:
             if group := [heat for heat in heats if heat.peer == peer]:
-                print(f"\n{title}, in ms:\n\n{_times(group, measure, options.threads)}")
-    print(f"\n{_sizes()}")
-    judged = [heat for heat in heats if heat.name in _JUDGED]
-    if wrong := [heat.name for heat in judged if not heat.errors["lite"] <= _TOLERANCE]:
+                times = regions[f"{measure}-{peer}"] = _times(group, measure, options.threads)
+                print(f"\n{title}, in ms:\n\n{times}")
+    print(f"\n{regions['modules']}")
+    if options.record:
+        fill(ROOT, regions, [_DOCS])
+    if wrong := [heat.name for heat in heats if not heat.errors["lite"] <= _TOLERANCE]:
         raise SystemExit(f"Lite is over {_TOLERANCE} away from native Lite on {', '.join(wrong)}")
 
 

@@ -26,6 +26,7 @@ _PROFILED = {
     "fastvit_t8": (1, 3, 256, 256),
     "mobilevit_xxs": (1, 3, 256, 256),
     "deit_tiny_patch16_224": _PICTURE,
+    "tiny_vit_5m_224": _PICTURE,
     "ssdlite": (1, 3, 320, 320),
     "rt_detr": (1, 3, 320, 320),
     "lraspp": (1, 3, 320, 320),
@@ -36,7 +37,8 @@ _PROFILED = {
 _HELD_OUT = {
     "ghostnetv2_100": _PICTURE,
     "edgenext_xx_small": (1, 3, 256, 256),
-    "tiny_vit_5m_224": _PICTURE,
+    "fasternet_t0": _PICTURE,
+    "swiftformer_xs": _PICTURE,
     "yolo": (1, 3, 320, 320),
     "segformer": (1, 3, 256, 256),
     "moonshine": (1, 48000),
@@ -47,10 +49,14 @@ _SHAPES = _PROFILED | _HELD_OUT
 _REFUSED_BY_LITERT = {"ssdlite", "yolo", "rt_detr"}
 
 
+def run_script(name: str, *arguments: str | Path) -> None:
+    """One from this folder, in the environment that has PyTorch and LiteRT's converter."""
+    script = Path(__file__).with_name(name)
+    run_exporter(script, *arguments, name="edge-exporter", packages=_PACKAGES)
+
+
 def _export(name: str, path: Path) -> None:
-    script = Path(__file__).with_name("edge_export.py")
-    shape = map(str, _SHAPES[name])
-    run_exporter(script, name, path, *shape, name="edge-exporter", packages=_PACKAGES)
+    run_script("edge_export.py", name, path, *map(str, _SHAPES[name]))
 
 
 EDGE_MODELS = {
