@@ -113,4 +113,10 @@ size_t level2_cache_bytes() {
   return reported ? std::clamp<size_t>(reported, 256 << 10, 2 << 20) : 512 << 10;
 }
 
+// Intel's servers have the room, and an Ice Lake loads too few vectors a cycle for narrower tiles.
+bool favours_wide_tiles(const Microkernels& set) {
+  return is_built(LITE_BUILT_ISAS, "avx512") && &set == &kSets[k_avx512] &&
+         level2_cache_bytes() > 1 << 20;
+}
+
 }  // namespace lite

@@ -16,6 +16,8 @@ const Microkernels& choose_isa(std::string cap);
 
 // Of one core. Where the system does not say, a common size.
 size_t level2_cache_bytes();
+// Whether a GEMM's tiles should be four panels wide, even where their operands then take more room.
+bool favours_wide_tiles(const Microkernels& set);
 
 enum class DotProducts { kInt8, kBfloat16 };
 

@@ -55,6 +55,14 @@ LITE_INLINE void keep_in_register([[maybe_unused]] Vec& x) {
 #endif
 }
 
+// The compiler keeps these in the order in which they are written.
+LITE_INLINE void set_in_order(Vec& x, Vec value) {
+  x = value;
+#ifdef __x86_64__
+  asm volatile("" : "+v"(x));
+#endif
+}
+
 // In place. In an unrolled tile GCC otherwise moves the sums about, and spills them.
 LITE_INLINE void add_product(Vec& sum, Vec a, Vec b) {
 #if defined(LITE_ISA_avx512) || defined(LITE_ISA_avx2)

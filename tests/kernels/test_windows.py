@@ -117,6 +117,20 @@ def test_dilated_winograd(kernel, dilations, shape, outputs, check):
     assert predictor.placement()[0].kernel.startswith("winograd")
 
 
+@pytest.mark.parametrize("outputs", [30, 48, 100])
+@pytest.mark.parametrize(
+    "image", [(7, 8), (8, 12), (12, 12), (12, 16), (15, 16), (20, 20)], ids=str
+)
+def test_winograd_on_few_tiles(image, outputs, check):
+    rng = np.random.default_rng(outputs)
+    x, param = floats(rng, 1, *image, 150), ops.ConvParam(square(3, 1, 1, 1, 1), outputs)
+    case = Case(param, [x, weights(rng, 1, 9 * 150, outputs)], (1,))
+    check(case)
+    predictor = lite.load(compile_case(case))
+    predictor.run({"x0": x})
+    assert predictor.placement()[0].kernel.startswith("winograd")
+
+
 @pytest.mark.parametrize(
     ("groups", "ins", "outs"), [(32, 4, 4), (19, 8, 8), (11, 16, 24), (50, 1, 3), (3, 64, 5)]
 )

@@ -4,7 +4,7 @@ import numpy as np
 
 from lite import _native, ops
 from lite.ops import Fn, Step
-from tests.support.op_cases import Case, floats
+from tests.support.op_cases import Case, floats, weights
 
 FUSING_ISAS = [isa for isa in _native.available_isas() if isa != "scalar"]
 
@@ -26,3 +26,8 @@ def same_bits_cases():
         yield Case(ops.ElementwiseParam((Step(Fn[name], (0,)),)), [x])
     heads = [floats(rng, 1, 2, tokens, 24) for tokens in (9, 43, 43)]
     yield Case(ops.AttentionParam((1, 1, 1, 1)), heads)
+    # Winograd's few tiles take one of several routes, by the CPU.
+    padded = ops.Window((3, 3), (1, 1), (1, 1), (1, 1), (1, 1))
+    for side in 8, 16:
+        inputs = [floats(rng, 1, side, side, 70), weights(rng, 1, 9 * 70, 48)]
+        yield Case(ops.ConvParam(padded, 48), inputs, (1,))

@@ -107,7 +107,7 @@ class Conv : public HostKernel<Conv, ConvParam, WindowKernel> {
     if (groups == 1) dispatch_.plan(outputs_, indirection_.segments(), indirection_.depth());
     epilogue_.plan(param_.epilogue, operands, kInputs, microkernels(), !dispatch_.is_gemv());
     const bool may_tile = !dispatch_.is_gemv();
-    uses_winograd_ = kHasWinograd && may_tile && winograd_.plan(g, groups, pool());
+    uses_winograd_ = kHasWinograd && may_tile && winograd_.plan(g, groups, context());
     // Planes give the GEMM's bits, so instruction sets agree although only some have them.
     uses_planes_ = kHasPlanarConv && may_tile && !uses_winograd_ &&
                    planar_.plan(g, groups, context()) &&

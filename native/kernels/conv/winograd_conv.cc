@@ -1,6 +1,8 @@
 // Plans float32 Winograd convolution, and shares its tiles among the threads.
 #include "kernels/conv/winograd_conv.h"
 
+#include "kernels/isa.h"
+
 namespace lite {
 namespace {
 
@@ -22,33 +24,40 @@ bool WinogradConv::choose_scheme(int64_t groups) {
   return x_.spare <= kMostSpareTiles;
 }
 
-bool WinogradConv::plan(const Geometry& geometry, int64_t groups, const ThreadPool& pool) {
+bool WinogradConv::plan(const Geometry& geometry, int64_t groups, const HostContext& context) {
   g_ = geometry;
   if (!choose_scheme(groups)) return false;
   const int64_t tiles = g_.batch * y_.tiles * x_.tiles, columns = round_up(g_.outputs, kPanel);
   const int64_t depth = x_.parts * g_.inputs;
   keeps_weights_ = points_ * depth * columns <= kCachedFloats && tiles > kFewTiles;
-  fuses_weights_ = scheme_ == Scheme::k3x3 && tiles <= kFewTiles && g_.inputs <= kMaxChain;
+  const bool has_few = scheme_ == Scheme::k3x3 && tiles <= kFewTiles && g_.inputs <= kMaxChain;
 
   // Costs are in multiply-adds of a panel.
   const double panels = double(columns / kPanel), products = panels * double(depth);
   const double transforms =
       Rules::kInputCost * double(ceil_div(g_.inputs, kPanel)) + Rules::kOutputCost * panels;
   tile_cycles_ = double(points_) * (products + transforms);
-  double cost = fuses_weights_ ? 1.5 * tile_cycles_ * double(round_up(tiles, kTileGroup))
-                               : tile_cycles_ * double(tiles) +
-                                     Rules::kWeightCost * double(points_) * products;
+  double cost =
+      has_few ? 1.5 * tile_cycles_ * double(round_up(tiles, kTileGroup))
+              : tile_cycles_ * double(tiles) + Rules::kWeightCost * double(points_) * products;
   double direct =
       double(g_.batch * g_.y.out * g_.x.out * g_.y.taps * g_.x.taps) * panels * double(g_.inputs);
   if (cost > 0.9 * direct) return false;
 
-  threads_ = pool.threads();
+  threads_ = context.pool.threads();
+  // Panels go together, unless that would add much to the busiest thread's share.
+  auto is_fair = [&](int64_t panels) {
+    auto busiest = [&](int64_t strip) { return ceil_div(columns, strip * threads_) * strip; };
+    return threads_ == 1 || 4 * busiest(panels * kPanel) <= 5 * busiest(kPanel);
+  };
+  const bool wants_wide = favours_wide_tiles(context.microkernels);
+  fuses_weights_ = has_few && (!wants_wide || tiles <= 3 * kTileGroup);
   // The output transform magnifies rounding errors, which grow less in a sum of short sums.
   // Where few tiles meet them, a piece's weights would also be much of the scratch.
-  piece_ =
-      even_part(g_.inputs, scheme_ == Scheme::k3x3 && tiles <= 2 * kFewTiles && !keeps_weights_ ? 64
-                           : x_.parts > 2 ? 64
-                                          : 128);
+  const bool is_short =
+      x_.parts > 2 || (scheme_ == Scheme::k3x3 && tiles <= 2 * kFewTiles && !keeps_weights_);
+  // Few tiles get the sums of `winograd_gemm` either way, so that all CPUs give the same bits.
+  piece_ = has_few ? kFilterChunk : even_part(g_.inputs, is_short ? 64 : 128);
   const int64_t tile_floats = points_ * round_up(g_.inputs, kPanel);
   if (keeps_weights_) {
     strip_ = columns;
@@ -64,9 +73,9 @@ bool WinogradConv::plan(const Geometry& geometry, int64_t groups, const ThreadPo
   block_tiles_ =
       even_part(tiles, std::clamp(kSharedFloats / tile_floats, kFewTiles, most), kTileGroup);
   bool has_room = points_ * (depth + block_tiles_) * 4 * kPanel <= 2 * kCachedFloats;
-  strip_ = fuses_weights_                                 ? kPanel
-           : has_room && columns >= 8 * kPanel * threads_ ? 4 * kPanel
-                                                          : 2 * kPanel;
+  const bool is_wide = wants_wide ? is_fair(4) : has_room && columns >= 8 * kPanel * threads_;
+  strip_ = kPanel * (fuses_weights_ ? (is_fair(2) ? 2 : 1) : is_wide ? 4 : 2);
+  strip_ = std::min(strip_, columns);
   shared_floats_ = buffer_floats(g_.inputs);
   own_floats_ = buffer_floats(strip_) + (fuses_weights_ ? 0 : points_ * weight_stride());
   return true;
@@ -173,6 +182,19 @@ void WinogradConv::multiply(const Job& job, const Buffer& inputs, Span piece, co
     p.epilogue.residual_after = piece.begin ? p.c : nullptr;
     job.context.microkernels.gemm(p);
   }
+}
+
+void WinogradConv::multiply_few(const Job& job, const Buffer& inputs, int64_t tiles, Span columns,
+                                int thread, const Buffer& sums) const {
+  FilterPanel panels[kMostFilterPanels];
+  const int count = int(ceil_div(columns.size(), kPanel));
+  if (job.panels) job.panels->for_few_tiles(columns, thread, panels);
+  for (int i = 0; i < count && !job.panels; ++i) {
+    panels[i] = {panels_of(job, {columns.begin + i * kPanel, columns.end}, thread), sizeof(float),
+                 nullptr};
+  }
+  job.context.microkernels.winograd_gemm(panels, count, g_.inputs, inputs.points, tiles,
+                                         sums.points);
 }
 
 void WinogradConv::transform_outputs(const Job& job, const Buffer& sums, Span tiles,
@@ -282,11 +304,7 @@ void WinogradConv::run_by_columns(const Job& job, Span tiles) const {
         for (int64_t strip = begin; strip < end; ++strip) {
           Span columns{strip * strip_, std::min((strip + 1) * strip_, g_.outputs)};
           if (fuses_weights_) {
-            const FilterPanel panel =
-                job.panels ? job.panels->for_few_tiles(columns.begin, thread)
-                           : FilterPanel{panels_of(job, columns, thread), sizeof(float), nullptr};
-            job.context.microkernels.winograd_gemm(panel, g_.inputs, inputs.points, tiles.size(),
-                                                   own);
+            multiply_few(job, inputs, tiles.size(), columns, thread, sums);
           } else {
             const float* taps = panels_of(job, columns, thread);
             float* weights = own + buffer_floats(strip_);

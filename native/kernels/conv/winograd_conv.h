@@ -12,7 +12,7 @@ namespace lite {
 class WinogradConv {
  public:
   // Returns whether it applies, and costs less than the direct method.
-  bool plan(const Geometry& geometry, int64_t groups, const ThreadPool& pool);
+  bool plan(const Geometry& geometry, int64_t groups, const HostContext& context);
   uint64_t scratch_bytes() const {
     return (shared_floats_ + threads_ * own_floats_) * sizeof(float);
   }
@@ -24,8 +24,8 @@ class WinogradConv {
   // Makes the panels of some columns, for weights that are stored in another form.
   struct Panels {
     virtual const float* make(Span columns, int thread) const = 0;
-    // One panel in a form that `winograd_gemm` reads, which is the stored one if it can be.
-    virtual FilterPanel for_few_tiles(int64_t column, int thread) const = 0;
+    // Those panels in a form that `winograd_gemm` reads, which is the stored one if it can be.
+    virtual void for_few_tiles(Span columns, int thread, FilterPanel* panels) const = 0;
   };
   struct Job {
     const float *in, *weights;
@@ -66,6 +66,8 @@ class WinogradConv {
                          float* to) const;
   void multiply(const Job& job, const Buffer& inputs, Span piece, const float* weights, Span tiles,
                 int64_t columns, const Buffer& sums) const;
+  void multiply_few(const Job& job, const Buffer& inputs, int64_t tiles, Span columns, int thread,
+                    const Buffer& sums) const;
   void transform_outputs(const Job& job, const Buffer& sums, Span tiles, Span columns) const;
   void run_rest(const Job& job, Span tiles, Span columns) const;
   void run_by_tiles(const Job& job, Span tiles, bool resumes) const;

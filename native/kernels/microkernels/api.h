@@ -106,6 +106,8 @@ struct FilterPanel {
   int item_size;
   const float* scales;
 };
+// `winograd_gemm` takes up to so many panels, and sums so many input channels apart.
+constexpr int kMostFilterPanels = 2, kFilterChunk = 2 * kPanel;
 
 struct TileSource {
   Scheme scheme;

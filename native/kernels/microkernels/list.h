@@ -22,9 +22,10 @@ LITE_MICROKERNEL(winograd_outputs, void(const TileTarget&))
 LITE_MICROKERNEL(winograd_weights,
     void(Scheme, const float* taps, int64_t tap_stride, int count, int64_t depth, float* points,
          int64_t point_stride))
-// The GEMMs at the points of 3x3 tiles, with a panel of weights that is not yet transformed.
+// The GEMMs at the points of 3x3 tiles, with some panels of weights that are not yet transformed.
 LITE_MICROKERNEL(winograd_gemm,
-    void(const FilterPanel&, int64_t depth, const Points& in, int64_t tiles, float* out))
+    void(const FilterPanel*, int count, int64_t depth, const Points& in, int64_t tiles,
+         const Points& out))
 // The float32 form of an element-wise function (a `Fn`), or null.
 LITE_MICROKERNEL(step, TileFunction(int fn))
 LITE_MICROKERNEL(reduce, void(const Reduction&))

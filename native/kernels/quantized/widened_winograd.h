@@ -14,7 +14,7 @@ class WidenedWinograd : WinogradConv::Panels {
             const GemmConfig& config, HostContext& context) {
     constexpr bool kIsBuilt = is_built(LITE_BUILT_KERNELS, "winograd");
     const bool is_plain = !param.has_addend && operands.outputs[0]->dtype == DType::kFloat32;
-    if (!kIsBuilt || !is_plain || !config.widen || !winograd_.plan(g, param.groups, context.pool)) {
+    if (!kIsBuilt || !is_plain || !config.widen || !winograd_.plan(g, param.groups, context)) {
       return false;
     }
     widen_ = config.widen, columns_ = g.outputs;
@@ -62,12 +62,17 @@ class WidenedWinograd : WinogradConv::Panels {
     return strip;
   }
 
-  FilterPanel for_few_tiles(int64_t column, int thread) const override {
-    if (depth_ % weights_->shape[4])
-      return {make({column, column + 1}, thread), sizeof(float), nullptr};
-    float* scales = strips_ + thread * own_floats_;
-    copy_scales(column, scales);
-    return {panel_at(column), int(item_size(weights_->dtype)), scales};
+  void for_few_tiles(Span columns, int thread, FilterPanel* panels) const override {
+    const float* widened = depth_ % weights_->shape[4] ? make(columns, thread) : nullptr;
+    for (int64_t done = 0; done < columns.size(); done += kPanel, ++panels) {
+      if (widened) {
+        *panels = {widened + done * depth_, sizeof(float), nullptr};
+        continue;
+      }
+      float* scales = strips_ + thread * own_floats_ + done;
+      copy_scales(columns.begin + done, scales);
+      *panels = {panel_at(columns.begin + done), int(item_size(weights_->dtype)), scales};
+    }
   }
 
   WinogradConv winograd_;

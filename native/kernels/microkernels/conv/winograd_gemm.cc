@@ -7,7 +7,7 @@
 namespace lite::LITE_ISA {
 namespace {
 
-constexpr int kChunk = 2 * kPanel, kSide = 6, kPointStride = kTileGroup * kPanel;
+constexpr int kChunk = kFilterChunk, kSide = 6, kPointStride = kTileGroup * kPanel;
 
 // Some input channels of one panel of weights, and the sums that they add to.
 struct Chunk {
@@ -19,6 +19,7 @@ struct Chunk {
   int64_t panel_stride, tiles;
   float* out;
   bool is_first;
+  int64_t share;  // Of a row of taps, for each group of tiles.
 
   // Calls `body(k, lane, rows)` on each vector of filters, transformed down its columns.
   template <int kItemSize, class Body>
@@ -63,30 +64,90 @@ struct Chunk {
   }
 };
 
-// Where a panel is one vector, the registers hold the sums of a whole row of points, and that row
-// of the filter is transformed as it is used.
-[[maybe_unused]] void add_by_rows(const Chunk chunk) {
-  Vec taps[kSide][kChunk][3];
-  chunk.each_filter([&](int64_t k, int, const auto& rows) __attribute__((always_inline)) {
-    LITE_UNROLL for (int y = 0; y < kSide; ++y) LITE_UNROLL for (int x = 0; x < 3; ++x) {
-      taps[y][k][x] = rows[y][x];
+// Two rows of points, with the three taps that each has yet to be transformed from.
+using RowsOfTaps = Vec[2][kChunk][kMostFilterPanels][3];
+
+// Where a panel is one vector, the registers hold the sums of a row of points, or of half a row for
+// two panels. That row of the filter is transformed as it is used. Some CPUs cannot load a vector
+// for every product, so two panels share each input.
+template <int kPanels, int kTiles, int kFirst>
+[[gnu::noinline]] void add_row(const Chunk* chunks, const Vec (*taps)[kMostFilterPanels][3], int y,
+                               int64_t tile) {
+  constexpr int kPoints = kSide / kPanels;
+  const int64_t offset = grouped_tile(tile) + (y * kSide + kFirst) * kPointStride;
+  // Each group of tiles fetches its share of one tap.
+  const Chunk& own = chunks[kFirst / kPoints];
+  const char* ahead = own.next_taps + y * own.tap_bytes + tile / kTileGroup * kChunk * own.share;
+  const int64_t step = own.share;
+  Vec sums[kPoints][kTiles][kPanels] = {}, places[Three::kPairs], squares[Three::kPairs];
+  LITE_UNROLL for (int pair = kFirst / kPoints; pair < (kFirst + kPoints) / 3; ++pair) {
+    places[pair] = splat(Three::k.powers[pair][1]), squares[pair] = splat(Three::k.powers[pair][2]);
+    keep_in_register(places[pair]), keep_in_register(squares[pair]);
+  }
+  own.each_channel(offset, [&](int64_t k, const float* in) __attribute__((always_inline)) {
+    __builtin_prefetch(ahead, 0, 2);
+    ahead += step;
+    // In this order the constants stay in registers. The values are those of `transform_taps`.
+    Vec even[kPanels], odd[kPanels], values[kPanels];
+    LITE_UNROLL for (int x = 0; x < kPoints; ++x) {
+      const int point = kFirst + x, pair = (point - 1) / 2;
+      LITE_UNROLL for (int p = 0; p < kPanels; ++p) {
+        const Vec* row = taps[k][p];
+        if (point == 0 || point == kSide - 1) {
+          values[p] = row[point ? 2 : 0];
+        } else if (point % 2) {
+          even[p] = fma(row[2], squares[pair], row[0]), odd[p] = row[1];
+          keep_in_register(odd[p]);
+          values[p] = fma(odd[p], places[pair], even[p]);
+        } else {
+          values[p] = fma(-odd[p], places[pair], even[p]);
+        }
+        set_in_order(values[p], values[p]);
+      }
+      LITE_UNROLL for (int t = 0; t < kTiles; ++t) {
+        Vec input;
+        set_in_order(input, splat(in[x * kPointStride + t * kPanel]));
+        LITE_UNROLL for (int p = 0; p < kPanels; ++p) {
+          set_in_order(sums[x][t][p], fma(input, values[p], sums[x][t][p]));
+        }
+      }
     }
   });
-  for (int y = 0; y < kSide; ++y) {
-    for (int64_t tile = 0; tile < chunk.tiles; tile += kTileGroup) {
-      const int64_t offset = grouped_tile(tile) + y * kSide * kPointStride;
-      Vec sums[kSide][kTileGroup] = {};
-      chunk.each_channel(offset, [&](int64_t k, const float* in) __attribute__((always_inline)) {
-        chunk.prefetch(y, k), chunk.prefetch(y + 3, k);
-        Vec values[kSide];
-        Three::transform_taps(taps[y][k], values);
-        LITE_UNROLL for (int x = 0; x < kSide; ++x)
-            LITE_UNROLL for (int t = 0; t < kTileGroup; ++t) {
-          sums[x][t] = fma(splat(in[x * kPointStride + t * kPanel]), values[x], sums[x][t]);
-        }
-      });
-      LITE_UNROLL for (int x = 0; x < kSide; ++x) LITE_UNROLL for (int t = 0; t < kTileGroup; ++t) {
-        chunk.add(offset + x * kPointStride + t * kPanel, sums[x][t]);
+  LITE_UNROLL for (int p = 0; p < kPanels; ++p) {
+    const Chunk chunk = chunks[p];
+    LITE_UNROLL for (int x = 0; x < kPoints; ++x) LITE_UNROLL for (int t = 0; t < kTiles; ++t) {
+      chunk.add(offset + x * kPointStride + t * kPanel, sums[x][t][p]);
+    }
+  }
+}
+
+template <int kFirst>
+[[gnu::noinline]] void transform_down(const Chunk chunk, int panel, RowsOfTaps& taps) {
+  chunk.each_filter([&](int64_t k, int, const auto& rows) __attribute__((always_inline)) {
+    chunk.prefetch(kSide + kFirst / 2, k);
+    LITE_UNROLL for (int y = 0; y < 2; ++y) LITE_UNROLL for (int x = 0; x < 3; ++x) {
+      taps[y][k][panel][x] = rows[(kFirst + y) % kSide][x];
+    }
+  });
+}
+
+[[maybe_unused]] void add_by_rows(const Chunk* chunks, int panels) {
+  constexpr decltype(&transform_down<1>) kTransforms[] = {transform_down<1>, transform_down<3>,
+                                                          transform_down<5>};
+  RowsOfTaps taps;
+  for (int index = 0; index < kSide; ++index) {
+    for (int p = 0; p < panels && index % 2 == 0; ++p) kTransforms[index / 2](chunks[p], p, taps);
+    const int y = (index + 1) % kSide;
+    const auto* row = taps[index % 2];
+    for (int64_t tile = 0; tile < chunks->tiles; tile += kTileGroup) {
+      if (panels == 1) {
+        add_row<1, kTileGroup, 0>(chunks, row, y, tile);
+      } else if (chunks->tiles - tile <= kTileGroup / 2) {
+        add_row<2, kTileGroup / 2, 0>(chunks, row, y, tile);
+        add_row<2, kTileGroup / 2, kSide / 2>(chunks, row, y, tile);
+      } else {
+        add_row<2, kTileGroup, 0>(chunks, row, y, tile);
+        add_row<2, kTileGroup, kSide / 2>(chunks, row, y, tile);
       }
     }
   }
@@ -146,29 +207,31 @@ LITE_INLINE void transform_rows(int first, const Chunk& chunk, RowsOfPoints& poi
 
 }  // namespace
 
-void winograd_gemm(const FilterPanel& panel, int64_t depth, const Points& in, int64_t tiles,
-                   float* out) {
-  const auto taps = static_cast<const char*>(panel.data);
-  const int64_t row_bytes = kPanel * panel.item_size, tap_bytes = depth * row_bytes;
+void winograd_gemm(const FilterPanel* panels, int count, int64_t depth, const Points& in,
+                   int64_t tiles, const Points& out) {
+  const int64_t row_bytes = kPanel * panels->item_size, tap_bytes = depth * row_bytes;
+  const int64_t groups = (tiles + kTileGroup - 1) / kTileGroup;
+  const int64_t share = (row_bytes + groups - 1) / groups;
   for (int64_t first = 0; first < depth; first += kChunk) {
-    const int64_t count = smaller(kChunk, depth - first);
-    const char* next = taps + (first + count < depth ? (first + count) * row_bytes : 9 * tap_bytes);
-    const Chunk chunk{taps + first * row_bytes,
-                      next,
-                      panel.item_size,
-                      panel.scales,
-                      tap_bytes,
-                      count,
-                      at_channel(in, first),
-                      in.panel_stride,
-                      tiles,
-                      out,
-                      first == 0};
-    if constexpr (kLanes == kPanel) {
-      add_by_rows(chunk);
-    } else {
-      add_by_points(chunk);
+    const int64_t end = smaller(first + kChunk, depth);
+    Chunk chunks[kMostFilterPanels];
+    for (int p = 0; p < count; ++p) {
+      const auto taps = static_cast<const char*>(panels[p].data);
+      chunks[p] = {taps + first * row_bytes,
+                   taps + (end < depth ? end * row_bytes : count * 9 * tap_bytes),
+                   panels[p].item_size,
+                   panels[p].scales,
+                   tap_bytes,
+                   end - first,
+                   at_channel(in, first),
+                   in.panel_stride,
+                   tiles,
+                   at_channel(out, p * kPanel),
+                   first == 0,
+                   share};
+      if constexpr (kLanes < kPanel) add_by_points(chunks[p]);
     }
+    if constexpr (kLanes == kPanel) add_by_rows(chunks, count);
   }
 }
 

@@ -10,14 +10,6 @@ namespace lite::LITE_ISA {
 
 using Group = Vec[kTogether];
 
-// The compiler keeps these in the order in which they are written.
-LITE_INLINE void set_in_order(Vec& x, Vec value) {
-  x = value;
-#ifdef __x86_64__
-  asm volatile("" : "+v"(x));
-#endif
-}
-
 template <class Make>
 LITE_INLINE void set_in_order(Group& group, const Make& make) {
   LITE_UNROLL for (int v = 0; v < kTogether; ++v) set_in_order(group[v], make(v));
