@@ -45,11 +45,7 @@ bool WinogradConv::plan(const Geometry& geometry, int64_t groups, const HostCont
   if (cost > 0.9 * direct) return false;
 
   threads_ = context.pool.threads();
-  // Panels go together, unless that would add much to the busiest thread's share.
-  auto is_fair = [&](int64_t panels) {
-    auto busiest = [&](int64_t strip) { return ceil_div(columns, strip * threads_) * strip; };
-    return threads_ == 1 || 4 * busiest(panels * kPanel) <= 5 * busiest(kPanel);
-  };
+  auto is_fair = [&](int64_t panels) { return shares_fairly(columns, panels * kPanel, threads_); };
   const bool wants_wide = favours_wide_tiles(context.microkernels);
   fuses_weights_ = has_few && (!wants_wide || tiles <= 3 * kTileGroup);
   // The output transform magnifies rounding errors, which grow less in a sum of short sums.

@@ -58,6 +58,12 @@ inline bool shares_by_channels(int64_t rows, int64_t channels, int threads) {
   return channels > rows && (threads == 1 || rows < kRowsPerThread * threads);
 }
 
+// Whether strips of this width add little to the busiest thread's share of the columns.
+inline bool shares_fairly(int64_t columns, int64_t strip, int64_t threads) {
+  auto busiest = [&](int64_t width) { return ceil_div(columns, width * threads) * width; };
+  return threads == 1 || 4 * busiest(strip) <= 5 * busiest(kPanel);
+}
+
 // Cuts a batch of GEMMs into blocks for the caches and the threads. Each sum is made by
 // one thread in one order, so the cut never changes a result.
 class Blocking {

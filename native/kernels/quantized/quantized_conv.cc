@@ -77,7 +77,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     if (widens_for_winograd_) return widened_winograd_.scratch_bytes();
     uses_winograd_ = param_.arithmetic == Arithmetic::kInt8 &&
                      winograd_.plan(g_, param_.groups, param_.has_weight_zero_points,
-                                    config_.winograd, output_bytes, pool());
+                                    config_.winograd, output_bytes, context());
     if (param_.has_weight_zero_points && !uses_winograd_) fill_with_ones(ones_, depth_, 1);
     const bool may_sum_in_shorts = !uses_winograd_ && !param_.has_weight_zero_points;
     short_sums_.plan(may_sum_in_shorts ? config_.short_sums : nullptr, weights, depth_, outputs_,

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "kernels/conv/winograd_rules.h"
+#include "kernels/gemm/blocking.h"
+#include "kernels/isa.h"
 #include "simd/denormals.h"
 
 namespace lite {
@@ -44,7 +46,7 @@ bool QuantizedWinograd::choose_scheme(int64_t groups) {
 
 bool QuantizedWinograd::plan(const Geometry& geometry, int64_t groups, bool has_zero_points,
                              const WinogradConfig* config, uint64_t output_bytes,
-                             const ThreadPool& pool) {
+                             const HostContext& context) {
   g_ = geometry, config_ = config, has_zero_points_ = has_zero_points;
   is_transposed_ = g_.x.in == 1 && g_.x.out == 1 && g_.x.taps == 1 && g_.x.pad == 0;
   if (is_transposed_) std::swap(g_.y, g_.x);
@@ -55,7 +57,10 @@ bool QuantizedWinograd::plan(const Geometry& geometry, int64_t groups, bool has_
   const int64_t tile_bytes = 2 * g_.inputs, columns = round_up(g_.outputs, kPanel);
   const bool keeps_weights = points_ * tile_bytes * columns <= kKeptBytes;
   const int64_t fitting = std::clamp(kTileBlockBytes / points_ / tile_bytes, kMinBlock, kMaxBlock);
-  strip_ = keeps_weights ? columns : config->strip;
+  threads_ = context.pool.threads();
+  const bool is_wide =
+      favours_wide_tiles(context.microkernels) && shares_fairly(columns, 4 * kPanel, threads_);
+  strip_ = keeps_weights ? columns : is_wide ? 4 * kPanel : config->strip;
   block_tiles_ = std::min(g_.batch * down_ * across_, keeps_weights ? kTilesForKept : fitting);
   input_stride_ = spread(block_tiles_ * tile_bytes);
   weight_stride_ = spread(strip_ * tile_bytes);
@@ -70,7 +75,6 @@ bool QuantizedWinograd::plan(const Geometry& geometry, int64_t groups, bool has_
       int64_t(output_bytes),
       has_zero_points * block_tiles_ * scheme_->x.outputs * kPanel * 4};
   thread_bytes_ = lay_out(sizes, offsets_);
-  threads_ = pool.threads();
   return true;
 }
 

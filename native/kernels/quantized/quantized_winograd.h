@@ -15,7 +15,7 @@ class QuantizedWinograd {
 
   // Returns whether it suits the convolution. `config` may be null.
   bool plan(const Geometry& geometry, int64_t groups, bool has_zero_points,
-            const WinogradConfig* config, uint64_t output_bytes, const ThreadPool& pool);
+            const WinogradConfig* config, uint64_t output_bytes, const HostContext& context);
   uint64_t scratch_bytes() const { return threads_ * thread_bytes_; }
   int64_t grain() const { return (is_transposed_ ? scheme_->x : scheme_->y).outputs; }
   void run(const Operands& operands, char* scratch, Span rows, bool resumes,
