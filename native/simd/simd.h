@@ -169,8 +169,15 @@ LITE_INLINE Vec sum_across(Vec x) {
   return across(x, [](Vec a, Vec b) { return a + b; });
 }
 
+// Whether any bit is set.
 LITE_INLINE bool any(Bits flags) {
+#if defined(LITE_ISA_avx512)
+  return _mm512_test_epi32_mask(__m512i(flags), __m512i(flags));
+#elif defined(LITE_ISA_avx2)
+  return !_mm256_testz_si256(__m256i(flags), __m256i(flags));
+#else
   return Bits(across(Vec(flags), [](Vec a, Vec b) { return Vec(Bits(a) | Bits(b)); }))[0];
+#endif
 }
 
 // Watches the lanes of many vectors for a NaN.

@@ -79,6 +79,22 @@ def test_extreme_zero_points_are_exact(kernel, image, inputs, dot_products, isa,
     assert header.FIELDS.unpack_from(compile_case(case))[1] == 2
 
 
+@pytest.mark.parametrize("zero_point", [0, 131, 7.5])
+@pytest.mark.parametrize("scale", [1, 0.1, 1 / 255, 0.0471, 3e-36, 1e35, -0.3])
+def test_quantizing_rounds_the_true_quotient_next_to_every_tie(scale, zero_point, isa):
+    scale, zero_point = np.float32(scale), np.float32(zero_point)
+    ties = (np.arange(-260, 260, dtype="f") + np.float32(0.5)) * scale
+    near = (ties.view(np.int32)[:, None] + np.arange(-20, 21, dtype=np.int32)).view("f").ravel()
+    far = np.array([np.inf, -np.inf, 3e38, -3e38, -2e7, 5e6, 0], "f")
+    # Each is alone among numbers that are far from a tie, so that it takes no neighbour's route.
+    x = np.zeros((near.size + far.size, 64), "f")
+    x[np.arange(len(x)), np.arange(len(x)) % 64] = np.concatenate([near, far])
+    param = ops.ElementwiseParam((ops.Step(ops.Fn.QUANTIZE, (0, 1, 2), ops.DType.UINT8),))
+    with np.errstate(over="ignore"):
+        expected = np.rint(np.clip(np.rint(x / scale) + zero_point, 0, 255))
+    np.testing.assert_array_equal(run_case(Case(param, [x, scale, zero_point])), expected)
+
+
 def byte_function(fn, x):
     """`fn` between quantized values, where the byte 100 stands for zero."""
     steps = (

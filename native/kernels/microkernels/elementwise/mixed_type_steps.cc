@@ -1,5 +1,6 @@
 // The element-wise steps between float32 and a smaller type: quantized values, bools and float16.
 #include "kernels/microkernels/functions.h"
+#include "kernels/microkernels/math.h"
 #include "runtime/schema_generated.h"
 #include "runtime/tailoring.h"
 #include "simd/integers.h"
@@ -50,11 +51,38 @@ LITE_INLINE void over_tile(const Tile& shared, const Body& body) {
   if (watch.has_seen()) report(tile.fault, Fault::kNanQuantized);
 }
 
+// Adding and taking away this rounds whatever will not saturate anyway.
 LITE_INLINE Vec quantized(Vec x, Vec scale, Vec zero_point) {
-  // Adding and taking away this rounds whatever will not saturate anyway.
-  const Vec rounder = splat(12582912.f);
-  return x / scale + rounder - rounder + zero_point;
+  return x / scale + kRounder - kRounder + zero_point;
 }
+
+// A division is slow. Its quotient lies between the products with two factors either side of the
+// reciprocal, so wherever those round alike it is not needed.
+class Reciprocals {
+ public:
+  LITE_INLINE Reciprocals(float scale, float zero_point)
+      : low_(splat(1 / scale * (1 - kMargin))),
+        high_(splat(1 / scale * (1 + kMargin))),
+        offset_(splat(zero_point - kRounder)),
+        apply_(scale > 0x1p-100f && scale < 0x1p100f && offset_[0] + kRounder == zero_point) {}
+
+  // Returns false if any needs the division.
+  template <int kCount>
+  LITE_INLINE bool quantize(const Vec (&x)[kCount], Vec (&to)[kCount]) const {
+    Bits differences{};
+    LITE_UNROLL for (int v = 0; v < kCount; ++v) {
+      const Vec rounded = fma(x[v], low_, splat(kRounder));
+      differences |= Bits(rounded) ^ Bits(fma(x[v], high_, splat(kRounder)));
+      to[v] = rounded + offset_;
+    }
+    return apply_ && !any(differences);
+  }
+
+ private:
+  static constexpr float kMargin = 0x1p-21f;  // Twice the four roundings that it must cover.
+  const Vec low_, high_, offset_;
+  const bool apply_;
+};
 
 // The usual case, of one scale and zero point a row, four vectors at a time. It leaves the columns
 // that remain in `tile`, and returns a sum as `quantize` makes.
@@ -67,13 +95,16 @@ LITE_INLINE Vec quantize_groups(Tile& tile) {
     const float* in = row_of<float>(tile.in[0], row);
     const Vec scale = splat(*row_of<float>(tile.in[1], row));
     const Vec zero_point = splat(*row_of<float>(tile.in[2], row));
+    const Reciprocals reciprocals(scale[0], zero_point[0]);
     uint8_t* out = static_cast<uint8_t*>(tile.out) + row * tile.out_stride;
     for (int64_t at = 0; at < count; at += kVectors * kLanes) {
-      Vec x[kVectors];
+      Vec x[kVectors], y[kVectors];
       LITE_UNROLL for (int v = 0; v < kVectors; ++v) x[v] = load(in + at + v * kLanes);
       sum = fma((x[0] + x[1]) + (x[2] + x[3]), scale, sum);
-      LITE_UNROLL for (Vec& each : x) each = quantized(each, scale, zero_point);
-      store_quantized(out + at, x);
+      if (__builtin_expect(!reciprocals.quantize(x, y), false)) {
+        LITE_UNROLL for (int v = 0; v < kVectors; ++v) y[v] = quantized(x[v], scale, zero_point);
+      }
+      store_quantized(out + at, y);
     }
   }
   tile.in[0].data = static_cast<const float*>(tile.in[0].data) + count;
