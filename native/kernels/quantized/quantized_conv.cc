@@ -69,6 +69,9 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     item_size_ = item_size(x.dtype);
     gathers_ = !is_pointwise() || param_.groups > 1 || (padded_depth_ != depth_ && !is_dynamic());
     im2col_.plan(g_, param_.groups, item_size_, padded_depth_);
+    // Sums that never leave the registers need no room in the cache.
+    keeps_sums_ = config_.byte_strip && operands.outputs[0]->dtype == DType::kUint8 &&
+                  !param_.has_addend && param_.epilogue.size() <= 1;
     const uint64_t output_bytes = output_.plan({param_.arithmetic, param_.has_weight_zero_points,
                                                 param_.has_addend, param_.epilogue, piece_rows()},
                                                operands, context());
@@ -156,7 +159,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   bool sums_in_blocks() const { return !is_integer() && depth_ > kMaxChain; }
   bool widens_weights() const { return !is_integer() && products_ == Products::kPlain; }
   int64_t piece_rows() const {
-    return widens_weights() || config_.short_sums ? kTallRows : kPieceRows;
+    return widens_weights() || config_.short_sums || keeps_sums_ ? kTallRows : kPieceRows;
   }
   int64_t piece_columns(int64_t rows) const {
     return config_.short_sums && rows > kPieceRows ? kStrip / 2 : kStrip;
@@ -390,7 +393,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   int64_t runs_ = 0, padded_depth_ = 0, row_bytes_ = 0, column_bytes_ = 0, item_size_ = 0;
   int64_t height_ = 0, width_ = 0, across_ = 0, chunk_ = 0;
   bool gathers_ = false, streams_ = false, uses_winograd_ = false, has_small_pairs_ = false;
-  bool widens_for_winograd_ = false;
+  bool widens_for_winograd_ = false, keeps_sums_ = false;
   double cycles_ = 0;
   uint64_t offsets_[9] = {}, thread_bytes_ = 0;
   Products products_ = Products::kPlain;
