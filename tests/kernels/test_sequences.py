@@ -12,8 +12,8 @@ from lite.ir.graph import Graph, constant
 from lite.passes.analysis.static_values import StaticValues
 from tests.support.interpreter import interpret
 from tests.support.onnx_models import make_model, node, run_onnxruntime
-from tests.support.op_cases import Case, floats
-from tests.support.single_op import expected_of, run_case
+from tests.support.op_cases import Case, floats, weights
+from tests.support.single_op import assert_matches, expected_of, run_case
 
 ONNX_NAMES = {kind: kind.name.title().replace("_", "") for kind in ops.SquashKind}
 
@@ -55,6 +55,19 @@ def test_a_layer_matches_onnxruntime(cell, kind):
         graph.add_output(name, value)
     for name, actual in interpret(graph, {}).items():
         np.testing.assert_allclose(actual, expected[name].squeeze(-3), atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("cell", [ops.Cell.GRU, ops.Cell.LSTM], ids=lambda cell: cell.name)
+def test_large_weights_are_read_both_ways(cell, isa):
+    rng, hidden = np.random.default_rng(0), 270
+    param = ops.RecurrentParam(cell, hidden, recurrent.USUAL_SQUASHES[cell])
+    x, lengths = floats(rng, 5, 8, cell.gates * hidden), np.array([5, 4, 4, 2, 2, 2, 1, 1])
+    states = [floats(rng, 8, hidden) for _ in range(cell.states)]
+    matrices = weights(rng, cell.gates, hidden, hidden)
+    case = Case(param, [x, lengths, matrices, floats(rng, 0), *states], (2, 3))
+    alone = run_case(case, threads=1)
+    assert_matches(alone, expected_of(case), case)
+    np.testing.assert_equal(run_case(case, threads=3), alone)
 
 
 def test_viterbi_finds_the_best_of_all_paths():

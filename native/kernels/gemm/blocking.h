@@ -72,6 +72,7 @@ class Blocking {
             const ThreadPool& pool);
 
   int64_t max_rows() const { return height_; }
+  double cycles() const { return cycles_; }
   // Whether the right side is too large to stay in the L2 cache.
   bool streams() const { return streams_; }
   // Whether a result of this size lies beyond a core's L2 cache, as it does if others wrote there.

@@ -90,6 +90,13 @@ class Recurrent : public HostKernel<Recurrent, RecurrentParam> {
     int64_t begin, end;
   };
 
+  // The GEMM from one slot to some gates.
+  struct Product {
+    int from, first_gate;
+    int64_t rows, columns;
+    Blocking blocking;
+  };
+
   float* at(int64_t row, int slot) const { return rows_ + row * pitch_ + slot * width_; }
 
   template <class Body>
@@ -105,31 +112,52 @@ class Recurrent : public HostKernel<Recurrent, RecurrentParam> {
     if (step_ == end) return;
     // This GRU's candidate needs the reset gate first, so it takes a GEMM of its own.
     const bool is_split = param_.cell == Cell::kGru && !param_.reset_after;
-    Blocking first, second;
-    first.plan(1, running, (is_split ? 2 : gates_) * width_, hidden_, 0, pool());
-    if (is_split) second.plan(1, running, width_, hidden_, 0, pool());
+    const Product first = plan_product(running, kHidden, kGate0, is_split ? 2 : gates_);
+    const Product second = is_split ? plan_product(running, kSpare, kGate2, 1) : Product{};
     auto for_rows = [&](const auto& body) {
       pool().for_ranges(running, double(running * gates_ * hidden_),
                         [&](int64_t begin, int64_t end, int) { body(Rows{begin, end}); });
     };
     for (; step_ < end; ++step_) {
-      multiply(first, kHidden, kGate0);
+      multiply(first);
       if (is_split) {
         for_rows([&](Rows rows) { open_gru_gates(rows); });
-        multiply(second, kSpare, kGate2);
+        multiply(second);
       }
       for_rows([&](Rows rows) { finish_step(rows); });
     }
   }
 
-  void multiply(const Blocking& blocking, int from, int first_gate) const {
-    const float* panels = operands_->inputs[2]->floats() + first_gate * width_ * hidden_;
-    blocking.run(pool(), [&](int64_t, const Area& area, int) {
+  Product plan_product(int64_t rows, int from, int first_gate, int gates) const {
+    Product product{from, first_gate, rows, gates * width_, {}};
+    product.blocking.plan(1, rows, product.columns, hidden_, 0, pool());
+    return product;
+  }
+
+  // Large weights are read forwards and backwards in turn, so that a step starts on those that the
+  // last one left in the cache.
+  void multiply(const Product& product) const {
+    constexpr int64_t kFewRows = 6, kStrip = 4 * kPanel;
+    const float* panels = operands_->inputs[2]->floats() + product.first_gate * width_ * hidden_;
+    auto run_area = [&](int64_t, const Area& area, int) {
       Gemm p = panel_gemm(panels, hidden_, area);
-      p.a = at(area.row, from);
-      p.c = at(area.row, first_gate) + area.column;
+      p.a = at(area.row, product.from);
+      p.c = at(area.row, product.first_gate) + area.column;
       p.a_stride = p.c_stride = pitch_;
       microkernels().gemm(p);
+    };
+    if (product.rows > kFewRows || !product.blocking.streams()) {
+      return product.blocking.run(pool(), run_area);
+    }
+    const double cycles = product.blocking.cycles();
+    const int64_t strips = ceil_div(product.columns, kStrip), shares = pool().threads_for(cycles);
+    pool().for_ranges(shares, cycles, [&](int64_t begin, int64_t end, int thread) {
+      FlushDenormals flush;
+      const Span own{strips * begin / shares, strips * end / shares};
+      for (int64_t i = 0; i < own.size(); ++i) {
+        const int64_t column = (step_ % 2 ? own.end - 1 - i : own.begin + i) * kStrip;
+        run_area(0, {0, product.rows, column, std::min(kStrip, product.columns - column)}, thread);
+      }
     });
   }
 
