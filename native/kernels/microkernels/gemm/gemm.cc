@@ -332,7 +332,8 @@ void run_strip(const Gemm& p, int64_t column, int64_t columns, bool resumes, con
 int strip_vectors(int64_t left, int64_t rows) {
   if (kIsSparing && left == 3) return 2;
   if (kLanes == 8 && rows > max_rows(kMaxVectors)) return left <= 3 ? int(left) : 2;
-  if (kLanes == kPanel && left == kMaxVectors + 1) return kMaxVectors - 1;
+  // Tiles of one or two vectors wait for their loads.
+  if (kLanes == kPanel && (left == 5 || left == 6 || left == 9)) return 3;
   return int(smaller(left, kMaxVectors));
 }
 
