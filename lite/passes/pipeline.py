@@ -14,7 +14,15 @@ from lite.passes.fuse import (
     normalization,
 )
 from lite.passes.fuse.epilogues import fuse_epilogue, merge_chain
-from lite.passes.layout import norms, regrouping, shuffles, splitting, transposes, upsampling
+from lite.passes.layout import (
+    norms,
+    regrouping,
+    shuffles,
+    splitting,
+    token_images,
+    transposes,
+    upsampling,
+)
 from lite.passes.layout.hoisting import hoist_above_concat, hoist_above_reshape
 from lite.passes.phases import NeedsSharers, Phases, run_phases, without_rules
 from lite.passes.quantization import imported, qdq
@@ -56,7 +64,7 @@ FUSING: Phases = (
     # The parts of a layer that was cut take the steps that followed each, such as a query's scale.
     (*_TIDY, hoist_above_reshape, fuse_epilogue, narrowing.narrow_early),
     # A merged transpose can no longer cancel another, or be absorbed by attention.
-    (*_TIDY, *shuffles.RULES, regrouping.merge_across_reshape),
+    (*_TIDY, *shuffles.RULES, regrouping.merge_across_reshape, *token_images.RULES),
     (*imported.RULES, use_float16_weights),
     *qdq.PHASES,
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeVar
 
+from lite.ir import dims
 from lite.ir.dims import Dim
 from lite.ir.types import Shape
 
@@ -51,3 +52,25 @@ def reshape_groups(old: Shape, new: Shape) -> list[tuple[list[int], list[int]]] 
             groups.append((old_axes[i:old_end], new_axes[j:new_end]))
             i, j = old_end, new_end
     return [*groups, (old_axes[i:], new_axes[j:])]
+
+
+def broadcast_shape(operand: Shape, old: Shape, new: Shape) -> Shape | None:
+    """The shape in which `operand` broadcasts against `new` as it does against `old`."""
+    operand = with_rank(operand, len(old))
+    if operand == old:
+        return new
+    if dims.product(operand) == 1:
+        return ()
+    groups = reshape_groups(old, new)
+    if groups is None or any(
+        size not in (1, whole) for size, whole in zip(operand, old, strict=True)
+    ):
+        return None
+    shape = list(with_rank((), len(new)))
+    for old_axes, new_axes in groups:
+        varies = {operand[axis] != 1 for axis in old_axes}
+        if len(varies) > 1:
+            return None
+        for axis in new_axes if True in varies else ():
+            shape[axis] = new[axis]
+    return tuple(shape)

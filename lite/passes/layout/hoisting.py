@@ -5,11 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from lite import ops
-from lite.ir import dims
 from lite.ir.graph import Node, Value, constant
-from lite.ir.types import DType, Shape
+from lite.ir.types import DType
 from lite.ops.builder import Builder
-from lite.passes.analysis.axes import reshape_groups, with_rank
+from lite.passes.analysis.axes import broadcast_shape
 from lite.passes.analysis.queries import is_linear, made_by, takes_epilogue
 
 _MAX_PARTS = 8
@@ -18,28 +17,6 @@ _MAX_PARTS = 8
 def _unreshaped(value: Value) -> Value:
     found = made_by(value, ops.ReshapeParam)
     return found[1][0] if found else value
-
-
-def _broadcast_shape(operand: Shape, old: Shape, new: Shape) -> Shape | None:
-    """The shape in which `operand` broadcasts against `new` as it does against `old`."""
-    operand = with_rank(operand, len(old))
-    if operand == old:
-        return new
-    if dims.product(operand) == 1:
-        return ()
-    groups = reshape_groups(old, new)
-    if groups is None or any(
-        size not in (1, whole) for size, whole in zip(operand, old, strict=True)
-    ):
-        return None
-    shape = list(with_rank((), len(new)))
-    for old_axes, new_axes in groups:
-        varies = {operand[axis] != 1 for axis in old_axes}
-        if len(varies) > 1:
-            return None
-        for axis in new_axes if True in varies else ():
-            shape[axis] = new[axis]
-    return tuple(shape)
 
 
 def hoist_above_reshape(build: Builder, node: Node) -> Value | None:
@@ -63,7 +40,7 @@ def hoist_above_reshape(build: Builder, node: Node) -> Value | None:
         return None
     operands = []
     for value in node.inputs:
-        shape = _broadcast_shape(value.shape, result.shape, best.shape)
+        shape = broadcast_shape(value.shape, result.shape, best.shape)
         if shape is None:
             return None
         operands.append(build.reshape(_unreshaped(value), shape))

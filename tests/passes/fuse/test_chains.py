@@ -48,6 +48,19 @@ def test_an_image_is_chained_while_its_bands_would_repeat_few_rows(side, channel
     assert [len(each) if isinstance(each, list) else 1 for each in found] == lengths
 
 
+@pytest.mark.parametrize("is_free", [False, True])
+@pytest.mark.parametrize("residual", [None, "whole", "each token's"])
+def test_layers_on_tokens_join_the_chain_of_their_image(residual, is_free):
+    n = Net()
+    height = n.free(48) if is_free else 48
+    x = n.reshape(n.input(2, height, 40, 8), (2, height * 40, 8))
+    image = n.reshape(n.plus(n.dense(x, 32), n.random(32)), (2, height, 40, 32))
+    y = n.dense(n.reshape(n.tanh(n.depthwise(image, pad=1)), (2, height * 40, 32)), 8)
+    if residual:
+        y = n.plus(y, x if residual == "whole" else n.input(height * 40, 1))
+    assert ["dense", "depthwise_conv", "dense"] in chains(n.outputs(y))
+
+
 def widening_block(axis):
     n, amounts = Net(), tuple(4 * (each == axis) for each in range(4))
     x = n.relu(n.dense(n.input(1, n.free(9), 7, 4), 8))
