@@ -95,4 +95,33 @@ def last_block(g, x):
         g.op("ReduceMean", z, [axis])
 
 
-MOVES = [last_block, shared_matrix, shuffle, neck, branches, transition, group_norm, patches]
+def mixed_tokens(g, x):
+    """Dense layers on tokens, around a depthwise layer on their image."""
+    first = _activations(g, x, 6)
+    tokens = g.op("Transpose", g.op("Reshape", first, [0, 6, -1]), perm=[0, 2, 1])
+    wide = g.op("Add", g.op("MatMul", tokens, g.weights(6, 6, scale=0.3)), g.weights(6))
+    image = g.op("Reshape", g.op("Transpose", wide, perm=[0, 2, 1]), g.op("Shape", first))
+    image = g.op("Conv", image, g.weights(6, 1, 3, 3, scale=0.3), group=6, pads=[1] * 4)
+    rows = g.op("Transpose", g.op("Reshape", image, [0, 6, -1]), perm=[0, 2, 1])
+    rows = g.op("MatMul", g.op("Tanh", rows), g.weights(6, 6, scale=0.3))
+    g.op("Add", rows, g.miss(tokens, wide, g.op("ReduceMean", tokens, [g.pick([0, 1, 2])])))
+
+
+def repeated_indices(g, x):
+    g.need(x.rank <= 3)
+    ids = g.op("Cast", g.op("Greater", x, 0.25), to=7)
+    repeated = g.op("Expand", ids, [2] + [1] * x.rank)
+    g.op("Gather", g.weights(2, 2), repeated, axis=g.pick([0, 1]))
+
+
+def every_other_pixel(g, x):
+    g.need(x.rank >= 2)
+    for axis in -2, g.miss(-1, -2):
+        start, end, step = g.pick([(0, 99, 2), (1, 99, 2), (-1, -99, -1)])
+        x = g.op("Slice", x, [start], [end], [axis], [step])
+
+
+MOVES = [
+    *(last_block, shared_matrix, shuffle, neck, branches, transition, group_norm, patches),
+    *(mixed_tokens, repeated_indices, every_other_pixel),
+]

@@ -85,6 +85,22 @@ def merge_reshapes(build: Builder, node: Node) -> Value | None:
     return None
 
 
+def merge_slices(build: Builder, node: Node) -> Value | None:
+    """Exporters cut one axis at a time, and each cut is a copy."""
+    if not isinstance(outer := node.param, ops.SliceParam) or not node.inputs[0].is_private:
+        return None
+    if not (found := made_by(node.inputs[0], ops.SliceParam)):
+        return None
+    inner, (x,) = found
+    starts, steps = list(inner.starts), list(inner.steps)
+    for axis, cut in enumerate(zip(outer.starts, outer.steps, outer.sizes, strict=True)):
+        if (starts[axis], steps[axis], inner.sizes[axis]) == (0, 1, x.shape[axis]):
+            starts[axis], steps[axis] = cut[:2]
+        elif cut != (0, 1, inner.sizes[axis]):
+            return None  # One cut of this axis would not notice if the second left the first.
+    return build.add(ops.SliceParam(tuple(starts), tuple(steps), outer.sizes), x)
+
+
 def drop_empty_parts(build: Builder, node: Node) -> Value | None:
     if not isinstance(node.param, ops.ConcatParam):
         return None
@@ -101,6 +117,17 @@ def broadcast_instead_of_expand(build: Builder, node: Node) -> Value | None:
         return None
     operands = [e[1][0] if e else value for e, value in zip(expands, node.inputs, strict=True)]
     return build.expand(build.add(node.param, *operands), node.output.shape)
+
+
+def gather_before_expand(build: Builder, node: Node) -> Value | None:
+    """Indices that are repeated, as for each head of an attention, are looked up once."""
+    if not isinstance(node.param, ops.GatherParam):
+        return None
+    table, indices = node.inputs
+    if 0 in indices.shape or not (found := made_by(indices, ops.ExpandParam)):
+        return None
+    once = build.add(node.param, table, build.with_rank(found[1][0], indices.rank))
+    return build.expand(once, node.output.shape)
 
 
 def slice_instead_of_gather(build: Builder, node: Node) -> Value | None:
@@ -121,7 +148,9 @@ RULES = (
     remove_identity,
     remove_neutral_arithmetic,
     merge_reshapes,
+    merge_slices,
     drop_empty_parts,
     broadcast_instead_of_expand,
+    gather_before_expand,
     slice_instead_of_gather,
 )

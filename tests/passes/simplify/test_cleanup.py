@@ -89,9 +89,27 @@ def test_a_reversing_slice_stays():
     assert optimized(n.outputs(n.add(ops.SliceParam((3,), (-1,), (4,)), n.input(4)))) == ["slice"]
 
 
+@pytest.mark.parametrize(("axis", "count"), [(2, 1), (1, 2)])
+def test_cuts_of_different_axes_are_one_copy(axis, count):
+    n = Net()
+    x = n.input(n.free(), 9, 8)
+    odd = n.add(ops.SliceParam((0, 7, 0), (1, -2, 1), (x.shape[0], 4, 8)), x)
+    assert optimized(n.outputs(n.narrow(odd, axis, 1, 3))) == ["slice"] * count
+
+
 def test_an_expand_gives_way_to_broadcasting():
     n = Net()
     assert optimized(n.outputs(n.plus(n.input(3, 4), n.expand(n.input(3, 1), (3, 4))))) == ["add"]
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize(("times", "order"), [(4, 1), (0, -1)])
+def test_repeated_indices_are_looked_up_once_unless_never(times, order, axis):
+    n = Net()
+    ids = n.cast(n.apply(ops.Fn.CLIP, n.input(3, 1), -2, 2), DType.INT64)
+    rows = n.add(ops.GatherParam(axis), n.input(5, 6), n.expand(ids, (times, 3, 2)))
+    steps = [step for step in optimized(n.outputs(rows)) if step in ("gather", "expand")]
+    assert steps == ["gather", "expand"][::order]
 
 
 @pytest.mark.parametrize(
