@@ -257,3 +257,18 @@ def test_narrow_weights_are_widened_for_winograd(kernel, image, inputs, dtype, i
     assert alone.placement()[0].kernel.startswith("widening_winograd")
     assert_matches(y, expected_of(case), case)
     np.testing.assert_array_equal(shared.run({"x0": case.inputs[0]})["y"], y)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.int8])
+@pytest.mark.parametrize("rows", [7, 13, 150])
+def test_weights_that_are_widened_in_pieces_give_the_bits_of_a_lone_row(rows, dtype, isa):
+    matrix = RNG.uniform(-100, 100, (1, 901, 150)).astype(dtype)
+    constants = [pack_runs(matrix), RNG.uniform(1e-4, 4e-4, 150).astype("f")]
+    param = ops.QuantizedConvParam(ops.Window((), (), (), (), ()), 150, ops.Arithmetic.FLOAT32)
+    x = floats(RNG, rows, 901)
+    case = Case(param, [x, *constants], (1, 2))
+    y = run_case(case, threads=1)
+    assert_matches(y, expected_of(case), case)
+    for row in 0, rows - 1:
+        lone = run_case(Case(param, [x[row : row + 1], *constants], (1, 2)))
+        np.testing.assert_array_equal(lone[0], y[row])

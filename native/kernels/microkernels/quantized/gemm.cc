@@ -4,7 +4,6 @@
 // part meets one word of a packed row.
 #include "kernels/microkernels/functions.h"
 #include "kernels/microkernels/gemm/lane_rounds.h"
-#include "kernels/microkernels/gemm/piece.h"
 #include "kernels/microkernels/quantized/amx_tiles.h"
 #include "kernels/microkernels/quantized/api.h"
 #include "kernels/microkernels/quantized/byte_scaling.h"
@@ -13,7 +12,9 @@
 #include "kernels/microkernels/quantized/packing.h"
 #include "kernels/microkernels/quantized/requantize.h"
 #include "kernels/microkernels/quantized/short_sums.h"
+#include "kernels/microkernels/quantized/tile_size.h"
 #include "kernels/microkernels/quantized/wasm_tiles.h"
+#include "kernels/microkernels/quantized/widened_pieces.h"
 #include "kernels/microkernels/quantized/winograd.h"
 #include "kernels/microkernels/register_epilogue.h"
 #include "simd/integers.h"
@@ -80,14 +81,6 @@ struct ToBytes : Method {
 #else
 template <class Method>
 using ToBytes = Method;
-#endif
-
-// The tile that fills the registers. With eight lanes it is one panel wide.
-constexpr int kMaxVectors = kLanes == 8 ? 2 : 4;
-#ifdef LITE_LANE_PRODUCTS
-constexpr int kMaxRows = kLaneRows;
-#else
-constexpr int kMaxRows = kLanes == 8 || kRegisters == 32 ? 6 : 2;
 #endif
 
 template <class Lanes>
@@ -254,58 +247,10 @@ GemmConfig on_bytes(decltype(GemmConfig::pack) pack, uint32_t input_shift,
   return config;
 }
 
-// Some runs of a panel, as a panel of floats. The CPU's own prefetcher stops at each page.
-template <class Method, bool kScales = false>
-void widen_runs(const char* from, int64_t runs, const float* scales, float* to) {
-  for (; runs > 0; --runs, from += kPanel * Method::kRunBytes, to += Method::kParts * kPanel) {
-    __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(from) + 2048));
-    LITE_UNROLL for (int lane = 0; lane < kPanel; lane += kLanes) {
-      const Words run = Method::load_run(from + lane * Method::kRunBytes);
-      LITE_UNROLL for (int part = 0; part < Method::kParts; ++part) {
-        const Vec weights = Vec(Method::part(run, part));
-        store(to + part * kPanel + lane, kScales ? weights * load(scales + lane) : weights);
-      }
-    }
-  }
-}
-
-// Widens a piece of the weights once, and passes all the rows over it in the float32 GEMM. Each sum
-// is still one chain, and so has the same bits as in the tiles here.
-[[gnu::noinline]] void widen_pieces(const QuantizedGemm& p,
-                                    decltype(widen_runs<WidenedInt8>)* widen, int run_bytes,
-                                    int parts) {
-  constexpr int64_t kStrip = kMaxVectors * kLanes, kMaxDepth = kLanes == 8 ? 384 : 192;
-  alignas(64) float panels[kStrip * kMaxDepth];
-  const int64_t runs = p.runs - p.unread_runs,
-                pieces = larger((runs * parts - 1) / kMaxDepth + 1, 1);
-  const int64_t length = ((runs + pieces - 1) / pieces + 3) / 4 * 4;
-  auto weights = [&](int64_t column, int64_t run) {
-    return p.b + (column * p.runs + run * kPanel) * run_bytes;
-  };
-  Gemm piece{};
-  piece.rows = p.rows, piece.segments = 1, piece.a_stride = p.runs * parts;
-  piece.b = panels, piece.b_stride = kPanel, piece.panel_stride = length * parts * kPanel;
-  piece.prefetch_b = p.prefetch_b, piece.c_stride = p.c_stride;
-  for (int64_t run = 0; run == 0 || run < runs; run += larger(length, 1)) {
-    const int64_t count = smaller(length, runs - run);
-    piece.a = reinterpret_cast<const float*>(p.a) + run * parts, piece.depth = count * parts;
-    for (int64_t column = 0; column < p.columns; column += kStrip) {
-      piece.c = reinterpret_cast<float*>(p.c) + column;
-      piece.columns = smaller(kStrip, (p.columns - column + kLanes - 1) / kLanes * kLanes);
-      for (int64_t at = 0; at < piece.columns; at += kPanel) {
-        widen(weights(column + at, run), count, nullptr, panels + at * length * parts);
-      }
-      const bool turns = column + kStrip >= p.columns && run + length < runs;
-      const int64_t next_run = turns ? run + length : column + kStrip < p.columns ? run : 0;
-      gemm_piece(piece, run > 0, weights(turns ? 0 : column + kStrip, next_run));
-    }
-  }
-}
-
 template <class Method>
 void multiply_floats(const QuantizedGemm& p) {
   if (p.rows <= kMaxRows) return multiply<Method>(p);
-  widen_pieces(p, widen_runs<Method>, Method::kRunBytes, Method::kParts);
+  widen_pieces(p, kWidening<Method>);
 }
 
 template <class Method>

@@ -225,9 +225,9 @@ void take_off_zero_points(uint32_t* sums, int64_t stride, int64_t rows, int64_t 
 void requantize(const Requantization& job, const SumBlock& block) {
   int64_t done = 0;
   if constexpr (kLanes == kPanel) {  // One vector would not pay for what each row tests and loads.
-    const bool in_groups = job.weight_sums && makes_plain_floats(job);
-    for (; in_groups && done + kGroupLanes <= block.columns; done += kGroupLanes) {
-      requantize_panel<true, kGroupVectors>(job, block, done);
+    for (; makes_plain_floats(job) && done + kGroupLanes <= block.columns; done += kGroupLanes) {
+      (job.weight_sums ? requantize_panel<true, kGroupVectors>
+                       : requantize_panel<false, kGroupVectors>)(job, block, done);
     }
   }
   for (; makes_plain_floats(job) && done + kPanel <= block.columns; done += kPanel) {
