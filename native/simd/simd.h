@@ -28,6 +28,13 @@
 
 namespace lite::LITE_ISA {
 
+// Few x86-64 CPUs lack AVX2, so the set for them keeps its code short.
+#if defined(__x86_64__) && defined(LITE_ISA_scalar)
+constexpr bool kIsRarelyUsed = true;
+#else
+constexpr bool kIsRarelyUsed = false;
+#endif
+
 using Bits = int32_t __attribute__((vector_size(sizeof(Vec))));
 using Words = uint32_t __attribute__((vector_size(sizeof(Vec))));  // Unsigned, so sums wrap.
 typedef float UnalignedVec __attribute__((vector_size(sizeof(Vec)), aligned(4)));

@@ -12,11 +12,7 @@ constexpr bool kHasWideRows = is_built(LITE_BUILT_KERNELS, "wide_depthwise");
 constexpr int kAnyPixels = kHasWideRows ? kPixels : 2;
 // A small build for four lanes leaves a partial vector, which is rare, to the general window. With
 // a stride, it treats every block as one at the edge.
-#if defined(__x86_64__) && defined(LITE_ISA_scalar)  // Few of these CPUs lack AVX2.
-constexpr bool kIsSparing = true;
-#else
-constexpr bool kIsSparing = kIsSmallBuild && kLanes == 4;
-#endif
+constexpr bool kIsSparing = kIsRarelyUsed || (kIsSmallBuild && kLanes == 4);
 
 template <int kTaps, int kStride, bool kAtEdge, class Last>
 LITE_INLINE void block(const DepthwiseRow& d, int64_t x, int64_t channel, int pixels,

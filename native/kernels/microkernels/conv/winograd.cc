@@ -70,7 +70,8 @@ void winograd_inputs(const TileSource& shared) {
     using Y = decltype(y);
     using X = decltype(x);
     int64_t channel = 0;
-    for (; !tile.is_at_edge && channel + kLanes <= tile.channels; channel += kLanes) {
+    for (; !kIsRarelyUsed && !tile.is_at_edge && channel + kLanes <= tile.channels;
+         channel += kLanes) {
       transform_input_tile<Y, X, false>(tile, channel, Whole{});
     }
     for (; channel < tile.channels; channel += kLanes) {

@@ -152,7 +152,8 @@ LITE_INLINE void normalize(const Rows& rows, int64_t row, int64_t groups) {
 
 void layer_norm(const float* in, float* out, int64_t count, int64_t length, float epsilon,
                 bool centres, const RegisterEpilogue& epilogue) {
-  constexpr int kRows = kIsSmallBuild ? 1 : 4, kMostGroups = 8, kCachedFloats = 2048;
+  constexpr int kRows = kIsSmallBuild || kIsRarelyUsed ? 1 : 4, kMostGroups = 8,
+                kCachedFloats = 2048;
   const Rows rows{in, out, length, epsilon, centres, epilogue};
   int64_t row = 0;
   while (kRows > 1 && row + kRows <= count) {
