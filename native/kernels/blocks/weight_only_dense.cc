@@ -1,5 +1,6 @@
 // The `weight_only_dense` op: dequantizes a strip of weights into the cache, and multiplies floats.
 #include "kernels/gemm/blocking.h"
+#include "kernels/isa.h"
 
 namespace lite {
 namespace {
@@ -25,23 +26,27 @@ class WeightOnlyDense : public HostKernel<WeightOnlyDense, WeightOnlyDenseParam>
                 Shape{4, {ceil_div(param_.channels, kPanel), blocks_, block_lines, kPanel}}));
     panel_words_ = blocks_ * block_lines * kPanel, panel_floats_ = blocks_ * block * kPanel;
     epilogue_.plan(param_.epilogue, operands, kInputs, microkernels());
-    return uint64_t(pool().threads()) * kStripPanels * panel_floats_ * sizeof(float);
+    const bool is_wide = rows_ > kFewRows && favours_wide_tiles(microkernels()) &&
+                         shares_fairly(param_.channels, 4 * kPanel, pool().threads());
+    strip_panels_ = is_wide ? 4 : 2;
+    return uint64_t(pool().threads()) * strip_panels_ * panel_floats_ * sizeof(float);
   }
 
   void run(const Operands& operands, char* scratch) override {
     const int64_t depth = param_.depth, channels = param_.channels;
-    const int64_t across = ceil_div(channels, kStrip), down = ceil_div(rows_, kMostRows);
+    const int64_t width = strip_panels_ * kPanel;
+    const int64_t across = ceil_div(channels, width), down = ceil_div(rows_, kMostRows);
     const auto* words = static_cast<const uint32_t*>(operands.inputs[1]->data);
     const double cycles = double(depth) * double(channels) * double(rows_ + 4) / kPanel;
     epilogue_.bind(operands);
     pool().for_ranges(down * across, cycles, [&](int64_t task, int64_t end, int thread) {
       FlushDenormals flush;
-      float* strip = reinterpret_cast<float*>(scratch) + thread * kStripPanels * panel_floats_;
+      float* strip = reinterpret_cast<float*>(scratch) + thread * strip_panels_ * panel_floats_;
       for (; task < end; ++task) {
-        const int64_t band = task / across, column = task % across * kStrip;
+        const int64_t band = task / across, column = task % across * width;
         const int64_t row = rows_ * band / down;
         const Area area{row, rows_ * (band + 1) / down - row, column,
-                        std::min(kStrip, channels - column)};
+                        std::min(width, channels - column)};
         for (int64_t panel = 0; panel * kPanel < area.columns; ++panel) {
           microkernels().dequantize_panel(words + (column / kPanel + panel) * panel_words_, blocks_,
                                           lines_, int(param_.bits), param_.has_zero_points,
@@ -61,10 +66,11 @@ class WeightOnlyDense : public HostKernel<WeightOnlyDense, WeightOnlyDenseParam>
 
  private:
   // Each band of rows dequantizes the weights again, so bands are tall.
-  static constexpr int64_t kStripPanels = 2, kStrip = kStripPanels * kPanel, kMostRows = 256;
+  static constexpr int64_t kMostRows = 256, kFewRows = 12;
 
   Epilogue epilogue_;
   int64_t rows_ = 0, blocks_ = 0, lines_ = 0, panel_words_ = 0, panel_floats_ = 0;
+  int64_t strip_panels_ = 0;
 };
 
 }  // namespace
