@@ -17,6 +17,8 @@ constexpr int kMaxVectors = 4;
 constexpr int kRound = 4;
 // A small build for four lanes has fewer kinds of tile, since the narrow and short ones do little.
 constexpr bool kIsSparing = kIsSmallBuild && kLanes == 4;
+// Whether three vectors go as strips of two and one.
+constexpr bool kSplitsThree = kIsSparing || kIsRarelyUsed;
 
 // As many rows as the registers hold sums for. More than 8 would run out of address registers.
 constexpr int max_rows(int vectors) {
@@ -306,7 +308,7 @@ void run_strip(const Gemm& p, int64_t column, int64_t columns, bool resumes, con
   uint32_t count = uint32_t(p.rows + max_rows(kVectors) - 1) / max_rows(kVectors);
   int64_t height = uint32_t(p.rows) / count, taller = uint32_t(p.rows) % count;
   Region<kVectors, Part> region{column, 0, 0, 0, Part(int(columns - (kVectors - 1) * kLanes))};
-  const float* b = p.b + column / kPanel * p.panel_stride + (kIsSparing ? column % kPanel : 0);
+  const float* b = p.b + column / kPanel * p.panel_stride + (kSplitsThree ? column % kPanel : 0);
   Strip strip{{}, b, column, region.last, resumes, {}};
   LITE_UNROLL for (int v = 0; v < kVectors; ++v) strip.bias[v] = region.read(p.epilogue.bias, v, 0);
   strip.ahead.at = uintptr_t(p.b);
@@ -330,7 +332,7 @@ void run_strip(const Gemm& p, int64_t column, int64_t columns, bool resumes, con
 
 // Every strip but those in the last panel is a whole number of panels.
 int strip_vectors(int64_t left, int64_t rows) {
-  if (kIsSparing && left == 3) return 2;
+  if (kSplitsThree && left == 3) return 2;
   if (kLanes == 8 && rows > max_rows(kMaxVectors)) return left <= 3 ? int(left) : 2;
   // Tiles of one or two vectors wait for their loads.
   if (kLanes == kPanel && (left == 5 || left == 6 || left == 9)) return 3;
@@ -340,7 +342,7 @@ int strip_vectors(int64_t left, int64_t rows) {
 // `next` is where the weights go on after the last strip.
 void run_strips(const Gemm& p, bool resumes, const float* next, int64_t column = 0) {
   constexpr decltype(&run_strip<1>) kStrips[] = {run_strip<1>, run_strip<2>,
-                                                 run_strip < kIsSparing ? 2 : 3 >, run_strip<4>};
+                                                 run_strip < kSplitsThree ? 2 : 3 >, run_strip<4>};
   while (column < p.columns && p.rows) {
     int vectors = strip_vectors((p.columns - column + kLanes - 1) / kLanes, p.rows);
     int64_t columns = smaller(vectors * kLanes, p.columns - column);
