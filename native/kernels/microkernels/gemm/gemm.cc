@@ -79,7 +79,7 @@ LITE_INLINE void load_in_place(Vec& x, const float* from) {
   x = load(from);
 #endif
 }
-LITE_INLINE void splat_in_place(Vec& x, const float& from) {
+[[maybe_unused]] LITE_INLINE void splat_in_place(Vec& x, const float& from) {
 #ifdef LITE_ISA_avx2
   asm("vbroadcastss %1, %0" : "+v"(x) : "m"(from));
 #else
