@@ -28,6 +28,12 @@ def made_by(value: Value, kind: type[Param]) -> tuple[Param, list[Value]] | None
     return (node.param, node.inputs) if node and isinstance(node.param, kind) else None
 
 
+def same_rows(value: Value) -> Value:
+    """What `value` alone is a view of, if that has the same channels."""
+    found = made_by(value, ops.ReshapeParam) if value.is_private else None
+    return found[1][0] if found and found[1][0].shape[-1:] == value.shape[-1:] else value
+
+
 def function_of(node: Node | None) -> Fn | None:
     """The function of an element-wise op that has a single step."""
     if node and isinstance(node.param, ops.ElementwiseParam) and len(node.param.program) == 1:

@@ -18,8 +18,8 @@ from lite.passes.analysis.queries import (
     has_own_weights,
     is_linear,
     is_padded,
-    made_by,
     mixes_all_channels,
+    same_rows,
     typical_size,
     with_constant,
 )
@@ -35,15 +35,9 @@ from lite.passes.analysis.rounding import (
 _MOST_PRODUCTS = 1 << 30
 
 
-def _same_rows(value: Value) -> Value:
-    """What `value` alone is a view of, if that has the same channels."""
-    found = made_by(value, ops.ReshapeParam) if value.is_private else None
-    return found[1][0] if found and found[1][0].shape[-1:] == value.shape[-1:] else value
-
-
 def _layer_before(build: Builder, value: Value) -> tuple[Node, Array | None] | None:
     """The layer that makes `value` and nothing else, and its bias."""
-    value, bias = _same_rows(value), None
+    value, bias = same_rows(value), None
     if value.is_private and (biased := with_constant(value.producer, Fn.ADD)):
         if biased[0].type != value.type or biased[1].ndim > 1:
             return None
@@ -108,7 +102,7 @@ def average_before_dense(build: Builder, node: Node) -> Value | None:
     """
     if not _averages_rows(node) or 2 * typical_size(node.output) > typical_size(node.inputs[0]):
         return None
-    shape, rows = node.inputs[0].shape, _same_rows(node.inputs[0])
+    shape, rows = node.inputs[0].shape, same_rows(node.inputs[0])
     terms = arguments(rows.producer, Fn.ADD) if rows.is_private else []
     splits = [(x, y) for x, y in permutations(terms, 2) if x.type == y.type == rows.type]
 

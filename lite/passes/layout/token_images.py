@@ -10,26 +10,24 @@ from lite.ir.graph import Node, Value
 from lite.ir.types import Shape
 from lite.ops.builder import Builder
 from lite.passes.analysis.axes import broadcast_shape
+from lite.passes.analysis.queries import same_rows
 
 _CONVOLUTIONS = (ops.ConvParam, ops.DepthwiseConvParam)
 
 
 def _maker_behind_view(value: Value) -> Node | None:
     """The op whose result `value` alone is a reshape of, with the same channels at another rank."""
-    view = value.producer
-    if not view or not isinstance(view.param, ops.ReshapeParam) or not value.is_private:
-        return None
-    (source,) = view.inputs
-    is_regrouped = source.shape[-1:] == value.shape[-1:] != (0,) and source.rank != value.rank
+    source = same_rows(value)
+    is_regrouped = source.rank != value.rank and source.shape[-1:] != (0,)
     return source.producer if is_regrouped and source.is_private else None
 
 
 def _on_pixels(build: Builder, dense: Node, pixels: Shape) -> Value | None:
     x, weights, *extras = dense.inputs
     tokens = dense.output.shape
-    shapes = [broadcast_shape(extra.shape, tokens, (*pixels, tokens[-1])) for extra in extras]
     operands = []
-    for extra, shape in zip(extras, shapes, strict=True):
+    for extra in extras:
+        shape = broadcast_shape(extra.shape, tokens, (*pixels, tokens[-1]))
         if shape is None:
             return None
         operands.append(extra if extra.rank <= 1 else build.reshape(extra, shape))

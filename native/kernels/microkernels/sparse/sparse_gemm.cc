@@ -92,13 +92,8 @@ LITE_INLINE void read_turned(const float* from, int stride, Vec (&square)[kLanes
 }
 
 [[gnu::noinline]] void store_sums(const SparseGemm& p, int width) {
-  const RegisterEpilogue& f = p.epilogue;
-  const bool only_clamps = kHasShortcuts && !f.residual_before && !f.slope.data &&
-                           f.activation != Activation::kHardSwish && !f.scale.data &&
-                           !f.shift.data && !f.residual_after;
-  const bool clamps = f.activation == Activation::kClamp;
-  const Vec low = splat(clamps ? f.low : -__builtin_inff());
-  const Vec high = splat(clamps ? f.high : __builtin_inff());
+  const ClampOnly clamping(p.epilogue);
+  const bool only_clamps = kHasShortcuts && clamping.suffices;
   const int columns = p.columns, stride = p.c_stride;
   for (int row = 0; row < p.rows; row += kLanes) {
     const int rows = p.rows - row < kLanes ? p.rows - row : kLanes;
@@ -110,7 +105,7 @@ LITE_INLINE void read_turned(const float* from, int stride, Vec (&square)[kLanes
       read_turned(sums + column * width, width, square);
       float* to = c + column;
       LITE_UNROLL for (int i = 0; i < kLanes; ++i, advance(to, stride)) {
-        store(to, clamp(square[i], low, high));
+        store(to, clamp(square[i], clamping.low, clamping.high));
       }
     }
     for (; column < columns; column += kLanes) {
@@ -118,7 +113,7 @@ LITE_INLINE void read_turned(const float* from, int stride, Vec (&square)[kLanes
       read_turned(sums + column * width, width, square);
       LITE_UNROLL for (int i = 0; i < kLanes; ++i) tile[i][0] = square[i];
       const Part lanes(columns - column < kLanes ? columns - column : kLanes);
-      store_with_epilogue(tile, f, p.c,
+      store_with_epilogue(tile, p.epilogue, p.c,
                           Region<1, Part>{column, row * stride + column, stride, rows, lanes});
     }
   }
