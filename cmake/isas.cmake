@@ -19,6 +19,9 @@ if(architecture STREQUAL "x86_64")
   set_property(SOURCE native/kernels/microkernels/gemm/gemm.cc
     native/kernels/microkernels/quantized/short_sums.cc
     PROPERTY COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fira-region=one>")
+  # These tiles keep both their sums and their addresses only if every loop has its own allocation.
+  set_property(SOURCE native/kernels/microkernels/quantized/gemm.cc
+    PROPERTY COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fira-region=all>")
   # The ends of these rows are too short to be worth narrower vector loops of their own.
   set_property(SOURCE native/kernels/microkernels/tensor/transpose.cc
     PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0>)

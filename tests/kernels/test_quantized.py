@@ -145,6 +145,30 @@ def test_sums_are_scaled_to_bytes_exactly(dot_products, isa, monkeypatch):
         np.testing.assert_array_equal(run_case(case), expected_of(case))
 
 
+@pytest.mark.parametrize("zero_point", [0, 97])
+@pytest.mark.parametrize(
+    ("shape", "columns", "slide"),
+    [
+        ((1, 7, 7, 512), 64, ((3, 3), (1, 1), (1, 1), (1, 1), (1, 1))),
+        ((3, 5, 4, 36), 128, ((3, 3), (1, 1), (2, 2), (2, 2), (2, 2))),
+        ((1, 41, 30, 32), 64, ((3, 3), (2, 2), (1, 1), (0, 1), (1, 0))),
+        ((2, 9, 11, 40), 192, ((4, 8), (1, 1), (1, 1), (5, 3), (1, 9))),
+        ((1, 1, 433, 64), 64, ((1, 7), (1, 2), (1, 3), (0, 9), (0, 9))),
+        ((25, 1, 1, 32), 64, ((2, 2), (2, 2), (1, 1), (1, 0), (0, 1))),
+    ],
+    ids=str,
+)
+def test_windows_that_are_read_in_place_give_exact_bytes(shape, columns, slide, zero_point, isa):
+    """With a zero point of 0, tiles along the edges leave out their padded taps."""
+    case = byte_outputs.conv(RNG, shape, columns, ops.Window(*slide), zero_point)
+    for threads in 1, 3:
+        predictor = lite.load(compile_case(case), threads=threads)
+        np.testing.assert_array_equal(predictor.run({"x0": case.inputs[0]})["y"], expected_of(case))
+    dense = lite.load(compile_case(byte_outputs.dense(RNG, 4, 16, 16)))
+    if dense.placement()[0].kernel.startswith("int8_dot/avx"):
+        assert predictor.placement()[0].kernel.startswith("int8_indirect")
+
+
 def test_sums_in_shorts_take_in_every_end_of_the_depth(isa, monkeypatch):
     monkeypatch.setenv("LITE_DOT_PRODUCTS", "0")
     for depth in range(64, 97):

@@ -37,8 +37,17 @@ def dense(rng, rows, depth, columns, large=None, spread=256):
     return _case(rng, param, x, zero_point, pack_runs(weights[None]), weights, large)
 
 
-def depthwise(rng, width, channels, stride, pad, large=None):
-    x = rng.integers(0, 256, (1, 4, width, channels), np.uint8)
+def conv(rng, shape, columns, slide, zero_point):
+    x = rng.integers(0, 256, shape, np.uint8)
+    weights = rng.integers(-128, 128, (np.prod(slide.kernel) * shape[3], columns), np.int8)
+    param = ops.QuantizedConvParam(
+        slide, columns, ops.Arithmetic.INT8, dtype=ops.DType.UINT8, epilogue=BIAS
+    )
+    return _case(rng, param, x, zero_point, pack_runs(weights[None]), weights, None)
+
+
+def depthwise(rng, width, channels, stride, pad, large=None, height=4, batch=1):
+    x = rng.integers(0, 256, (batch, height, width, channels), np.uint8)
     taps = rng.integers(-128, 128, (9, channels), np.int8)
     x[:, :3, :3, :8], taps[:, :8:2], taps[:, 1:8:2] = 255, 127, -128
     slide = ops.Window((3, 3), (stride, stride), (1, 1), (1, pad), (1, 1))
@@ -50,6 +59,9 @@ def byte_output_cases():
     rng = np.random.default_rng(0)
     for shape in [(4, 16, 16), (5, 27, 32), (11, 24, 24), (49, 68, 83), (150, 32, 144), (9, 4, 7)]:
         yield dense(rng, *shape)
+    # AVX-512 has strips of three vectors, and tiles of twelve rows for two.
+    for rows, columns in [(97, 80), (103, 96), (305, 24), (12, 17), (31, 160)]:
+        yield dense(rng, rows, 12, columns)
     for rows, columns in [(1, 64), (2, 129), (3, 40), (7, 111), (10, 17)]:
         yield dense(rng, rows, 20, columns)
     # Such quiet inputs are summed in shorts, in tiles of five rows and of six.
@@ -61,6 +73,9 @@ def byte_output_cases():
         # AVX-512 takes 64 channels at a time.
         for width, channels, pad in [(1, 64, 1), (7, 144, 1), (135, 96, 2), (6, 133, 0)]:
             yield depthwise(rng, width + 1, channels, stride, pad)
+        # Half a group takes two rows at once, and a last group may start within a panel.
+        for height, channels in [(1, 32), (5, 40), (3, 60), (6, 100), (9, 120), (55, 20), (51, 96)]:
+            yield depthwise(rng, 4, channels, stride, 1, height=height, batch=3)
     for large in _LARGE_FACTORS:
         yield dense(rng, 12, 40, 32, large)
         yield dense(rng, 14, 64, 48, large, spread=40)

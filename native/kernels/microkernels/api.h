@@ -205,7 +205,7 @@ struct GemmConfig;
 struct QuantizationParams;
 struct Requantization;
 struct SumBlock;
-struct QuantizedDepthwiseRow;
+struct QuantizedDepthwiseRows;
 
 // See blocks/api.h.
 struct BlockConfig;

@@ -82,7 +82,7 @@ LITE_MICROKERNEL(requantize, void(const Requantization&, const SumBlock&))
 LITE_MICROKERNEL(take_off_zero_points,
     void(uint32_t* sums, int64_t stride, int64_t rows, int64_t columns, const int8_t* zero_points,
          const uint32_t* window_sums))
-LITE_MICROKERNEL(quantized_depthwise, void(const QuantizedDepthwiseRow&, bool has_dot_products))
+LITE_MICROKERNEL(quantized_depthwise, void(const QuantizedDepthwiseRows&, bool has_dot_products))
 // The form of an element-wise function (a `Fn` of a `DType`) between floats and a smaller type.
 LITE_MICROKERNEL(mixed_type_step, TileFunction(int fn, int from))
 // Quantizes each row to its own range, which is widened to include zero.

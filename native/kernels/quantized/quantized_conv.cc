@@ -9,6 +9,7 @@
 #include "kernels/quantized/quantized_winograd.h"
 #include "kernels/quantized/short_sum_plan.h"
 #include "kernels/quantized/widened_winograd.h"
+#include "kernels/quantized/window_table.h"
 #include "kernels/row_kernel.h"
 #include "simd/denormals.h"
 
@@ -18,6 +19,8 @@ namespace {
 constexpr int64_t kTileRows = 24, kStrip = 4 * kPanel, kTasksPerThread = 4;
 // The rows of a piece. Weights that are widened for each, or planned in shorts, must meet more.
 constexpr int64_t kPieceRows = QuantizedWinograd::kMaxRows, kTallRows = 144;
+// Windows are sorted within a piece, which is therefore a whole block.
+constexpr int64_t kWindowRows = 216;
 // Rows that go through several steps of packing take them together, this many bytes at a time.
 constexpr int64_t kChunkBytes = 16 << 10;
 // With fewer rows, products of matrices are mostly idle.
@@ -33,6 +36,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   std::string name() const override {
     if (widens_for_winograd_) return join("widening_winograd/", microkernels().name);
     if (uses_winograd_) return join("int8_winograd/", microkernels().name);
+    if (reads_windows_) return join("int8_indirect/", microkernels().name);
     if (has_small_pairs_ && products_ == Products::kPlain) {
       return join("int8_pairs/", microkernels().name);
     }
@@ -69,6 +73,8 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     item_size_ = item_size(x.dtype);
     gathers_ = !is_pointwise() || param_.groups > 1 || (padded_depth_ != depth_ && !is_dynamic());
     im2col_.plan(g_, param_.groups, item_size_, padded_depth_);
+    reads_windows_ = param_.arithmetic == Arithmetic::kInt8 && !param_.has_weight_zero_points &&
+                     windows_.plan(g_, param_.groups, config_);
     // Sums that never leave the registers need no room in the cache.
     keeps_sums_ = config_.byte_strip && operands.outputs[0]->dtype == DType::kUint8 &&
                   !param_.has_addend && param_.epilogue.size() <= 1;
@@ -159,7 +165,9 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   bool sums_in_blocks() const { return !is_integer() && depth_ > kMaxChain; }
   bool widens_weights() const { return !is_integer() && products_ == Products::kPlain; }
   int64_t piece_rows() const {
-    return widens_weights() || config_.short_sums || keeps_sums_ ? kTallRows : kPieceRows;
+    if (reads_windows_) return kWindowRows;
+    if (widens_weights() || config_.short_sums) return kTallRows;
+    return keeps_sums_ ? kMaxBlockRows : kPieceRows;
   }
   int64_t piece_columns(int64_t rows) const {
     return config_.short_sums && rows > kPieceRows ? kStrip / 2 : kStrip;
@@ -221,19 +229,22 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     streams_ = outputs_ * column_bytes_ > kResidentBytes;
     // Each block plans its sums in shorts anew, and so is as tall as if it streamed.
     const bool is_tall = streams_ || short_sums_.config();
-    const int64_t fitting = (is_tall ? kBlockBytes : kChunkBytes) / row_bytes / 6 * 6;
+    const int64_t fitting =
+        (is_tall ? kBlockBytes : kChunkBytes << keeps_sums_) / row_bytes / 6 * 6;
     height_ = std::clamp(fitting, widens_weights() ? kTallRows : kTileRows,
                          streams_ ? kMaxBlockRows : piece_rows());
+    if (reads_windows_) height_ = piece_rows();
     // Threads that share a block's columns each pack its rows, and so share rows if they can.
-    const bool by_columns = threads > 1 && shares_by_channels(rows, outputs_, threads);
+    const bool by_columns = threads > 1 && shares_by_channels(rows, outputs_, threads) &&
+                            (!reads_windows_ || shares_fairly(outputs_, kStrip, threads));
     // A tall block takes a thread's whole share of rows, but weights are widened only once.
     const bool keeps_rows_whole = by_columns || (streams_ && !is_integer());
     const int64_t bands = keeps_rows_whole ? 1 : is_tall ? threads : tasks;
     const int64_t fair = round_up(ceil_div(rows, bands), 6);
     height_ = std::min(height_, std::max(fair, strips > 1 ? kTileRows : 6));
     const int64_t down = ceil_div(rows, height_);
-    // Few columns are shared evenly only in panels.
-    const int64_t unit = by_columns && strips < tasks ? kPanel : kStrip;
+    // Few columns are shared evenly only in panels, but windows meet only whole strips.
+    const int64_t unit = by_columns && strips < tasks && !reads_windows_ ? kPanel : kStrip;
     const int64_t parts = ceil_div(unit == kStrip ? tasks : ceil_div<int64_t>(tasks, 2), down);
     width_ = round_up(ceil_div(outputs_, parts), unit);
     across_ = ceil_div(outputs_, width_);
@@ -250,7 +261,9 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
         sizeof(Held),
         gathers_ && (is_dynamic() || config_.pack) ? chunk * item_size_ : 0,
         is_dynamic() && config_.pack ? chunk : 0,
-        is_packed ? checked_product(height_, row_bytes_) + 128 : 0,
+        reads_windows_ ? windows_.scratch_bytes(height_)
+        : is_packed    ? checked_product(height_, row_bytes_) + 128
+                       : 0,
         height_ * int64_t(sizeof(QuantizationParams)),
         (1 + sums_in_blocks()) * piece_rows() * piece_columns(piece_rows()) *
             int64_t(sizeof(uint32_t)),
@@ -283,6 +296,10 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   }
 
   const char* pack(const char* x, int64_t group, const Area& area, const Scratch& own) const {
+    if (reads_windows_) {
+      const Span pixels{area.row, area.row + area.rows};
+      return windows_.fill(x, pixels, output_.zero_point(), own.packed), own.packed;
+    }
     const bool is_changed = is_dynamic() || config_.pack;
     if (!gathers_ && !is_changed) return x + area.row * depth_ * item_size_;
     for (int64_t done = 0; done < area.rows; done += chunk_) {
@@ -331,7 +348,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     auto sums = reinterpret_cast<uint32_t*>(own.sums);
     const int64_t height = even_part(area.rows, piece_rows(), 6);
     // Sums that never leave the registers need no narrow pieces.
-    const bool makes_bytes = config_.byte_strip && !is_dynamic() &&
+    const bool makes_bytes = config_.byte_strip && !is_dynamic() && !reads_windows_ &&
                              !param_.has_weight_zero_points &&
                              output_.open(area, thread, own.output).scales_to_bytes();
     const int64_t width = makes_bytes ? area.columns : piece_columns(height);
@@ -356,6 +373,9 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
           const ShortSums sizes = short_sums_.at(own.short_sums, own.held->centre, panel);
           gemm.short_sums = &sizes;
           short_sums_.config()->multiply(gemm);
+        } else if (reads_windows_) {
+          gemm.windows = reinterpret_cast<const ImageWindows*>(own.held->rows);
+          config_.multiply_windows(gemm);
         } else {
           sums_in_blocks() ? multiply_in_blocks(gemm) : config_.multiply(gemm);
         }
@@ -393,13 +413,14 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   int64_t runs_ = 0, padded_depth_ = 0, row_bytes_ = 0, column_bytes_ = 0, item_size_ = 0;
   int64_t height_ = 0, width_ = 0, across_ = 0, chunk_ = 0;
   bool gathers_ = false, streams_ = false, uses_winograd_ = false, has_small_pairs_ = false;
-  bool widens_for_winograd_ = false, keeps_sums_ = false;
+  bool widens_for_winograd_ = false, keeps_sums_ = false, reads_windows_ = false;
   double cycles_ = 0;
   uint64_t offsets_[9] = {}, thread_bytes_ = 0;
   Products products_ = Products::kPlain;
   GemmConfig config_{};
   std::vector<char> ones_;
   Im2col im2col_;
+  WindowTable windows_;
   ShortSumPlan short_sums_;
   QuantizedWinograd winograd_;
   WidenedWinograd widened_winograd_;

@@ -1,4 +1,4 @@
-// Depthwise convolution of uint8 inputs and int8 weights, an output row at a time.
+// Depthwise convolution of uint8 inputs and int8 weights, a few output rows at a time.
 #include <cstring>
 
 #include "kernels/isa.h"
@@ -8,6 +8,9 @@
 
 namespace lite {
 namespace {
+
+// Each group of channels is set up once for about this many pixels.
+constexpr int64_t kPixelsAtOnce = 200;
 
 class QuantizedDepthwiseConv
     : public HostKernel<QuantizedDepthwiseConv, QuantizedDepthwiseConvParam, RingBufferKernel> {
@@ -25,11 +28,14 @@ class QuantizedDepthwiseConv
     const uint64_t output_bytes = output_.plan({Arithmetic::kInt8, param_.has_weight_zero_points,
                                                 param_.has_addend, param_.epilogue, g_.x.out},
                                                operands, context());
+    // The rest of an epilogue would find several rows gone from the L1 cache.
+    const bool makes_bytes = operands.outputs[0]->dtype == DType::kUint8 && !output_bytes;
+    rows_at_once_ = makes_bytes ? 2 * ceil_div(kPixelsAtOnce, 2 * g_.x.out) : 1;
     if (param_.has_weight_zero_points) fill_with_ones(ones_, g_.y.taps, g_.x.taps);
     const int64_t reach =
         checked_product(kDepthwisePixels, g_.x.stride) + g_.x.taps * g_.x.dilation;
     padding_bytes_ = round_up(g_.x.in * g_.inputs, kAlignment);
-    table_bytes_ = round_up(g_.y.taps * sizeof(uint8_t*), kAlignment);
+    table_bytes_ = round_up(rows_at_once_ * g_.y.taps * sizeof(uint8_t*), kAlignment);
     word_bytes_ = checked_product(reach, 128);
     thread_bytes_ = table_bytes_ + word_bytes_ + output_bytes;
     return padding_bytes_ + pool().threads() * thread_bytes_;
@@ -38,27 +44,33 @@ class QuantizedDepthwiseConv
   void run_rows(const Operands& operands, char* scratch, Span rows, bool resumes) override {
     const auto x = static_cast<const uint8_t*>(operands.inputs[0]->data);
     const int64_t channels = g_.outputs, row_bytes = g_.x.in * channels;
-    const double count = double(operands.outputs[0]->shape.count());
-    const double cycles = count * double(g_.y.taps * g_.x.taps + 4) / kPanel + output_.cycles();
+    const double outputs = double(operands.outputs[0]->shape.count());
+    const double cycles = outputs * double(g_.y.taps * g_.x.taps + 4) / kPanel + output_.cycles();
     output_.bind(operands);
     const auto padding = reinterpret_cast<uint8_t*>(scratch);
     if (!resumes) std::memset(padding, output_.zero_point(), row_bytes);
+    const int64_t unit = std::min<int64_t>(rows_at_once_, 2);  // Rows may be made in pairs.
     pool().for_ranges(
-        rows.size(), cycles * share(rows), [&](int64_t begin, int64_t end, int thread) {
+        ceil_div(rows.size(), unit), cycles * share(rows),
+        [&](int64_t begin, int64_t end, int thread) {
           FlushDenormals flush;
           char* own = scratch + padding_bytes_ + thread * thread_bytes_;
           char* output_scratch = own + table_bytes_ + word_bytes_;
           auto sources = reinterpret_cast<const uint8_t**>(own);
-          for (int64_t row = rows.begin + begin; row < rows.begin + end; ++row) {
-            for (int64_t tap = 0; tap < g_.y.taps; ++tap) {
-              const int64_t y = g_.y.source(row % g_.y.out, tap);
-              const bool is_inside = y >= 0 && y < g_.y.in;
-              sources[tap] = is_inside ? x + source_row(row / g_.y.out, y) * row_bytes : padding;
+          const int64_t last = std::min(rows.begin + end * unit, rows.end);
+          for (int64_t row = rows.begin + begin * unit; row < last;) {
+            const int64_t count = std::min(rows_at_once_, last - row);
+            const Area area{row * g_.x.out, count * g_.x.out, 0, channels};
+            for (auto source = sources; source < sources + count * g_.y.taps; ++row) {
+              const int64_t image = row / g_.y.out, out = row % g_.y.out;
+              for (int64_t tap = 0; tap < g_.y.taps; ++tap) {
+                const int64_t y = g_.y.source(out, tap);
+                *source++ = y >= 0 && y < g_.y.in ? x + source_row(image, y) * row_bytes : padding;
+              }
             }
-            const Area area{row * g_.x.out, g_.x.out, 0, channels};
             microkernels().quantized_depthwise(
                 {sources, g_.y.taps, g_.x.in, channels, g_.x.taps, g_.x.stride, g_.x.dilation,
-                 g_.x.pad, operands.inputs[1]->raw(), g_.x.out, own + table_bytes_,
+                 g_.x.pad, operands.inputs[1]->raw(), count, g_.x.out, own + table_bytes_,
                  output_.open(area, thread, output_scratch), output_.weight_zero_points(),
                  ones_.data()},
                 uses_dot_products_);
@@ -70,6 +82,7 @@ class QuantizedDepthwiseConv
 
  private:
   bool uses_dot_products_ = false;
+  int64_t rows_at_once_ = 1;
   uint64_t padding_bytes_ = 0, table_bytes_ = 0, word_bytes_ = 0, thread_bytes_ = 0;
   std::vector<char> ones_;
   QuantizedOutput output_;

@@ -65,12 +65,15 @@ bool QuantizedWinograd::plan(const Geometry& geometry, int64_t groups, bool has_
   input_stride_ = spread(block_tiles_ * tile_bytes);
   weight_stride_ = spread(strip_ * tile_bytes);
   sum_stride_ = spread(block_tiles_ * strip_ * 4);
+  // Each point's sums take the place of earlier points of whichever side is read only once.
+  spends_weights_ = strip_ < columns;
+  const int64_t spent_stride = spends_weights_ ? weight_stride_ : input_stride_;
   const int64_t sizes[] = {
       sizeof(Held),
       g_.inputs,
-      points_ * input_stride_,
-      points_ * weight_stride_,
-      points_ * sum_stride_,
+      std::max(sum_stride_, points_ * sum_stride_ - (points_ - 1) * spent_stride),
+      points_ * spent_stride,
+      points_ * (spends_weights_ ? input_stride_ : weight_stride_),
       scheme_->y.outputs * std::min(kMaxRows, block_tiles_ * scheme_->x.outputs) * strip_ * 4,
       int64_t(output_bytes),
       has_zero_points * block_tiles_ * scheme_->x.outputs * kPanel * 4};
@@ -82,9 +85,9 @@ QuantizedWinograd::Scratch QuantizedWinograd::at(char* scratch, int thread) cons
   char* own = scratch + thread * thread_bytes_;
   return {reinterpret_cast<Held*>(own),
           reinterpret_cast<uint8_t*>(own + offsets_[1]),
+          own + offsets_[spends_weights_ ? 4 : 3],
+          own + offsets_[spends_weights_ ? 3 : 4],
           own + offsets_[2],
-          own + offsets_[3],
-          own + offsets_[4],
           reinterpret_cast<uint32_t*>(own + offsets_[5]),
           own + offsets_[6],
           reinterpret_cast<uint32_t*>(own + offsets_[7])};
@@ -122,7 +125,7 @@ void QuantizedWinograd::run(const Operands& operands, char* scratch, Span rows, 
       if (std::exchange(own.held->block, block) != block) {
         transform_inputs(static_cast<const uint8_t*>(operands.inputs[0]->data), part, own);
       }
-      if (std::exchange(own.held->column, column) != column) {
+      if (std::exchange(own.held->column, column) != column || spends_weights_) {
         transform_weights(operands.inputs[1]->raw(), columns, own);
       }
       multiply(part.size(), columns, own);

@@ -54,6 +54,7 @@ class QuantizedWinograd {
   Geometry g_;
   bool is_transposed_ = false;  // An image that is one column is taken as one row.
   bool has_zero_points_ = false;
+  bool spends_weights_ = false;  // The sums overwrite the transformed weights, and not the inputs.
   const WinogradConfig* config_ = nullptr;
   const QuantizedScheme* scheme_ = nullptr;
   int64_t points_ = 0, down_ = 0, across_ = 0, block_tiles_ = 0, strip_ = 0, threads_ = 0;

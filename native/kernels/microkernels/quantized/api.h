@@ -34,6 +34,22 @@ struct ShortSums {
 
 struct Requantization;
 
+// A row of a convolution's GEMM, whose taps are read where they lie.
+struct ImageWindow {
+  uintptr_t origin;  // Of its first tap, even if that is padding.
+  uint32_t inside;   // A bit for each tap that is not.
+  uint32_t row;      // Of its sums.
+};
+struct ImageWindows {
+  static constexpr int kTileRows = 6;
+
+  const ImageWindow* windows;  // In any order, and then a tile of copies of the last.
+  const int64_t* tap_offsets;
+  const char* padding;
+  int64_t channels;
+  uint32_t kept_taps;  // A tile leaves out any other that is padding in all its windows.
+};
+
 // c = a b, as int32 for uint8 inputs and else as floats. `b` is in panels of `runs` runs each, and
 // the rows of `a` are packed and as long. Whole vectors of `c` are written.
 struct QuantizedGemm {
@@ -47,7 +63,8 @@ struct QuantizedGemm {
   // For a config with a `byte_strip`: a job that only `scales_to_bytes`, to be done as well. `c`
   // is then scratch for one strip.
   const Requantization* output = nullptr;
-  const char* next_a = nullptr;  // As many rows to prefetch, in place of weights.
+  const char* next_a = nullptr;           // As many rows to prefetch, in place of weights.
+  const ImageWindows* windows = nullptr;  // For `multiply_windows`, in place of `a`.
 };
 
 struct ShortSumConfig {
@@ -104,6 +121,7 @@ struct GemmConfig {
   int byte_strip = 0;                          // The columns of a strip, if it can make bytes.
   // For float inputs: some runs of a panel times their 16 scales, as a panel of floats.
   void (*widen)(const char* from, int64_t runs, const float* scales, float* to) = nullptr;
+  void (*multiply_windows)(const QuantizedGemm&) = nullptr;  // Of whole strips.
 };
 
 struct QuantizationParams {
@@ -142,14 +160,14 @@ struct SumBlock {
   int64_t stride, rows, columns;
 };
 
-// One output row of a depthwise convolution of quantized values.
+// Some output rows of a depthwise convolution of quantized values.
 constexpr int kDepthwisePixels = 8;
-struct QuantizedDepthwiseRow {
-  const uint8_t* const* rows;  // One for each kernel row.
+struct QuantizedDepthwiseRows {
+  const uint8_t* const* rows;  // One for each kernel row, of each output row in turn.
   int64_t row_count, width, channels;
   int64_t taps, stride, dilation, pad;  // Along the row.
   const char* weights;
-  int64_t out_width;
+  int64_t out_rows, out_width;
   char* scratch;  // Of 128 bytes for each column that `kDepthwisePixels` read.
   Requantization requantization;
   const int8_t* zero_points;  // The weights', or null.

@@ -49,7 +49,7 @@ LITE_INLINE void join_rows(const uint8_t* const* rows, int64_t offset, int64_t c
 }
 
 template <class Method, class Last>
-LITE_INLINE void add_run(const QuantizedDepthwiseRow& d, int64_t row, const Columns& columns,
+LITE_INLINE void add_run(const QuantizedDepthwiseRows& d, int64_t row, const Columns& columns,
                          int64_t channel, Last lanes, const char* weights, Words padding,
                          Words (&sums)[kPixels]) {
   constexpr int kParts = Method::kParts;
@@ -88,7 +88,7 @@ struct Piece {
 };
 
 template <class Method>
-[[gnu::noinline]] void any_window(const QuantizedDepthwiseRow& d, const Piece& piece, Words* out) {
+[[gnu::noinline]] void any_window(const QuantizedDepthwiseRows& d, const Piece& piece, Words* out) {
   const int64_t reach = (kPixels - 1) * d.stride + (d.taps - 1) * d.dilation + 1;
   for (int64_t done = 0; done < piece.pixels; done += kPixels) {
     Columns columns{(piece.x + done) * d.stride - d.pad, reach, 0, 0};
@@ -107,7 +107,7 @@ template <class Method>
 // Slides along the row. Each column is joined once, and adds to the sums of all the pixels that
 // read it. It writes up to four pixels before `out`.
 template <class Method, int kSize, int kStride>
-[[gnu::noinline]] void square_window(const QuantizedDepthwiseRow& d, const Piece& piece,
+[[gnu::noinline]] void square_window(const QuantizedDepthwiseRows& d, const Piece& piece,
                                      Words* out) {
   constexpr int kParts = Method::kParts, kWords = kParts + (kSize > kRun);
   constexpr int kOpen = (kSize + kStride - 1) / kStride;
@@ -149,10 +149,10 @@ template <class Method, int kSize, int kStride>
   }
 }
 
-using WindowFunction = void (*)(const QuantizedDepthwiseRow&, const Piece&, Words*);
+using WindowFunction = void (*)(const QuantizedDepthwiseRows&, const Piece&, Words*);
 
 template <class Method>
-WindowFunction fastest_function(const QuantizedDepthwiseRow& d) {
+WindowFunction fastest_function(const QuantizedDepthwiseRows& d) {
   if (d.dilation == 1 && d.taps == d.row_count) {
     if (d.taps == 3 && d.stride == 1) return square_window<Method, 3, 1>;
     if (d.taps == 3 && d.stride == 2) return square_window<Method, 3, 2>;
@@ -163,7 +163,7 @@ WindowFunction fastest_function(const QuantizedDepthwiseRow& d) {
 }
 
 // A second pass, with weights of one, gives the sums that the zero points multiply.
-[[gnu::noinline]] void take_off_zero_points(const QuantizedDepthwiseRow& d, Piece piece,
+[[gnu::noinline]] void take_off_zero_points(const QuantizedDepthwiseRows& d, Piece piece,
                                             WindowFunction function, Words* sums) {
   if (!has_any(d.zero_points + piece.channel, piece.lanes.count)) return;
   const Words zero_points = widen_signed(d.zero_points + piece.channel, piece.lanes);
@@ -176,7 +176,7 @@ WindowFunction fastest_function(const QuantizedDepthwiseRow& d) {
 }
 
 template <class Method>
-void convolve_row(const QuantizedDepthwiseRow& d) {
+void convolve_rows(const QuantizedDepthwiseRows& d) {
   Requantization shifted;
   if (Method::kInputShift) shifted = d.requantization, shifted.zero_point -= Method::kInputShift;
   const Requantization& job = Method::kInputShift ? shifted : d.requantization;
@@ -190,6 +190,7 @@ void convolve_row(const QuantizedDepthwiseRow& d) {
 #endif
   Words buffer[kPixels + kPiece][kGroupVectors];
   Words* sums = buffer[kPixels];
+  QuantizedDepthwiseRows row = d;
   for (int64_t x = 0; x < d.out_width; x += kPiece) {
     const int64_t pixels = smaller(kPiece, d.out_width - x);
     auto piece_at = [&](uint64_t channel) __attribute__((always_inline)) {
@@ -197,34 +198,40 @@ void convolve_row(const QuantizedDepthwiseRow& d) {
       const Part lanes(int(smaller(kLanes, d.channels - channel)));
       return Piece{x, pixels, int64_t(channel), weights, padding, lanes};
     };
-    for (int64_t first = 0; first < d.channels; first += kGroupLanes) {
-      const int64_t count = smaller(kGroupLanes, d.channels - first);
-      int64_t done = 0;
+    for (int64_t first = 0, count; first < d.channels; first += count) {
 #ifdef LITE_BYTE_SCALING
-      // The last group steps back over channels that are already made.
-      const Group group{x, pixels, smaller(first, d.channels - kGroupLanes)};
-      if (makes_bytes && group.channel % kPanel == 0 && group_to_bytes(d, job, group)) continue;
-      if (has_groups && count == kGroupLanes) group_to_sums(d, group, sums), done = count;
+      if (makes_bytes && (count = group_to_bytes(d, job, x, pixels, first))) continue;
 #endif
-      _Pragma("GCC unroll 1") for (; done < count; done += kLanes) {
-        const Piece piece = piece_at(first + done);
-        const WindowFunction own = is_free(piece.lanes) ? function : any_window<Method>;
-        own(d, piece, sums + done / kLanes);
-        if (d.zero_points) take_off_zero_points(d, piece, own, sums + done / kLanes);
+      count = smaller(kGroupLanes, d.channels - first);
+      for (int64_t y = 0; y < d.out_rows; ++y) {
+        row.rows = d.rows + y * d.row_count;
+        int64_t done = 0;
+#ifdef LITE_BYTE_SCALING
+        if (has_groups && count == kGroupLanes)
+          group_to_sums(row, {x, pixels, first}, sums), done = count;
+#endif
+        _Pragma("GCC unroll 1") for (; done < count; done += kLanes) {
+          const Piece piece = piece_at(first + done);
+          const WindowFunction own = is_free(piece.lanes) ? function : any_window<Method>;
+          own(row, piece, sums + done / kLanes);
+          if (d.zero_points) take_off_zero_points(row, piece, own, sums + done / kLanes);
+        }
+        requantize_columns(
+            job,
+            {reinterpret_cast<uint32_t*>(sums), kGroupLanes, y * d.out_width + x, pixels, first},
+            count);
       }
-      requantize_columns(job, {reinterpret_cast<uint32_t*>(sums), kGroupLanes, x, pixels, first},
-                         count);
     }
   }
 }
 
 }  // namespace
 
-void quantized_depthwise(const QuantizedDepthwiseRow& d, [[maybe_unused]] bool has_dot_products) {
+void quantized_depthwise(const QuantizedDepthwiseRows& d, [[maybe_unused]] bool has_dot_products) {
 #ifdef LITE_DOT_PRODUCTS
-  if (has_dot_products) return convolve_row<Quads>(d);
+  if (has_dot_products) return convolve_rows<Quads>(d);
 #endif
-  convolve_row<Pairs>(d);
+  convolve_rows<Pairs>(d);
 }
 
 }  // namespace lite::LITE_ISA

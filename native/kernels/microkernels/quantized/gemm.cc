@@ -100,14 +100,36 @@ struct Strip {
 #endif
 };
 
+// `word_of(r)` is where the word of row r lies that meets this part of the run at `b`.
+template <class Method, int kRows, int kVectors, class WordOf>
+LITE_INLINE void add_part(Words (&sums)[kRows][kVectors], const char* b, int64_t panel_bytes,
+                          int part, const WordOf& word_of) {
+  Words weights[kVectors];
+  LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
+    const char* panel = b + v * kLanes / kPanel * panel_bytes;
+    const Words run = Method::load_run(panel + v * kLanes % kPanel * Method::kRunBytes);
+    weights[v] = Method::part(run, part);
+  }
+  LITE_UNROLL for (int r = 0; r < kRows; ++r) {
+    const Words x = splat_word(read<uint32_t>(word_of(r)));
+    LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
+      sums[r][v] = Method::add(sums[r][v], x, weights[v]);
+      // Else the compiler sums the parts first, and runs out of registers.
+      if constexpr (Method::kParts > 1) keep_in_register(reinterpret_cast<Vec&>(sums[r][v]));
+    }
+  }
+}
+
 template <class Method, int kRows, int kVectors>
 [[gnu::noinline]] void tiles(const QuantizedGemm& p, Strip& strip, int64_t row, int64_t count) {
   constexpr int kStep = kPanel * Method::kRunBytes, kParts = Method::kParts;
-  const int64_t runs = p.runs, panel_bytes = runs * kStep, row_bytes = runs * kParts * 4;
-  const int64_t c_stride = p.c_stride, read_bytes = (runs - p.unread_runs) * kStep;
   const uintptr_t ahead_step = strip.ahead_step;
   uintptr_t ahead = strip.ahead;
   for (; count; --count, row += kRows) {
+    // What is hoisted out of this loop crowds the inner one's addresses out of their registers.
+    asm("" : "+r"(row)::"memory");
+    const int64_t runs = p.runs, panel_bytes = runs * kStep, row_bytes = runs * kParts * 4;
+    const int64_t read_bytes = (runs - p.unread_runs) * kStep;
     Words sums[kRows][kVectors];
     LITE_UNROLL for (int r = 0; r < kRows; ++r) {
       LITE_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = Words{};
@@ -130,27 +152,23 @@ template <class Method, int kRows, int kVectors>
       a = rows[0];
     }
 #endif
-    for (; b != end; b += kStep, a += kParts * 4) {
+    const int64_t left = uint64_t(end - b) / kStep * kParts * 4;
+    const char* ends[kMaxRows];
+    a += left;
+    LITE_UNROLL for (int r = 0; r < kRows && r < kMaxRows; ++r, advance(a, row_bytes)) ends[r] = a;
+    // A double tile's lower rows share the addresses of the upper, and have a count of their own.
+    int64_t lower = kMaxRows * row_bytes - left;
+    for (int64_t at = -left; at; at += kParts * 4, lower += kParts * 4, b += kStep) {
+      if constexpr (kRows > kMaxRows) asm("" : "+r"(lower));
       if constexpr (kRows > 2 && !kInRounds) {
         __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
         ahead += ahead_step;
       }
       LITE_UNROLL for (int part = 0; part < kParts; ++part) {
-        Words weights[kVectors];
-        LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
-          const char* panel = b + v * kLanes / kPanel * panel_bytes;
-          const Words run = Method::load_run(panel + v * kLanes % kPanel * Method::kRunBytes);
-          weights[v] = Method::part(run, part);
-        }
-        LITE_UNROLL for (int r = 0; r < kRows; ++r) {
-          const Words x = splat_word(read<uint32_t>(a + r * row_bytes + part * 4));
-          LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
-            sums[r][v] = Method::add(sums[r][v], x, weights[v]);
-            // Else the compiler sums the parts first, and runs out of registers.
-            if constexpr (kParts > 1) keep_in_register(reinterpret_cast<Vec&>(sums[r][v]));
-          }
-        }
-        // Likewise, each part loads its run again.
+        add_part<Method>(sums, b, panel_bytes, part, [&](int r) {
+          return ends[r % kMaxRows] + (r < kMaxRows ? at : lower) + part * 4;
+        });
+        // For want of registers, each part loads its run again.
         if constexpr (kParts > 1) asm volatile("" : "+r"(b));
       }
     }
@@ -164,6 +182,7 @@ template <class Method, int kRows, int kVectors>
       }
     }
 #endif
+    const int64_t c_stride = p.c_stride;
     uint32_t* c = strip.c + row * c_stride;
     LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(c, c_stride)) {
       LITE_UNROLL for (int v = 0; v < kVectors; ++v) write(c + v * kLanes, sums[r][v]);
@@ -178,12 +197,26 @@ using AnyTiles = void(const QuantizedGemm&, Strip&, int64_t row, int64_t count, 
 // With four lanes a panel is only one strip, and narrower ones would not be worth their code.
 constexpr int kMinVectors = kLanes == 4 ? kMaxVectors : 1;
 
+// With AVX-512, tiles of one or two vectors wait for their loads.
+constexpr bool kDoublesTiles = kLanes == kPanel;
+
+LITE_INLINE int strip_vectors(int64_t left, int64_t rows) {
+  if (kLanes == kPanel && rows >= 16 * kMaxRows && (left == 5 || left == 6 || left == 9)) return 3;
+  return int(smaller(left, kMaxVectors));
+}
+
 template <class Method, int kRows = kMaxRows, int kVectors = kMaxVectors>
 LITE_INLINE void pick_tiles(const QuantizedGemm& p, Strip& strip, int64_t row, int64_t count,
                             int height, int vectors) {
   if constexpr (kVectors > kMinVectors && kRows == kMaxRows) {
     if (vectors < kVectors) {
       return pick_tiles<Method, kRows, kVectors - 1>(p, strip, row, count, height, vectors);
+    }
+  }
+  if constexpr (kDoublesTiles && Method::kMakesBytes && kRows == kMaxRows && kVectors == 2) {
+    if (height == kRows && count > 1) {
+      tiles<Method, 2 * kRows, kVectors>(p, strip, row, count / 2);
+      row += count / 2 * 2 * kRows, count %= 2;
     }
   }
   if constexpr (kRows > 1) {
@@ -196,26 +229,29 @@ LITE_INLINE void pick_tiles(const QuantizedGemm& p, Strip& strip, int64_t row, i
 }
 
 // The rows are spread evenly over the tiles, since a last tile of one or two rows runs slowly. Only
-// a matrix's last strip is narrow, and so has few heights: each is half the one before.
+// a matrix's last strips are narrow, and so have few heights: each is half the one before.
 [[gnu::noinline]] void run_strips(const QuantizedGemm& p, AnyTiles* any_tiles, int run_bytes) {
   const uint32_t count = uint32_t(p.rows + kMaxRows - 1) / kMaxRows;
   const int height = int(uint32_t(p.rows) / count), taller = int(uint32_t(p.rows) % count);
-  for (int64_t column = 0; column < p.columns; column += kMaxVectors * kLanes) {
-    const int vectors = int(smaller((p.columns - column + kLanes - 1) / kLanes, kMaxVectors));
+  for (int64_t column = 0, columns; column < p.columns; column += columns) {
+    const int vectors = strip_vectors((p.columns - column + kLanes - 1) / kLanes, p.rows);
+    columns = smaller(p.columns - column, vectors * kLanes);
     const char* b = p.b + column * p.runs * run_bytes;
     Strip strip;
     strip.b = b, strip.c = p.output ? p.c : p.c + column;
     strip.ahead = uintptr_t(b), strip.ahead_step = 0;
 #ifdef LITE_BYTE_SCALING
     strip.bytes = plan_bytes(p, column, strip.scaling, height + 1 >= kMaxRows);
-    if (kMasksBytes) strip.columns = smaller(p.columns - column, kMaxVectors * kLanes);
+    if (kMasksBytes) strip.columns = columns;
 #endif
     if (p.next_a) {
       strip.ahead = uintptr_t(p.next_a), strip.ahead_step = 4 * kMaxRows;
     } else if (p.prefetch_b) {
       const uint32_t strip_bytes = (vectors * kLanes + kPanel - 1) / kPanel * kPanel * run_bytes;
       strip.ahead += p.runs * strip_bytes;
-      strip.ahead_step = smaller((strip_bytes + count - 1) / count, 64);
+      // Windows may leave some of their runs out.
+      const uint32_t bytes = p.windows ? strip_bytes * 5 / 4 : strip_bytes;
+      strip.ahead_step = smaller((bytes + count - 1) / count, 64);
     }
     if (vectors == kMaxVectors || kMinVectors == kMaxVectors) {
       if (taller) any_tiles(p, strip, 0, taller, height + 1, vectors);
@@ -228,8 +264,7 @@ LITE_INLINE void pick_tiles(const QuantizedGemm& p, Strip& strip, int64_t row, i
       }
     }
     if (p.output && !strip.bytes) {
-      requantize_columns(*p.output, {p.c, p.c_stride, 0, p.rows, column},
-                         smaller(p.columns - column, kMaxVectors * kLanes));
+      requantize_columns(*p.output, {p.c, p.c_stride, 0, p.rows, column}, columns);
     }
   }
 }
@@ -238,6 +273,51 @@ template <class Method>
 void multiply(const QuantizedGemm& p) {
   run_strips(p, pick_tiles<Method>, Method::kRunBytes);
 }
+
+#ifdef LITE_WIDE_PAIRS
+// A tile of fewer than `kRows` makes some of the next one's sums too.
+template <class Method, int kRows>
+[[gnu::noinline]] void window_tiles(const QuantizedGemm& p, Strip& strip, int64_t row,
+                                    int64_t count, int height) {
+  constexpr int kVectors = kMaxVectors, kStep = kPanel * Method::kRunBytes;
+  const ImageWindows& image = *p.windows;
+  const int64_t panel_bytes = p.runs * kStep, channels = image.channels;
+  const uintptr_t ahead_step = strip.ahead_step;
+  uintptr_t ahead = strip.ahead;
+  for (const ImageWindow* own = image.windows + row; count; --count, own += height) {
+    Words sums[kRows][kVectors];
+    LITE_EACH_SUM sums[r][v] = Words{};
+    uint32_t taps = image.kept_taps;
+    LITE_UNROLL for (int r = 0; r < kRows; ++r) taps |= own[r].inside;
+    for (; taps; taps &= taps - 1) {
+      const int tap = __builtin_ctz(taps);
+      const char *ends[kRows], *b = strip.b + tap * channels * kPanel;
+      LITE_UNROLL for (int r = 0; r < kRows; ++r) {
+        const auto pixel = reinterpret_cast<const char*>(own[r].origin + image.tap_offsets[tap]);
+        ends[r] = (own[r].inside >> tap & 1 ? pixel : image.padding) + channels;
+        asm("" : "+r"(ends[r]));  // So that one count serves all the rows.
+      }
+      for (int64_t at = -channels; at; at += 4, b += kStep, ahead += ahead_step) {
+        __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
+        add_part<Method>(sums, b, panel_bytes, 0, [&](int r) { return ends[r] + at; });
+      }
+    }
+    LITE_EACH_SUM write(strip.c + own[r].row * p.c_stride + v * kLanes, sums[r][v]);
+  }
+  strip.ahead = ahead;
+}
+
+template <class Method>
+[[maybe_unused]] void multiply_windows(const QuantizedGemm& p) {
+  static_assert(kMaxRows == ImageWindows::kTileRows);
+  auto any_tiles = [](const QuantizedGemm& p, Strip& strip, int64_t row, int64_t count, int height,
+                      int) {
+    height == kMaxRows ? window_tiles<Method, kMaxRows>(p, strip, row, count, height)
+                       : window_tiles<Method, kMaxRows - 1>(p, strip, row, count, height);
+  };
+  run_strips(p, any_tiles, Method::kRunBytes);
+}
+#endif
 
 template <class Method>
 GemmConfig on_bytes(decltype(GemmConfig::pack) pack, uint32_t input_shift,
@@ -302,7 +382,9 @@ GemmConfig with_dots([[maybe_unused]] bool is_bfloat) {
   if (is_bfloat) return {multiply<Dot<add_bfloats>>, pack_bfloat16, 2, 0};
 #endif
   if (is_bfloat) return {};
-  return on_bytes<Dot<add_quads>>(nullptr, 0, &kWinograd<Dot<add_dot_pairs>, 200>);
+  GemmConfig config = on_bytes<Dot<add_quads>>(nullptr, 0, &kWinograd<Dot<add_dot_pairs>, 200>);
+  config.multiply_windows = multiply_windows<Dot<add_quads>>;
+  return config;
 #else
   return {};
 #endif

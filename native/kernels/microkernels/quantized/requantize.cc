@@ -86,12 +86,17 @@ template <class Last>
   constexpr int kRows = kSumRows<Last>;
   const Requantizer<Last> requantizer(job, sums.column, lanes);
   NanWatch watch;
-  if (job.scales_to_bytes()) {
+  if (job.is_plain()) {
     requantizer.watch_factors(watch);
     const int64_t stride = job.stride;
-    uint8_t* out = static_cast<uint8_t*>(job.out) + sums.row * stride + sums.column;
-    for (; sums.rows > 0; --sums.rows, sums.data += sums.stride, out += stride) {
-      store_quantized(out, requantizer.scaled(read<Words>(sums.data)), lanes);
+    const uint8_t* const addend = job.addend;
+    const Vec addend_scale = addend ? load(job.addend_scales + sums.column, lanes) : Vec{};
+    uint8_t* const out = static_cast<uint8_t*>(job.out);
+    int64_t at = sums.row * stride + sums.column;
+    for (; sums.rows > 0; --sums.rows, sums.data += sums.stride, at += stride) {
+      Vec x = requantizer.scaled(read<Words>(sums.data));
+      if (addend) watch.see(x = fma(to_floats(widen(addend + at, lanes)), addend_scale, x), lanes);
+      store_quantized(out + at, x, lanes);
     }
   }
   for (int64_t done = 0; done < sums.rows; done += kRows) {
@@ -233,6 +238,8 @@ void requantize(const Requantization& job, const SumBlock& block) {
   for (; makes_plain_floats(job) && done + kPanel <= block.columns; done += kPanel) {
     (job.weight_sums ? requantize_panel<true> : requantize_panel<false>)(job, block, done);
   }
+  // A copy of these arguments would wait for all those stores to reach the cache.
+  if (done == block.columns) return;
   requantize_columns(job, {block.data + done, block.stride, 0, block.rows, done},
                      block.columns - done);
 }
