@@ -258,6 +258,16 @@ LITE_INLINE void store_quantized(uint8_t* to, const Vec (&x)[4]) {
 #endif
 }
 
+// The same for signed integers.
+LITE_INLINE void store_saturated(uint8_t* to, const Words (&x)[4]) {
+#if defined(LITE_WIDE_PAIRS) || (defined(LITE_ISA_neon) && defined(__aarch64__))
+  write(to, in_order(to_bytes(x[0], x[1], x[2], x[3])));
+#else
+  LITE_UNROLL for (int v = 0; v < 4; ++v)
+      store_quantized(to + v * kLanes, to_floats(x[v]), Whole{});
+#endif
+}
+
 // Of a word's four signed bytes, 0 and 2 or else 1 and 3, as shorts.
 LITE_INLINE Words signed_pair(Words quad, int part) {
   return Words(Shorts(part ? quad : quad << 8) >> 8);

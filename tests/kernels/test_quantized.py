@@ -86,6 +86,8 @@ def test_quantizing_rounds_the_true_quotient_next_to_every_tie(scale, zero_point
     ties = (np.arange(-260, 260, dtype="f") + np.float32(0.5)) * scale
     near = (ties.view(np.int32)[:, None] + np.arange(-20, 21, dtype=np.int32)).view("f").ravel()
     far = np.array([np.inf, -np.inf, 3e38, -3e38, -2e7, 5e6, 0], "f")
+    with np.errstate(over="ignore"):  # Quotients at which adding a rounder changes the sign.
+        far = np.append(far, np.float32([-(2**22), -12582912, -12582999, -(2**25), 2**31]) * scale)
     # Each is alone among numbers that are far from a tie, so that it takes no neighbour's route.
     x = np.zeros((near.size + far.size, 64), "f")
     x[np.arange(len(x)), np.arange(len(x)) % 64] = np.concatenate([near, far])

@@ -347,16 +347,18 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     weights += group * round_up(outputs_, kPanel) * column_bytes_;
     auto sums = reinterpret_cast<uint32_t*>(own.sums);
     const int64_t height = even_part(area.rows, piece_rows(), 6);
-    // Sums that never leave the registers need no narrow pieces.
-    const bool makes_bytes = config_.byte_strip && !is_dynamic() && !reads_windows_ &&
-                             !param_.has_weight_zero_points &&
-                             output_.open(area, thread, own.output).scales_to_bytes();
+    const bool may_finish = config_.byte_strip && !reads_windows_ && !param_.has_weight_zero_points;
+    const Requantization whole = output_.open(area, thread, own.output);
+    const bool makes_bytes = may_finish && !is_dynamic() && whole.scales_to_bytes();
+    const bool finishes = makes_bytes || (may_finish && config_.makes_floats &&
+                                          whole.makes_plain_floats() && area.rows >= kTileRows);
+    // Bytes that come straight from the registers need no narrow pieces.
     const int64_t width = makes_bytes ? area.columns : piece_columns(height);
     for (int64_t column = area.column, end = column + area.columns; column < end; column += width) {
       for (int64_t done = 0; done < area.rows; done += height) {
         const Area piece{area.row + done, std::min(height, area.rows - done),
                          group * outputs_ + column, std::min(width, end - column)};
-        const int64_t stride = makes_bytes ? config_.byte_strip : round_up(piece.columns, kPanel);
+        const int64_t stride = finishes ? config_.byte_strip : round_up(piece.columns, kPanel);
         QuantizedGemm gemm{piece.rows,
                            piece.columns,
                            runs_,
@@ -367,7 +369,9 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
                            stride};
         Requantization job = output_.open(piece, thread, own.output);
         job.zero_point -= config_.input_shift + own.held->centre;
-        if (makes_bytes) gemm.output = &job;
+        if (is_dynamic())
+          job.row_params = reinterpret_cast<const QuantizationParams*>(own.row_params) + done;
+        if (finishes) gemm.output = &job;
         if (own.held->sums_in_shorts) {
           const int64_t panel = group * ceil_div(outputs_, kPanel) + column / kPanel;
           const ShortSums sizes = short_sums_.at(own.short_sums, own.held->centre, panel);
@@ -384,9 +388,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
                                               zero_points + piece.column,
                                               own.window_sums + done * kPanel);
         }
-        if (is_dynamic())
-          job.row_params = reinterpret_cast<const QuantizationParams*>(own.row_params) + done;
-        if (!makes_bytes) microkernels().requantize(job, {sums, stride, piece.rows, piece.columns});
+        if (!finishes) microkernels().requantize(job, {sums, stride, piece.rows, piece.columns});
         output_.close(piece, thread, own.output);
       }
     }

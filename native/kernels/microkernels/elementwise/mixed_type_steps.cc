@@ -63,24 +63,25 @@ class Reciprocals {
   LITE_INLINE Reciprocals(float scale, float zero_point)
       : low_(splat(1 / scale * (1 - kMargin))),
         high_(splat(1 / scale * (1 + kMargin))),
-        offset_(splat(zero_point - kRounder)),
-        apply_(scale > 0x1p-100f && scale < 0x1p100f && offset_[0] + kRounder == zero_point) {}
+        rounder_(splat(kRounder + zero_point)),
+        apply_(scale > 0x1p-100f && scale < 0x1p100f && rounder_[0] - kRounder == zero_point &&
+               zero_point >= 0 && zero_point <= 255) {}
 
-  // Returns false if any needs the division.
+  // Returns false if any needs the division, as all do that are not finite or near 2^22 in size.
   template <int kCount>
-  LITE_INLINE bool quantize(const Vec (&x)[kCount], Vec (&to)[kCount]) const {
+  LITE_INLINE bool quantize(const Vec (&x)[kCount], Words (&to)[kCount]) const {
     Bits differences{};
     LITE_UNROLL for (int v = 0; v < kCount; ++v) {
-      const Vec rounded = fma(x[v], low_, splat(kRounder));
-      differences |= Bits(rounded) ^ Bits(fma(x[v], high_, splat(kRounder)));
-      to[v] = rounded + offset_;
+      const Vec rounded = fma(x[v], low_, rounder_);
+      differences |= Bits(rounded - fma(x[v], high_, rounder_));
+      to[v] = Words(rounded) - Words(splat(kRounder));
     }
     return apply_ && !any(differences);
   }
 
  private:
   static constexpr float kMargin = 0x1p-21f;  // Twice the four roundings that it must cover.
-  const Vec low_, high_, offset_;
+  const Vec low_, high_, rounder_;
   const bool apply_;
 };
 
@@ -98,13 +99,16 @@ LITE_INLINE Vec quantize_groups(Tile& tile) {
     const Reciprocals reciprocals(scale[0], zero_point[0]);
     uint8_t* out = static_cast<uint8_t*>(tile.out) + row * tile.out_stride;
     for (int64_t at = 0; at < count; at += kVectors * kLanes) {
-      Vec x[kVectors], y[kVectors];
+      Vec x[kVectors];
+      Words whole[kVectors];
       LITE_UNROLL for (int v = 0; v < kVectors; ++v) x[v] = load(in + at + v * kLanes);
-      sum = fma((x[0] + x[1]) + (x[2] + x[3]), scale, sum);
-      if (__builtin_expect(!reciprocals.quantize(x, y), false)) {
-        LITE_UNROLL for (int v = 0; v < kVectors; ++v) y[v] = quantized(x[v], scale, zero_point);
+      if (__builtin_expect(reciprocals.quantize(x, whole), true)) {
+        store_saturated(out + at, whole);
+      } else {
+        sum = fma((x[0] + x[1]) + (x[2] + x[3]), scale, sum);
+        LITE_UNROLL for (Vec& own : x) own = quantized(own, scale, zero_point);
+        store_quantized(out + at, x);
       }
-      store_quantized(out + at, y);
     }
   }
   tile.in[0].data = static_cast<const float*>(tile.in[0].data) + count;

@@ -60,8 +60,9 @@ struct QuantizedGemm {
   int64_t c_stride;
   int64_t unread_runs = 0;  // So many fewer are summed, for a block that `a` and `b` start at.
   const ShortSums* short_sums = nullptr;
-  // For a config with a `byte_strip`: a job that only `scales_to_bytes`, to be done as well. `c`
-  // is then scratch for one strip.
+  // For a config with a `byte_strip`: a job that only `scales_to_bytes`, or one that
+  // `makes_plain_floats` if the config says so, to be done as well. `c` is then scratch for a
+  // strip.
   const Requantization* output = nullptr;
   const char* next_a = nullptr;           // As many rows to prefetch, in place of weights.
   const ImageWindows* windows = nullptr;  // For `multiply_windows`, in place of `a`.
@@ -121,6 +122,7 @@ struct GemmConfig {
   int byte_strip = 0;                          // The columns of a strip, if it can make bytes.
   // For float inputs: some runs of a panel times their 16 scales, as a panel of floats.
   void (*widen)(const char* from, int64_t runs, const float* scales, float* to) = nullptr;
+  bool makes_floats = false;
   void (*multiply_windows)(const QuantizedGemm&) = nullptr;  // Of whole strips.
 };
 
@@ -152,6 +154,11 @@ struct Requantization {
            f.activation == Activation::kNone && !f.scale.data && !f.shift.data && !f.residual_after;
   }
   [[gnu::always_inline]] bool scales_to_bytes() const { return is_plain() && !addend; }
+  // Whether sums become floats with no addend, and no activation but a clamp.
+  [[gnu::always_inline]] bool makes_plain_floats() const {
+    return !quantizes && !addend && !epilogue.slope.data &&
+           epilogue.activation != Activation::kHardSwish;
+  }
 };
 
 // Whole vectors are read.

@@ -8,6 +8,7 @@
 #include "kernels/microkernels/quantized/api.h"
 #include "kernels/microkernels/quantized/byte_scaling.h"
 #include "kernels/microkernels/quantized/float16_tiles.h"
+#include "kernels/microkernels/quantized/float_scaling.h"
 #include "kernels/microkernels/quantized/matrix_tiles.h"
 #include "kernels/microkernels/quantized/packing.h"
 #include "kernels/microkernels/quantized/requantize.h"
@@ -24,7 +25,7 @@ namespace {
 
 struct BroadcastWords {
   using Lanes = void;  // Or the product that takes its inputs from a vector's lanes.
-  [[maybe_unused]] static constexpr bool kMakesBytes = false;
+  [[maybe_unused]] static constexpr bool kMakesBytes = false, kMakesFloats = false;
 };
 
 struct WholeWords : BroadcastWords {
@@ -72,6 +73,15 @@ struct Dot : WholeWords {
   static LITE_INLINE Words add(Words sums, Words a, Words b) { return kAdd(sums, a, b); }
 };
 
+// Narrower sets have no registers to spare for it.
+constexpr bool kTilesMakeFloats = kLanes == kPanel;
+
+// Its two tallest tiles can turn their own sums into floats.
+template <class Method>
+struct ToFloats : Method {
+  static constexpr bool kMakesFloats = kTilesMakeFloats;
+};
+
 #ifdef LITE_BYTE_SCALING
 // Its two tallest tiles, or with masks all, can requantize their own sums.
 template <class Method>
@@ -97,7 +107,9 @@ struct Strip {
 #ifdef LITE_BYTE_SCALING
   ByteScaling<kMaxVectors> scaling;
   int64_t columns;
+  FloatScaling<kMaxVectors> floats;
 #endif
+  bool makes_floats = false;
 };
 
 // `word_of(r)` is where the word of row r lies that meets this part of the run at `b`.
@@ -181,6 +193,12 @@ template <class Method, int kRows, int kVectors>
         continue;
       }
     }
+    if constexpr (Method::kMakesFloats && kRows + 1 >= kMaxRows && kVectors == kMaxVectors) {
+      if (strip.makes_floats) {
+        strip.floats.store(sums, *p.output, row);
+        continue;
+      }
+    }
 #endif
     const int64_t c_stride = p.c_stride;
     uint32_t* c = strip.c + row * c_stride;
@@ -243,6 +261,9 @@ LITE_INLINE void pick_tiles(const QuantizedGemm& p, Strip& strip, int64_t row, i
 #ifdef LITE_BYTE_SCALING
     strip.bytes = plan_bytes(p, column, strip.scaling, height + 1 >= kMaxRows);
     if (kMasksBytes) strip.columns = columns;
+    strip.makes_floats = kTilesMakeFloats && p.output && !p.output->quantizes &&
+                         columns == kMaxVectors * kLanes && height + 1 >= kMaxRows;
+    if (strip.makes_floats) strip.floats.read(*p.output, column, strip.scaling.starts);
 #endif
     if (p.next_a) {
       strip.ahead = uintptr_t(p.next_a), strip.ahead_step = 4 * kMaxRows;
@@ -263,7 +284,7 @@ LITE_INLINE void pick_tiles(const QuantizedGemm& p, Strip& strip, int64_t row, i
         row += fitting * own;
       }
     }
-    if (p.output && !strip.bytes) {
+    if (p.output && !strip.bytes && !strip.makes_floats) {
       requantize_columns(*p.output, {p.c, p.c_stride, 0, p.rows, column}, columns);
     }
   }
@@ -324,6 +345,7 @@ GemmConfig on_bytes(decltype(GemmConfig::pack) pack, uint32_t input_shift,
                     const WinogradConfig* winograd) {
   GemmConfig config{multiply<ToBytes<Method>>, pack, 1, input_shift, winograd};
   config.byte_strip = ToBytes<Method>::kMakesBytes ? kMaxVectors * kLanes : 0;
+  config.makes_floats = Method::kMakesFloats;
   return config;
 }
 
@@ -382,7 +404,8 @@ GemmConfig with_dots([[maybe_unused]] bool is_bfloat) {
   if (is_bfloat) return {multiply<Dot<add_bfloats>>, pack_bfloat16, 2, 0};
 #endif
   if (is_bfloat) return {};
-  GemmConfig config = on_bytes<Dot<add_quads>>(nullptr, 0, &kWinograd<Dot<add_dot_pairs>, 200>);
+  GemmConfig config =
+      on_bytes<ToFloats<Dot<add_quads>>>(nullptr, 0, &kWinograd<Dot<add_dot_pairs>, 200>);
   config.multiply_windows = multiply_windows<Dot<add_quads>>;
   return config;
 #else

@@ -147,12 +147,6 @@ template <bool kHasAddend, int kVectors = kGroupVectors>
   if (watch.has_seen()) report(job.fault, Fault::kNanQuantized);
 }
 
-// Whether sums become floats with no addend, and no activation but a clamp.
-LITE_INLINE bool makes_plain_floats(const Requantization& job) {
-  const RegisterEpilogue& f = job.epilogue;
-  return !job.quantizes && !job.addend && !f.slope.data && f.activation != Activation::kHardSwish;
-}
-
 // A few columns at a time, since a wide output's rows evict each other from the L1 cache.
 template <bool kHasIntegers, int kVectors = kPanel / kLanes>
 void requantize_panel(const Requantization& shared, const SumBlock& block, int64_t column) {
@@ -230,12 +224,12 @@ void take_off_zero_points(uint32_t* sums, int64_t stride, int64_t rows, int64_t 
 void requantize(const Requantization& job, const SumBlock& block) {
   int64_t done = 0;
   if constexpr (kLanes == kPanel) {  // One vector would not pay for what each row tests and loads.
-    for (; makes_plain_floats(job) && done + kGroupLanes <= block.columns; done += kGroupLanes) {
+    for (; job.makes_plain_floats() && done + kGroupLanes <= block.columns; done += kGroupLanes) {
       (job.weight_sums ? requantize_panel<true, kGroupVectors>
                        : requantize_panel<false, kGroupVectors>)(job, block, done);
     }
   }
-  for (; makes_plain_floats(job) && done + kPanel <= block.columns; done += kPanel) {
+  for (; job.makes_plain_floats() && done + kPanel <= block.columns; done += kPanel) {
     (job.weight_sums ? requantize_panel<true> : requantize_panel<false>)(job, block, done);
   }
   // A copy of these arguments would wait for all those stores to reach the cache.
