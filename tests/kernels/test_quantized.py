@@ -1,5 +1,7 @@
 """The integer kernels at the edges of their ranges, against NumPy's integers."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 
@@ -283,6 +285,50 @@ def test_narrow_weights_are_widened_for_winograd(kernel, image, inputs, dtype, i
     assert alone.placement()[0].kernel.startswith("widening_winograd")
     assert_matches(y, expected_of(case), case)
     np.testing.assert_array_equal(shared.run({"x0": case.inputs[0]})["y"], y)
+
+
+def _steps(*fns):
+    """Each takes the last one's result and the next operand, or for a clip the next two."""
+    count = 1 + len(fns) + fns.count(ops.Fn.CLIP)
+    others = iter(range(1, count))
+    return tuple(
+        ops.Step(fn, (count + i - 1 if i else 0, *islice(others, 1 + (fn == ops.Fn.CLIP))))
+        for i, fn in enumerate(fns)
+    )
+
+
+@pytest.mark.parametrize("arithmetic", list(ops.Arithmetic), ids=str)
+@pytest.mark.parametrize(
+    "parts",
+    ["", "bias", "bias whole", "bias whole clip", "scale bias whole", "whole scale bias whole"],
+)
+def test_tiles_that_finish_their_own_floats_give_the_bits_of_a_short_gemm(parts, arithmetic, isa):
+    rows, depth, columns = 83, 452, 149
+    x, matrix = floats(RNG, rows, depth), RNG.integers(-127, 128, (1, depth, columns), np.int8)
+    constants = [pack_runs(matrix), RNG.uniform(1e-4, 4e-4, columns).astype("f")]
+    if arithmetic == ops.Arithmetic.BFLOAT16:
+        constants[0] = pack_runs((matrix.astype("f").view(np.uint32) >> 16).astype(np.uint16))
+    if arithmetic.traits.is_integer:
+        constants.append(matrix[0].sum(0, np.int32))
+    if arithmetic == ops.Arithmetic.INT8:
+        x = RNG.integers(0, 256, x.shape, np.uint8)
+        constants.append(np.float32(131))
+    fns, extras = [], []
+    for part in parts.split():
+        fns.append({"scale": ops.Fn.MUL, "clip": ops.Fn.CLIP}.get(part, ops.Fn.ADD))
+        shape = (rows, columns) if part == "whole" else (columns,)
+        extras += np.float32([-0.5, 1]).flat if part == "clip" else [floats(RNG, *shape)]
+    param = ops.QuantizedConvParam(NO_WINDOW, columns, arithmetic, epilogue=_steps(*fns))
+
+    def case_of(some):
+        own = [extra[some] if extra.ndim == 2 else extra for extra in extras]
+        return Case(param, [x[some], *constants, *own], tuple(range(1, 1 + len(constants))))
+
+    case = case_of(slice(None))
+    y = run_case(case, threads=1)
+    assert_matches(y, expected_of(case), case)
+    for row in 0, 5, 47, rows - 2:
+        np.testing.assert_array_equal(run_case(case_of(slice(row, row + 2))), y[row : row + 2])
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.int8])

@@ -25,6 +25,7 @@ constexpr int64_t kWindowRows = 216;
 constexpr int64_t kChunkBytes = 16 << 10;
 // With fewer rows, products of matrices are mostly idle.
 constexpr int64_t kMatrixRows = 6;
+constexpr int64_t kShallow = 192;
 // Weights that stay in the L2 cache meet few rows at a time. Others are read once for many.
 constexpr int64_t kResidentBytes = 256 << 10, kBlockBytes = 256 << 10, kMaxBlockRows = 288;
 
@@ -156,6 +157,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     char *gathered, *quantized, *packed, *row_params, *sums, *output;
     uint32_t* window_sums;
     char* short_sums;
+    float* deep_panels;
   };
 
   bool is_gemm() const { return param_.window.kernel.empty(); }
@@ -172,6 +174,8 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   int64_t piece_columns(int64_t rows) const {
     return config_.short_sums && rows > kPieceRows ? kStrip / 2 : kStrip;
   }
+  // A chain's layers would each have their own, so shallow ones share the stack.
+  int64_t deep_panels() const { return depth_ > kShallow ? config_.deep_panels : 0; }
   bool is_pointwise() const {
     auto is_plain = [](const Axis& axis) {
       return axis.taps == 1 && axis.stride == 1 && axis.pad == 0 && axis.in == axis.out;
@@ -269,7 +273,8 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
             int64_t(sizeof(uint32_t)),
         int64_t(output_bytes),
         param_.has_weight_zero_points * height_ * kPanel * int64_t(sizeof(uint32_t)),
-        short_sums_.scratch_bytes()};
+        short_sums_.scratch_bytes(),
+        deep_panels() * int64_t(sizeof(float))};
     thread_bytes_ = lay_out(sizes, offsets_);
     return pool().threads() * thread_bytes_;
   }
@@ -284,7 +289,8 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
             own + offsets_[5],
             own + offsets_[6],
             reinterpret_cast<uint32_t*>(own + offsets_[7]),
-            own + offsets_[8]};
+            own + offsets_[8],
+            deep_panels() ? reinterpret_cast<float*>(own + offsets_[9]) : nullptr};
   }
 
   // The weights past the depth are zeros, but a float times zero can be NaN.
@@ -347,18 +353,16 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     weights += group * round_up(outputs_, kPanel) * column_bytes_;
     auto sums = reinterpret_cast<uint32_t*>(own.sums);
     const int64_t height = even_part(area.rows, piece_rows(), 6);
-    const bool may_finish = config_.byte_strip && !reads_windows_ && !param_.has_weight_zero_points;
-    const Requantization whole = output_.open(area, thread, own.output);
-    const bool makes_bytes = may_finish && !is_dynamic() && whole.scales_to_bytes();
-    const bool finishes = makes_bytes || (may_finish && config_.makes_floats &&
-                                          whole.makes_plain_floats() && area.rows >= kTileRows);
+    const bool may_finish = !reads_windows_ && !param_.has_weight_zero_points && !sums_in_blocks();
     // Bytes that come straight from the registers need no narrow pieces.
+    const bool makes_bytes = may_finish && config_.byte_strip && !is_dynamic() &&
+                             output_.open(area, thread, own.output).scales_to_bytes();
     const int64_t width = makes_bytes ? area.columns : piece_columns(height);
     for (int64_t column = area.column, end = column + area.columns; column < end; column += width) {
       for (int64_t done = 0; done < area.rows; done += height) {
         const Area piece{area.row + done, std::min(height, area.rows - done),
                          group * outputs_ + column, std::min(width, end - column)};
-        const int64_t stride = finishes ? config_.byte_strip : round_up(piece.columns, kPanel);
+        const int64_t stride = makes_bytes ? config_.byte_strip : round_up(piece.columns, kPanel);
         QuantizedGemm gemm{piece.rows,
                            piece.columns,
                            runs_,
@@ -367,11 +371,14 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
                            streams_ ? done == 0 : piece.row == 0,
                            sums,
                            stride};
+        gemm.deep_panels = own.deep_panels;
         Requantization job = output_.open(piece, thread, own.output);
         job.zero_point -= config_.input_shift + own.held->centre;
         if (is_dynamic())
           job.row_params = reinterpret_cast<const QuantizationParams*>(own.row_params) + done;
-        if (finishes) gemm.output = &job;
+        if (makes_bytes || (may_finish && config_.makes_floats &&
+                            piece.rows >= GemmConfig::kRowsForFloats && config_.makes_floats(job)))
+          gemm.output = &job;
         if (own.held->sums_in_shorts) {
           const int64_t panel = group * ceil_div(outputs_, kPanel) + column / kPanel;
           const ShortSums sizes = short_sums_.at(own.short_sums, own.held->centre, panel);
@@ -388,7 +395,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
                                               zero_points + piece.column,
                                               own.window_sums + done * kPanel);
         }
-        if (!finishes) microkernels().requantize(job, {sums, stride, piece.rows, piece.columns});
+        if (!gemm.output) microkernels().requantize(job, {sums, stride, piece.rows, piece.columns});
         output_.close(piece, thread, own.output);
       }
     }
@@ -417,7 +424,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   bool gathers_ = false, streams_ = false, uses_winograd_ = false, has_small_pairs_ = false;
   bool widens_for_winograd_ = false, keeps_sums_ = false, reads_windows_ = false;
   double cycles_ = 0;
-  uint64_t offsets_[9] = {}, thread_bytes_ = 0;
+  uint64_t offsets_[10] = {}, thread_bytes_ = 0;
   Products products_ = Products::kPlain;
   GemmConfig config_{};
   std::vector<char> ones_;

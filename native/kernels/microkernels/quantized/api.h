@@ -60,12 +60,12 @@ struct QuantizedGemm {
   int64_t c_stride;
   int64_t unread_runs = 0;  // So many fewer are summed, for a block that `a` and `b` start at.
   const ShortSums* short_sums = nullptr;
-  // For a config with a `byte_strip`: a job that only `scales_to_bytes`, or one that
-  // `makes_plain_floats` if the config says so, to be done as well. `c` is then scratch for a
-  // strip.
+  // A job to be done as well: one that only `scales_to_bytes`, for a config with a `byte_strip`, or
+  // one that the config `makes_floats` of. `c` is then scratch for one strip.
   const Requantization* output = nullptr;
   const char* next_a = nullptr;           // As many rows to prefetch, in place of weights.
   const ImageWindows* windows = nullptr;  // For `multiply_windows`, in place of `a`.
+  float* deep_panels = nullptr;           // What the config asks for, or null.
 };
 
 struct ShortSumConfig {
@@ -122,7 +122,10 @@ struct GemmConfig {
   int byte_strip = 0;                          // The columns of a strip, if it can make bytes.
   // For float inputs: some runs of a panel times their 16 scales, as a panel of floats.
   void (*widen)(const char* from, int64_t runs, const float* scales, float* to) = nullptr;
-  bool makes_floats = false;
+  // Whether `multiply` takes this job as its `output`, given enough rows. Or null.
+  static constexpr int kRowsForFloats = 20;
+  bool (*makes_floats)(const Requantization&) = nullptr;
+  int64_t deep_panels = 0;  // The floats of scratch that speed up a deep GEMM.
   void (*multiply_windows)(const QuantizedGemm&) = nullptr;  // Of whole strips.
 };
 

@@ -345,7 +345,9 @@ GemmConfig on_bytes(decltype(GemmConfig::pack) pack, uint32_t input_shift,
                     const WinogradConfig* winograd) {
   GemmConfig config{multiply<ToBytes<Method>>, pack, 1, input_shift, winograd};
   config.byte_strip = ToBytes<Method>::kMakesBytes ? kMaxVectors * kLanes : 0;
-  config.makes_floats = Method::kMakesFloats;
+  if constexpr (Method::kMakesFloats) {
+    config.makes_floats = [](const Requantization& job) { return job.makes_plain_floats(); };
+  }
   return config;
 }
 
@@ -356,9 +358,11 @@ void multiply_floats(const QuantizedGemm& p) {
 }
 
 template <class Method>
-GemmConfig on_floats() {
-  GemmConfig config{multiply_floats<Method>, nullptr, 4, 0};
-  config.widen = widen_runs<Method, true>;
+GemmConfig on_floats(decltype(GemmConfig::pack) pack = nullptr,
+                     decltype(GemmConfig::widen) widen = widen_runs<Method, true>) {
+  GemmConfig config{multiply_floats<Method>, pack, 4, 0};
+  config.widen = widen, config.makes_floats = suits_register_epilogue;
+  if (kPieceDepth > kStackDepth) config.deep_panels = kPieceDepth * kMaxVectors * kLanes;
   return config;
 }
 
@@ -464,7 +468,7 @@ GemmConfig gemm_config(GemmTypes types, Products products) {
   }
 #endif
   if (types == GemmTypes::kUint8ByInt8) return {multiply_pairs, pack_pairs, 2, 0};
-  if (is_bfloat) return {multiply_floats<WidenedBfloat16>, pack_rounded, 4, 0};
+  if (is_bfloat) return on_floats<WidenedBfloat16>(pack_rounded, nullptr);
   if (types == GemmTypes::kFloatsByInt8) return on_floats<WidenedInt8>();
   return on_floats<WidenedFloat16>();
 }

@@ -61,15 +61,26 @@ template <class Method>
 constexpr Widening kWidening{widen_runs<Method>, kWidensInTile ? widen_in_tile<Method> : nullptr,
                              Method::kRunBytes, Method::kParts};
 
+// Whether the float32 GEMM's last steps, a scale, a shift and a residual, are all that the job has.
+bool suits_register_epilogue(const Requantization& job) {
+  const RegisterEpilogue& f = job.epilogue;
+  return job.makes_plain_floats() && f.activation == Activation::kNone && !f.scale.data &&
+         !f.shift.data && !(f.residual_before && f.residual_after);
+}
+
+// Of a piece. The deepest of AVX-512's would be most of a small stack, so they lie in scratch.
+constexpr int64_t kPieceDepth = kLanes > 4 ? 384 : 192, kStackDepth = kLanes == 8 ? 384 : 192;
+
 // Widens a piece of the weights once, and passes all the rows over it, which are more than a
 // tile's. Each sum is still one chain, and so has the same bits as where every tile widens its
 // weights.
 [[gnu::noinline]] void widen_pieces(const QuantizedGemm& p, const Widening& widening) {
   const int run_bytes = widening.run_bytes, parts = widening.parts;
-  constexpr int64_t kStrip = kMaxVectors * kLanes, kMaxDepth = kLanes == 8 ? 384 : 192;
-  alignas(64) float panels[kStrip * kMaxDepth];
-  const int64_t runs = p.runs - p.unread_runs,
-                pieces = larger((runs * parts - 1) / kMaxDepth + 1, 1);
+  constexpr int64_t kStrip = kMaxVectors * kLanes;
+  alignas(64) float on_stack[kStrip * kStackDepth];
+  float* const panels = p.deep_panels ? p.deep_panels : on_stack;
+  const int64_t runs = p.runs - p.unread_runs, most = p.deep_panels ? kPieceDepth : kStackDepth;
+  const int64_t pieces = larger((runs * parts - 1) / most + 1, 1);
   const int64_t length = ((runs + pieces - 1) / pieces + 3) / 4 * 4;
   auto weights = [&](int64_t column, int64_t run) {
     return p.b + (column * p.runs + run * kPanel) * run_bytes;
@@ -77,16 +88,31 @@ constexpr Widening kWidening{widen_runs<Method>, kWidensInTile ? widen_in_tile<M
   Gemm piece{};
   piece.segments = 1, piece.a_stride = p.runs * parts;
   piece.b = panels, piece.b_stride = kPanel, piece.panel_stride = length * parts * kPanel;
-  piece.prefetch_b = p.prefetch_b, piece.c_stride = p.c_stride;
+  piece.prefetch_b = p.prefetch_b, piece.c_stride = p.output ? p.output->stride : p.c_stride;
+  float* const c = static_cast<float*>(p.output ? p.output->out : p.c);
+  const int64_t columns = p.output ? p.columns : (p.columns + kLanes - 1) / kLanes * kLanes;
   for (int64_t run = 0; run == 0 || run < runs; run += larger(length, 1)) {
     const int64_t count = smaller(length, runs - run);
     piece.depth = count * parts;
     for (int64_t column = 0; column < p.columns; column += kStrip) {
-      piece.c = reinterpret_cast<float*>(p.c) + column;
-      piece.columns = smaller(kStrip, (p.columns - column + kLanes - 1) / kLanes * kLanes);
+      piece.c = c + column, piece.columns = smaller(kStrip, columns - column);
+      const float*& residual = piece.epilogue.residual_after;
+      if (const Requantization* job = p.output; job && run + length >= runs) {
+        const RegisterEpilogue& f = job->epilogue;
+        piece.epilogue.scale = {job->scales.data + column * job->scales.step, job->scales.step};
+        piece.epilogue.shift = {f.bias.data + column * f.bias.step, f.bias.step};
+        residual = f.residual_before ? f.residual_before : f.residual_after;
+        if (residual) residual += column;
+      }
       piece.rows = p.rows, piece.a = reinterpret_cast<const float*>(p.a) + run * parts;
       if (kWidensInTile && piece.columns == kStrip) {
         widening.in_tile(piece, weights(column, run), p.runs * kPanel * run_bytes, run > 0);
+        if (piece.epilogue.scale.data) {
+          Gemm ends = piece;
+          ends.rows = kMaxRows, ends.segments = 0;
+          gemm_piece(ends, true, nullptr);
+          if (residual) residual += kMaxRows * piece.c_stride;
+        }
         piece.rows -= kMaxRows, piece.a += kMaxRows * piece.a_stride;
         piece.c += kMaxRows * piece.c_stride;
       } else {
