@@ -195,26 +195,19 @@ void WinogradConv::multiply_few(const Job& job, const Buffer& inputs, int64_t ti
 
 void WinogradConv::transform_outputs(const Job& job, const Buffer& sums, Span tiles,
                                      Span columns) const {
-  TileTarget target{scheme_,
-                    {},
-                    columns.size(),
-                    nullptr,
-                    y_.step * g_.x.out * g_.outputs,
-                    x_.step * g_.outputs,
-                    0,
-                    0,
-                    {}};
-  if (g_.x.taps == 1) std::swap(target.row_stride, target.column_stride);
+  const bool transposed = g_.x.taps == 1;
+  const int64_t down = y_.step * g_.x.out * g_.outputs, across = x_.step * g_.outputs;
   Tile tile = locate(tiles.begin);
   for (int64_t index = 0; index < tiles.size(); ++index, step(tile)) {
     const int64_t y = y_.start(tile.row), x = x_.start(tile.column);
     const int64_t pixel = (tile.image * g_.y.out + y) * g_.x.out + x;
-    target.points = sums.of(index);
-    target.out = job.out + pixel * g_.outputs + columns.begin;
-    target.rows = y_.outputs_from(y), target.columns = x_.outputs_from(x);
-    if (g_.x.taps == 1) std::swap(target.rows, target.columns);
-    target.epilogue = job.epilogue.register_part_at(pixel, columns.begin);
-    if (target.rows && target.columns) job.context.microkernels.winograd_outputs(target);
+    const int height = int(y_.outputs_from(y)), width = int(x_.outputs_from(x));
+    if (!height || !width) continue;
+    // Built in place, since a copy of the epilogue would wait for the last tile's stores.
+    job.context.microkernels.winograd_outputs(
+        {scheme_, sums.of(index), columns.size(), job.out + pixel * g_.outputs + columns.begin,
+         transposed ? across : down, transposed ? down : across, transposed ? width : height,
+         transposed ? height : width, job.epilogue.register_part_at(pixel, columns.begin)});
   }
   if (job.epilogue.has_rest()) run_rest(job, tiles, columns);
 }
