@@ -58,7 +58,9 @@ const ImageWindows* WindowTable::fill(const char* images, Span pixels, uint8_t z
   sort_by_edges(in_order, count, sorted);
   std::fill_n(sorted + count, kTile, sorted[count - 1]);
   const int64_t taps = int64_t(tap_offsets_.size());
-  *table = {sorted, tap_offsets_.data(), padding, g_.inputs, zero_point ? bits_of({0, taps}) : 0};
+  const uint32_t all = bits_of({0, taps});
+  const uint32_t joined = g_.x.dilation == 1 ? all & ~(first_column_ << (g_.x.taps - 1)) : 0;
+  *table = {sorted, tap_offsets_.data(), padding, g_.inputs, joined, zero_point ? all : 0};
   return table;
 }
 

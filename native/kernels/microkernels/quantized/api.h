@@ -47,7 +47,8 @@ struct ImageWindows {
   const int64_t* tap_offsets;
   const char* padding;
   int64_t channels;
-  uint32_t kept_taps;  // A tile leaves out any other that is padding in all its windows.
+  uint32_t joined_taps;  // Those that the next tap follows in memory.
+  uint32_t kept_taps;    // A tile leaves out any other that is padding in all its windows.
 };
 
 // c = a b, as int32 for uint8 inputs and else as floats. `b` is in panels of `runs` runs each, and

@@ -308,17 +308,22 @@ template <class Method, int kRows>
   for (const ImageWindow* own = image.windows + row; count; --count, own += height) {
     Words sums[kRows][kVectors];
     LITE_EACH_SUM sums[r][v] = Words{};
-    uint32_t taps = image.kept_taps;
-    LITE_UNROLL for (int r = 0; r < kRows; ++r) taps |= own[r].inside;
-    for (; taps; taps &= taps - 1) {
-      const int tap = __builtin_ctz(taps);
+    uint32_t taps = image.kept_taps, common = ~0u;
+    LITE_UNROLL for (int r = 0; r < kRows; ++r) taps |= own[r].inside, common &= own[r].inside;
+    const uint32_t joined = image.joined_taps & common & common >> 1;
+    while (taps) {
+      const int tap = __builtin_ctz(taps), more = __builtin_ctz(~(joined >> tap));
+      taps &= ~1u << (tap + more);
+      const int64_t length = (1 + more) * channels;
       const char *ends[kRows], *b = strip.b + tap * channels * kPanel;
+      // With no branch, which the loop below would leave the CPU no history to guess.
+      const uintptr_t offset = image.tap_offsets[tap] - uintptr_t(image.padding);
       LITE_UNROLL for (int r = 0; r < kRows; ++r) {
-        const auto pixel = reinterpret_cast<const char*>(own[r].origin + image.tap_offsets[tap]);
-        ends[r] = (own[r].inside >> tap & 1 ? pixel : image.padding) + channels;
+        const uintptr_t is_inside = -uintptr_t(own[r].inside >> tap & 1);
+        ends[r] = image.padding + length + ((own[r].origin + offset) & is_inside);
         asm("" : "+r"(ends[r]));  // So that one count serves all the rows.
       }
-      for (int64_t at = -channels; at; at += 4, b += kStep, ahead += ahead_step) {
+      for (int64_t at = -length; at; at += 4, b += kStep, ahead += ahead_step) {
         __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
         add_part<Method>(sums, b, panel_bytes, 0, [&](int r) { return ends[r] + at; });
       }
