@@ -1,5 +1,6 @@
 """The integer kernels at the edges of their ranges, against NumPy's integers."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -9,6 +10,7 @@ import lite
 from lite import ops
 from lite.format import header
 from lite.ops.quantized import MAX_DEPTH_WITH_ZERO_POINTS, NO_WINDOW, pack_runs
+from lite.passes.quantization.snapping import ROUNDER, snapped
 from tests.support import byte_outputs
 from tests.support.op_cases import Case, cases, floats
 from tests.support.single_op import assert_matches, compile_case, expected_of, run_case
@@ -171,6 +173,29 @@ def test_windows_that_are_read_in_place_give_exact_bytes(shape, columns, slide, 
     dense = lite.load(compile_case(byte_outputs.dense(RNG, 4, 16, 16)))
     if dense.placement()[0].kernel.startswith("int8_dot/avx"):
         assert predictor.placement()[0].kernel.startswith("int8_indirect")
+
+
+@pytest.mark.parametrize("snaps", [False, True], ids=["any factors", "snapped"])
+def test_sums_that_are_not_converted_give_the_same_bytes(snaps, isa):
+    """The bytes are those of the floats, which are made from converted sums."""
+    for case in byte_outputs.dense(RNG, 3000, 24, 96), byte_outputs.depthwise(RNG, 700, 96, 1, 1):
+        factors = RNG.uniform(1e-3, 4e-3, 96).astype("f"), RNG.uniform(0, 255, 96).astype("f")
+        case = byte_outputs.with_factors(case, *(snapped(*factors) if snaps else factors))
+        unrounded = Case(replace(case.param, dtype=ops.DType.FLOAT32), case.inputs, case.constants)
+        np.testing.assert_array_equal(run_case(case), np.rint(run_case(unrounded)).clip(0, 255))
+
+
+def test_snapped_factors_are_near_and_take_the_rounder_off_exactly():
+    scales = (RNG.choice([-1, 1], 4000) * 10 ** RNG.uniform(-12, -0.1, 4000)).astype("f")
+    biases = RNG.uniform(-300, 500, 4000).astype("f")
+    new_scales, new_biases = snapped(scales, biases)
+    products = ROUNDER * new_scales
+    for exact in new_scales, new_biases, products, new_biases - products:
+        np.testing.assert_array_equal(exact.astype("f"), exact)
+    np.testing.assert_allclose(new_scales, scales, 2**-22, 2**-38)
+    assert np.all(abs(new_biases - biases) < 0.76 * abs(scales) + 2**-14)
+    again = snapped(new_scales.astype("f"), new_biases.astype("f"))
+    np.testing.assert_array_equal(again, (new_scales, new_biases))
 
 
 def test_sums_in_shorts_take_in_every_end_of_the_depth(isa, monkeypatch):

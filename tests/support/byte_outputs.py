@@ -55,6 +55,12 @@ def depthwise(rng, width, channels, stride, pad, large=None, height=4, batch=1):
     return _case(rng, param, x, rng.choice(_ZERO_POINTS), pack_depthwise(taps, slide), taps, large)
 
 
+def with_factors(case, scales, biases):
+    x, packed, _, sums, zero_point, _ = case.inputs
+    factors = np.asarray(scales, "f"), np.asarray(biases, "f")
+    return Case(case.param, [x, packed, factors[0], sums, zero_point, factors[1]], case.constants)
+
+
 def byte_output_cases():
     rng = np.random.default_rng(0)
     for shape in [(4, 16, 16), (5, 27, 32), (11, 24, 24), (49, 68, 83), (150, 32, 144), (9, 4, 7)]:
@@ -76,6 +82,12 @@ def byte_output_cases():
         # Half a group takes two rows at once, and a last group may start within a panel.
         for height, channels in [(1, 32), (5, 40), (3, 60), (6, 100), (9, 120), (55, 20), (51, 96)]:
             yield depthwise(rng, 4, channels, stride, 1, height=height, batch=3)
+    # Sums of over 2^22 in size cannot ride on the bits of a float.
+    for depth in 124, 128, 132:
+        x, weights = np.full((12, depth), 255, np.uint8), np.full((depth, 64), -128, np.int8)
+        x[1::2, 0], weights[:, 1::2] = 0, 127
+        case = _case(rng, dense(rng, 1, 4, 64).param, x, 0, pack_runs(weights[None]), weights, None)
+        yield with_factors(case, np.full(64, 2.0**-15), np.resize([200, 0], 64))
     for large in _LARGE_FACTORS:
         yield dense(rng, 12, 40, 32, large)
         yield dense(rng, 14, 64, 48, large, spread=40)

@@ -28,6 +28,7 @@ from lite.passes.quantization.layers import Layer
 from lite.passes.quantization.quantizer import Precision, Quantizer, origin_of, residual_of
 from lite.passes.quantization.samples import Sample
 from lite.passes.quantization.selection import choose_precisions, least_bits
+from lite.passes.quantization.snapping import snapping_rule
 from lite.passes.quantization.trials import rebuilt
 
 DEFAULT_MAX_ERROR = 0.05
@@ -103,7 +104,7 @@ def quantize(
 
     def without(kept: Collection[Layer], in_float16: bool) -> Graph:
         result = quantizer.apply(_keeping(precisions, kept, in_float16))
-        run_phases(result, qdq.PHASES)
+        run_phases(result, (*qdq.PHASES, (snapping_rule(graph),)))
         return result
 
     fallback = Fallback({}, {})

@@ -234,7 +234,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     // Each block plans its sums in shorts anew, and so is as tall as if it streamed.
     const bool is_tall = streams_ || short_sums_.config();
     const int64_t fitting =
-        (is_tall ? kBlockBytes : kChunkBytes << keeps_sums_) / row_bytes / 6 * 6;
+        (is_tall ? kBlockBytes : kChunkBytes << (keeps_sums_ && !gathers_)) / row_bytes / 6 * 6;
     height_ = std::clamp(fitting, widens_weights() ? kTallRows : kTileRows,
                          streams_ ? kMaxBlockRows : piece_rows());
     if (reads_windows_) height_ = piece_rows();

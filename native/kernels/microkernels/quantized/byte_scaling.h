@@ -2,6 +2,7 @@
 // the bits that requantize.cc does.
 #pragma once
 
+#include "kernels/microkernels/math.h"
 #include "kernels/microkernels/quantized/api.h"
 #include "simd/lane_products.h"
 
@@ -51,12 +52,45 @@ struct ByteScaling {
     return all(most < 0x1.fp30f);
   }
 
-  LITE_INLINE Words rounded(Words sums, int v) const {
-    return nearest(fma(to_floats(sums), scales[v], biases[v]));
+  // A sum under 2^22 in size that starts from the bits of `kRounder` is that float plus itself. It
+  // needs no conversion if the bias can take the rounder's product off exactly, as snapping.py
+  // arranges.
+  LITE_INLINE void try_offset(int64_t depth) {
+    is_offset = false;
+    const int64_t room = (1 << 22) - depth * 255 * 128;
+    if (room <= 0) return;
+    Bits fits = ~Bits{};
+    Vec offsets[kVectors];
+    LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
+      Vec product = scales[v] * kRounder;
+      keep_in_register(product);
+      offsets[v] = biases[v] - product;
+      // One of the two ways back is exact, and so shows whether the difference was.
+      fits &= (fma(scales[v], splat(kRounder), -product) == 0) &
+              (biases[v] - offsets[v] == product) & (offsets[v] + product == biases[v]) &
+              (starts[v] + uint32_t(room) < 2 * uint32_t(room));
+    }
+    if (!all(fits)) return;
+    is_offset = true;
+    LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
+      starts[v] += Words(splat(kRounder)), biases[v] = offsets[v];
+    }
+  }
+
+  template <int kRows, int kOwn>
+  LITE_INLINE void round(Words (&sums)[kRows][kOwn]) const {
+    auto each = [&](const auto& make) __attribute__((always_inline)) {
+      LITE_UNROLL for (int v = 0; v < kOwn; ++v) {
+        LITE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = make(sums[r][v], v);
+      }
+    };
+    if (__builtin_expect(!is_offset, false)) each([](Words x, int) { return Words(to_floats(x)); });
+    each([&](Words x, int v) { return nearest(fma(Vec(x), scales[v], biases[v])); });
   }
 
   Words starts[kVectors];  // Sums start from these, which take the inputs' zero point off.
   Vec scales[kVectors], biases[kVectors];
+  bool is_offset;
 };
 
 // With AVX-512, whose masks are free, any tile can make bytes. Others must be one whole panel wide.
@@ -74,7 +108,10 @@ LITE_INLINE uint8_t* plan_bytes(const QuantizedGemm& p, int64_t column,
         to[v] = load(from + v * kLanes, free_part(lanes));
       }
     });
-    if (scaling.stays_in_range()) return static_cast<uint8_t*>(p.output->out) + column;
+    if (scaling.stays_in_range()) {
+      scaling.try_offset(4 * p.runs);
+      return static_cast<uint8_t*>(p.output->out) + column;
+    }
   }
   LITE_UNROLL for (Words& start : scaling.starts) start = Words{};
   return nullptr;
@@ -85,9 +122,7 @@ LITE_INLINE void store_bytes(Words (&sums)[kRows][kVectors],
                              const ByteScaling<kMostVectors>& scaling, uint8_t* out, int64_t stride,
                              [[maybe_unused]] int64_t columns = kPanel) {
   static_assert(kMasksBytes || kVectors * kLanes == kPanel);
-  LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
-    LITE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = scaling.rounded(sums[r][v], v);
-  }
+  scaling.round(sums);
 #if defined(LITE_ISA_avx512)
   const uint64_t mask = ~uint64_t{0} >> (64 - columns);
   LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(out, stride)) {

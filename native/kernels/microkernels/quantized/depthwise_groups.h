@@ -27,10 +27,13 @@ constexpr int kColumnBytes = 4 * kPanel, kPanelBytes = 3 * kColumnBytes;
 
 // For windows whose vectors have the channels that `to_bytes` puts in order.
 struct ScalesByConverting {
-  static LITE_INLINE bool prepare(GroupScaling& scaling) { return scaling.stays_in_range(); }
+  static LITE_INLINE bool prepare(GroupScaling& scaling) {
+    return scaling.stays_in_range() && (scaling.try_offset(9), true);
+  }
   static LITE_INLINE Bytes scale(const Sums& sums, const GroupScaling& scaling) {
-    return to_bytes(scaling.rounded(sums[0], 0), scaling.rounded(sums[1], 1),
-                    scaling.rounded(sums[2], 2), scaling.rounded(sums[3], 3));
+    Sums x[1] = {{sums[0], sums[1], sums[2], sums[3]}};
+    scaling.round(x);
+    return to_bytes(x[0][0], x[0][1], x[0][2], x[0][3]);
   }
 };
 
