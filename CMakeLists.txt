@@ -89,7 +89,7 @@ if(LITE_SMALL)
   target_compile_options(lite_static PRIVATE ${small_code})
 else()
   # Outside the microkernels, all that -O3 adds but vectorizing only makes the code a third larger.
-  set(vectorize "$<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize;-fvect-cost-model=dynamic>")
+  set(vectorize "$<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize;-fvect-cost-model=dynamic;--param=vect-epilogues-nomask=0>")
   # Nor is it worth padding, splitting or copying code whose time goes elsewhere.
   set(compact -fno-align-functions -fno-align-jumps -fno-reorder-blocks-and-partition
     -freorder-blocks-algorithm=simple -fno-partial-inlining)

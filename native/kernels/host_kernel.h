@@ -52,7 +52,8 @@ class HostKernel : public Base {
  public:
   static constexpr size_t kOutputs = 1;
 
-  static KernelPtr make(const Op& op, HostContext& context) {
+  // Cold functions are compiled for size.
+  [[gnu::cold]] static KernelPtr make(const Op& op, HostContext& context) {
     expect_fit(op.inputs.size() >= Derived::kInputs && op.outputs.size() >= Derived::kOutputs);
     auto kernel = std::make_unique<Derived>();
     kernel->param_ = FlatReader::parse<Param>(op.param.data(), op.param.size());
@@ -62,15 +63,18 @@ class HostKernel : public Base {
     return kernel;
   }
 
-  std::string name() const override { return join(Derived::kName, "/", microkernels().name); }
+  [[gnu::cold]] std::string name() const override {
+    return join(Derived::kName, "/", microkernels().name);
+  }
 
-  KernelPtr clone(Context& context) const override {
+  [[gnu::cold]] KernelPtr clone(Context& context) const override {
     auto copy = std::make_unique<Derived>(static_cast<const Derived&>(*this));
     copy->context_ = &static_cast<HostContext&>(context);
     return copy;
   }
 
-  uint64_t reshape(const Operands& operands, const std::vector<int64_t>& registers) override {
+  [[gnu::cold]] uint64_t reshape(const Operands& operands,
+                                 const std::vector<int64_t>& registers) override {
     static_assert(std::is_same_v<decltype(std::declval<Derived>().plan(operands)), uint64_t>,
                   "a size_t would truncate the scratch's size on 32 bits");
     DimResolver{registers}(param_);

@@ -74,8 +74,8 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     item_size_ = item_size(x.dtype);
     gathers_ = !is_pointwise() || param_.groups > 1 || (padded_depth_ != depth_ && !is_dynamic());
     im2col_.plan(g_, param_.groups, item_size_, padded_depth_);
-    reads_windows_ = param_.arithmetic == Arithmetic::kInt8 && !param_.has_weight_zero_points &&
-                     windows_.plan(g_, param_.groups, config_);
+    reads_windows_ = kReadsWindows && param_.arithmetic == Arithmetic::kInt8 &&
+                     !param_.has_weight_zero_points && windows_.plan(g_, param_.groups, config_);
     // Sums that never leave the registers need no room in the cache.
     keeps_sums_ = config_.byte_strip && operands.outputs[0]->dtype == DType::kUint8 &&
                   !param_.has_addend && param_.epilogue.size() <= 1;
@@ -265,9 +265,9 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
         sizeof(Held),
         gathers_ && (is_dynamic() || config_.pack) ? chunk * item_size_ : 0,
         is_dynamic() && config_.pack ? chunk : 0,
-        reads_windows_ ? windows_.scratch_bytes(height_)
-        : is_packed    ? checked_product(height_, row_bytes_) + 128
-                       : 0,
+        kReadsWindows && reads_windows_ ? windows_.scratch_bytes(height_)
+        : is_packed                     ? checked_product(height_, row_bytes_) + 128
+                                        : 0,
         height_ * int64_t(sizeof(QuantizationParams)),
         (1 + sums_in_blocks()) * piece_rows() * piece_columns(piece_rows()) *
             int64_t(sizeof(uint32_t)),
@@ -302,7 +302,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   }
 
   const char* pack(const char* x, int64_t group, const Area& area, const Scratch& own) const {
-    if (reads_windows_) {
+    if (kReadsWindows && reads_windows_) {
       const Span pixels{area.row, area.row + area.rows};
       return windows_.fill(x, pixels, output_.zero_point(), own.packed), own.packed;
     }
