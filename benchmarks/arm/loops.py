@@ -38,12 +38,13 @@ class Kernel:
 KERNELS = (
     Kernel("float32 GEMM", r"::tiles<5, 4,", "fmla"),
     Kernel("int8 GEMM", r"::tiles<.*QuadLanes> >, 5, 4>", "sdot"),
-    Kernel("float32 depthwise, 3x3", r"::paired_block", "fmla"),
+    Kernel("float32 depthwise, 3x3", r"::paired_block<3, 8", "fmla"),
+    Kernel("float32 depthwise, 3x3, at an edge", r"::paired_block<3, 7", "fmla"),
     Kernel("float32 depthwise, 3x3, a lone row", r"::unrolled_row<3, 1>", "fmla"),
     Kernel("float32 depthwise, 3x3, stride 2", r"::unrolled_row<3, 2>", "fmla"),
-    Kernel("float32 depthwise, 5x5", r"::unrolled_row<5, 1>", "fmla"),
-    Kernel("int8 depthwise, 3x3", r"::slide_to_bytes<1>", "sdot"),
-    Kernel("int8 depthwise, 3x3, stride 2", r"::slide_to_bytes<2>", "sdot"),
+    Kernel("float32 depthwise, 5x5", r"::paired_block<5", "fmla"),
+    Kernel("int8 depthwise, 3x3", r"::slide_in_order<1, true>", "sdot"),
+    Kernel("int8 depthwise, 3x3, stride 2", r"::slide_in_order<2, true>", "sdot"),
     Kernel("int8 GEMM with i8mm", r"::matrix_tile<.*add_byte_matrices.*, 6>", "usmmla", (NEWER,)),
     Kernel("bf16 GEMM", r"::matrix_tile<.*add_bfloat_matrices.*, 6>", "bfmmla", (NEWER,)),
 )

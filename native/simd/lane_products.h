@@ -38,6 +38,26 @@ LITE_INLINE Words subtract_in_order(Words a, Words b) {
   return a;
 }
 
+#define LITE_IN_ORDER(name, instruction)                  \
+  LITE_INLINE Words name(Words a, Words b) {              \
+    Words x;                                              \
+    asm volatile(instruction : "=w"(x) : "w"(a), "w"(b)); \
+    return x;                                             \
+  }
+LITE_IN_ORDER(flip_in_order, "eor %0.16b, %1.16b, %2.16b")
+LITE_IN_ORDER(even_bytes_in_order, "trn1 %0.16b, %1.16b, %2.16b")
+LITE_IN_ORDER(odd_bytes_in_order, "trn2 %0.16b, %1.16b, %2.16b")
+LITE_IN_ORDER(even_shorts_in_order, "trn1 %0.8h, %1.8h, %2.8h")
+LITE_IN_ORDER(odd_shorts_in_order, "trn2 %0.8h, %1.8h, %2.8h")
+LITE_IN_ORDER(zip_bytes_in_order, "zip1 %0.16b, %1.16b, %2.16b")
+#undef LITE_IN_ORDER
+
+// Shorts to the lower half's bytes, with saturation.
+LITE_INLINE Words narrow_in_order(Words x) {
+  asm volatile("sqxtun %0.8b, %0.8h" : "+w"(x));
+  return x;
+}
+
 LITE_INLINE void add_quads_in_order(Words& sums, Words a, Words b) {
   asm volatile(".arch armv8.4-a+simd\n sdot %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(a), "w"(b));
 }

@@ -31,3 +31,11 @@ def same_bits_cases():
     for side in 8, 16:
         inputs = [floats(rng, 1, side, side, 70), weights(rng, 1, 9 * 70, 48)]
         yield Case(ops.ConvParam(padded, 48), inputs, (1,))
+    # Pairs of depthwise rows, with every mix of wide blocks, narrow ones and padding.
+    for width in *range(7, 25), 71:
+        for size in 3, 5:
+            pads = [(1, int(rng.integers(0, size // 2 + 1))) for _ in range(2)]
+            slide = ops.Window((size, size), (1, 1), (1, 1), *pads)
+            image = floats(rng, 1, size + 2, width + size - 1 - pads[0][1] - pads[1][1], 12)
+            inputs = [image, weights(rng, size * size, 12)]
+            yield Case(ops.DepthwiseConvParam(slide, 12), inputs, (1,))
