@@ -273,4 +273,20 @@ LITE_INLINE Words signed_pair(Words quad, int part) {
   return Words(Shorts(part ? quad : quad << 8) >> 8);
 }
 
+// The same for unsigned bytes, and a `part` that need not be a constant.
+LITE_INLINE Shorts unsigned_pair(Words quad, int part) {
+#ifdef LITE_WIDE_PAIRS
+  Words picks{};
+  LITE_UNROLL for (int lane = 0; lane < kLanes; ++lane) picks[lane] = 0x40004 * (lane % 4);
+  picks += 0x80028000 + 0x10001 * part;
+#endif
+#if defined(LITE_ISA_avx512)
+  return Shorts(_mm512_shuffle_epi8(__m512i(quad), __m512i(picks)));
+#elif defined(LITE_ISA_avx2)
+  return Shorts(_mm256_shuffle_epi8(__m256i(quad), __m256i(picks)));
+#else
+  return Shorts(quad >> 8 * part & 0x00ff00ff);
+#endif
+}
+
 }  // namespace lite::LITE_ISA

@@ -376,8 +376,8 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
         job.zero_point -= config_.input_shift + own.held->centre;
         if (is_dynamic())
           job.row_params = reinterpret_cast<const QuantizationParams*>(own.row_params) + done;
-        if (makes_bytes || (may_finish && config_.makes_floats &&
-                            piece.rows >= GemmConfig::kRowsForFloats && config_.makes_floats(job)))
+        if (makes_bytes || (may_finish && config_.finishes &&
+                            piece.rows >= GemmConfig::kRowsToFinish && config_.finishes(job)))
           gemm.output = &job;
         if (own.held->sums_in_shorts) {
           const int64_t panel = group * ceil_div(outputs_, kPanel) + column / kPanel;

@@ -141,15 +141,17 @@ void QuantizedWinograd::transform_inputs(const uint8_t* images, Span tiles,
     return uint64_t(std::clamp<int64_t>(axis.source(axis.out - 1, axis.taps), 0, axis.in));
   };
   const uint64_t height = reach(g_.y), width = reach(g_.x);
+  const int64_t down = scheme_->y.points(), across = scheme_->x.points(), channels = g_.inputs;
+  const uint8_t* const padding = own.padding;
   for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
     const Place place = place_of(tile);
     const int64_t top = g_.y.source(place.y, 0), left = g_.x.source(place.x, 0);
     const uint8_t *pixels[QuantizedScheme::kMaxPoints], **pixel = pixels;
-    for (int64_t y = top; y < top + scheme_->y.points(); ++y) {
-      const int64_t first = (place.image * g_.y.in + y) * g_.x.in;
-      for (int64_t x = left; x < left + scheme_->x.points(); ++x) {
-        const bool is_inside = uint64_t(y) < height && uint64_t(x) < width;
-        *pixel++ = is_inside ? images + (first + x) * g_.inputs : own.padding;
+    for (int64_t y = top; y < top + down; ++y) {
+      const uint64_t inside = uint64_t(y) < height ? width : 0;
+      uintptr_t at = uintptr_t(images) + ((place.image * g_.y.in + y) * g_.x.in + left) * channels;
+      for (int64_t x = left; x < left + across; ++x, at += channels) {
+        *pixel++ = uint64_t(x) < inside ? reinterpret_cast<const uint8_t*>(at) : padding;
       }
     }
     char* points = own.inputs + (tile - tiles.begin) * 2 * g_.inputs;
@@ -193,14 +195,14 @@ void QuantizedWinograd::transform_weights(const char* weights, Span columns,
 
 void QuantizedWinograd::multiply(int64_t tiles, Span columns, const Scratch& own) const {
   const int64_t width = round_up(columns.size(), kPanel);
+  // A lone strip reads each input once, in streams too short for the CPU to fetch ahead.
+  const bool has_strips = width > config_->strip;
+  QuantizedGemm p{tiles,   columns.size(), g_.inputs / 2, nullptr,
+                  nullptr, has_strips,     nullptr,       width};
   for (int point = 0; point < points_; ++point) {
-    const char *inputs = own.inputs + point * input_stride_,
-               *weights = own.weights + point * weight_stride_;
-    auto sums = reinterpret_cast<uint32_t*>(own.sums + point * sum_stride_);
-    // A lone strip reads each input once, in streams too short for the CPU to fetch ahead.
-    const bool has_strips = width > config_->strip;
-    QuantizedGemm p{tiles, columns.size(), g_.inputs / 2, inputs, weights, has_strips, sums, width};
-    if (!has_strips) p.next_a = inputs + input_stride_;
+    p.a = own.inputs + point * input_stride_, p.b = own.weights + point * weight_stride_;
+    p.c = reinterpret_cast<uint32_t*>(own.sums + point * sum_stride_);
+    if (!has_strips) p.next_a = p.a + input_stride_;
     config_->multiply(p);
   }
 }

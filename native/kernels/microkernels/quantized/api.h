@@ -62,7 +62,7 @@ struct QuantizedGemm {
   int64_t unread_runs = 0;  // So many fewer are summed, for a block that `a` and `b` start at.
   const ShortSums* short_sums = nullptr;
   // A job to be done as well: one that only `scales_to_bytes`, for a config with a `byte_strip`, or
-  // one that the config `makes_floats` of. `c` is then scratch for one strip.
+  // one that the config `finishes`. `c` is then scratch for one strip.
   const Requantization* output = nullptr;
   const char* next_a = nullptr;           // As many rows to prefetch, in place of weights.
   const ImageWindows* windows = nullptr;  // For `multiply_windows`, in place of `a`.
@@ -124,8 +124,8 @@ struct GemmConfig {
   // For float inputs: some runs of a panel times their 16 scales, as a panel of floats.
   void (*widen)(const char* from, int64_t runs, const float* scales, float* to) = nullptr;
   // Whether `multiply` takes this job as its `output`, given enough rows. Or null.
-  static constexpr int kRowsForFloats = 20;
-  bool (*makes_floats)(const Requantization&) = nullptr;
+  static constexpr int kRowsToFinish = 20;
+  bool (*finishes)(const Requantization&) = nullptr;
   int64_t deep_panels = 0;  // The floats of scratch that speed up a deep GEMM.
   void (*multiply_windows)(const QuantizedGemm&) = nullptr;  // Of whole strips.
 };

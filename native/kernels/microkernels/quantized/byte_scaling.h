@@ -21,6 +21,10 @@ LITE_INLINE bool all(Bits flags) {
 #endif
 }
 
+// With AVX-512, whose masks are free, any tile can make bytes, even with an addend. Others must be
+// one whole panel wide.
+constexpr bool kMasksBytes = kLanes == kPanel;
+
 // The factors of some vectors of channels.
 template <int kVectors>
 struct ByteScaling {
@@ -41,6 +45,10 @@ struct ByteScaling {
     LITE_UNROLL for (int v = 0; v < kVectors; ++v) starts[v] =
         Words(weight_sums[v]) * -job.zero_point;
     read_all(own_scales, scales), read_all(own_biases, biases);
+    LITE_UNROLL for (Vec& scale : addend_scales) scale = Vec{};
+    if constexpr (kMasksBytes) {
+      if (job.addend) read_all(job.addend_scales + channel, addend_scales);
+    }
   }
 
   // Whether every sum gives a number that an int32 holds. One that does not takes the general way.
@@ -48,6 +56,7 @@ struct ByteScaling {
     Vec most{};
     LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
       most += fma(abs(scales[v]), splat(0x1p31f), abs(biases[v]));
+      if constexpr (kMasksBytes) most = fma(abs(addend_scales[v]), splat(255), most);
     }
     return all(most < 0x1.fp30f);
   }
@@ -77,24 +86,24 @@ struct ByteScaling {
     }
   }
 
-  template <int kRows, int kOwn>
-  LITE_INLINE void round(Words (&sums)[kRows][kOwn]) const {
+  // `add()` may change the sums while they are scaled floats.
+  template <int kRows, int kOwn, class Add>
+  LITE_INLINE void round(Words (&sums)[kRows][kOwn], const Add& add) const {
     auto each = [&](const auto& make) __attribute__((always_inline)) {
       LITE_UNROLL for (int v = 0; v < kOwn; ++v) {
         LITE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = make(sums[r][v], v);
       }
     };
     if (__builtin_expect(!is_offset, false)) each([](Words x, int) { return Words(to_floats(x)); });
-    each([&](Words x, int v) { return nearest(fma(Vec(x), scales[v], biases[v])); });
+    each([&](Words x, int v) { return Words(fma(Vec(x), scales[v], biases[v])); });
+    add();
+    each([](Words x, int) { return nearest(Vec(x)); });
   }
 
   Words starts[kVectors];  // Sums start from these, which take the inputs' zero point off.
-  Vec scales[kVectors], biases[kVectors];
+  Vec scales[kVectors], biases[kVectors], addend_scales[kMasksBytes ? kVectors : 1];
   bool is_offset;
 };
-
-// With AVX-512, whose masks are free, any tile can make bytes. Others must be one whole panel wide.
-constexpr bool kMasksBytes = kLanes == kPanel;
 
 // Where the bytes go of a GEMM's strip from `column` on. If its tiles cannot make them this is
 // null, and their sums start from zero.
@@ -120,9 +129,21 @@ LITE_INLINE uint8_t* plan_bytes(const QuantizedGemm& p, int64_t column,
 template <int kRows, int kVectors, int kMostVectors>
 LITE_INLINE void store_bytes(Words (&sums)[kRows][kVectors],
                              const ByteScaling<kMostVectors>& scaling, uint8_t* out, int64_t stride,
-                             [[maybe_unused]] int64_t columns = kPanel) {
+                             [[maybe_unused]] int64_t columns = kPanel,
+                             const uint8_t* addend = nullptr) {
   static_assert(kMasksBytes || kVectors * kLanes == kPanel);
-  scaling.round(sums);
+  scaling.round(sums, [&]() __attribute__((always_inline)) {
+    if (!kMasksBytes || __builtin_expect(!addend, true)) return;
+    const Part last(int(columns - (kVectors - 1) * kLanes));
+    LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(addend, stride)) {
+      LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const Words x = v + 1 < kVectors ? widen(addend + v * kLanes, Whole{})
+                                         : widen(addend + v * kLanes, last);
+        sums[r][v] =
+            Words(fma(to_floats(x), scaling.addend_scales[kMasksBytes * v], Vec(sums[r][v])));
+      }
+    }
+  });
 #if defined(LITE_ISA_avx512)
   const uint64_t mask = ~uint64_t{0} >> (64 - columns);
   LITE_UNROLL for (int r = 0; r < kRows; ++r, advance(out, stride)) {

@@ -32,7 +32,7 @@ struct ScalesByConverting {
   }
   static LITE_INLINE Bytes scale(const Sums& sums, const GroupScaling& scaling) {
     Sums x[1] = {{sums[0], sums[1], sums[2], sums[3]}};
-    scaling.round(x);
+    scaling.round(x, [] {});
     return to_bytes(x[0][0], x[0][1], x[0][2], x[0][3]);
   }
 };

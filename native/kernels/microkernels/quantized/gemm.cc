@@ -107,6 +107,7 @@ struct Strip {
 #ifdef LITE_BYTE_SCALING
   ByteScaling<kMaxVectors> scaling;
   int64_t columns;
+  const uint8_t* addend = nullptr;
   FloatScaling<kMaxVectors> floats;
 #endif
   bool makes_floats = false;
@@ -189,7 +190,8 @@ template <class Method, int kRows, int kVectors>
       if (strip.bytes) {
         const int64_t stride = p.output->stride;
         store_bytes(sums, strip.scaling, strip.bytes + row * stride, stride,
-                    kMasksBytes ? strip.columns : kPanel);
+                    kMasksBytes ? strip.columns : kPanel,
+                    strip.addend ? strip.addend + row * stride : nullptr);
         continue;
       }
     }
@@ -261,6 +263,7 @@ LITE_INLINE void pick_tiles(const QuantizedGemm& p, Strip& strip, int64_t row, i
 #ifdef LITE_BYTE_SCALING
     strip.bytes = plan_bytes(p, column, strip.scaling, height + 1 >= kMaxRows);
     if (kMasksBytes) strip.columns = columns;
+    if (kMasksBytes && strip.bytes && p.output->addend) strip.addend = p.output->addend + column;
     strip.makes_floats = kTilesMakeFloats && p.output && !p.output->quantizes &&
                          columns == kMaxVectors * kLanes && height + 1 >= kMaxRows;
     if (strip.makes_floats) strip.floats.read(*p.output, column, strip.scaling.starts);
@@ -351,7 +354,9 @@ GemmConfig on_bytes(decltype(GemmConfig::pack) pack, uint32_t input_shift,
   GemmConfig config{multiply<ToBytes<Method>>, pack, 1, input_shift, winograd};
   config.byte_strip = ToBytes<Method>::kMakesBytes ? kMaxVectors * kLanes : 0;
   if constexpr (Method::kMakesFloats) {
-    config.makes_floats = [](const Requantization& job) { return job.makes_plain_floats(); };
+    config.finishes = [](const Requantization& job) {
+      return job.makes_plain_floats() || job.is_plain();
+    };
   }
   return config;
 }
@@ -366,7 +371,7 @@ template <class Method>
 GemmConfig on_floats(decltype(GemmConfig::pack) pack = nullptr,
                      decltype(GemmConfig::widen) widen = widen_runs<Method, true>) {
   GemmConfig config{multiply_floats<Method>, pack, 4, 0};
-  config.widen = widen, config.makes_floats = suits_register_epilogue;
+  config.widen = widen, config.finishes = suits_register_epilogue;
   if (kPieceDepth > kStackDepth) config.deep_panels = kPieceDepth * kMaxVectors * kLanes;
   return config;
 }

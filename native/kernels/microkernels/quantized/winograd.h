@@ -11,6 +11,16 @@
 
 namespace lite::LITE_ISA {
 
+// One multiply, where the compiler would shift and add.
+template <int16_t kFactor>
+LITE_INLINE Shorts times(Shorts x) {
+  Shorts factor = Shorts{} + kFactor;
+#ifdef LITE_ISA_avx512
+  asm("" : "+v"(factor));
+#endif
+  return x * factor;
+}
+
 struct OneTap {
   static constexpr int kTaps = 1, kOutputs = 1, kPoints = 1, kScale = 1;
 
@@ -42,14 +52,14 @@ struct FourOfThreeTaps {
 
   static LITE_INLINE void inputs(const Shorts (&d)[6], Shorts (&to)[6]) {
     const Shorts e0 = d[2] - d[0], e1 = d[3] - d[1], e2 = d[4] - d[2], e3 = d[5] - d[3];
-    const Shorts f1 = e1 + e1, f2 = e2 + e2, odd = f1 - d[2] * 3, even = f2 - d[3] * 3;
+    const Shorts f1 = e1 + e1, f2 = e2 + e2, odd = f1 - times<3>(d[2]), even = f2 - times<3>(d[3]);
     to[1] = even + odd, to[2] = even - odd, to[3] = e1 + f2, to[4] = e2 - f1;
-    to[0] = (e2 - e0 - e1) * 2 - e1, to[5] = (e3 - e1 - e2) * 2 - e2;
+    to[0] = (to[4] - e0) * 2 + e1, to[5] = (e3 - to[3]) * 2 + e2;
   }
   static LITE_INLINE void weights(const Shorts (&g)[3], Shorts (&to)[6]) {
-    const Shorts a = g[0], b = g[1], c = g[2];
-    to[0] = a * 15, to[1] = (a + c + b) * -5, to[2] = (a + c - b) * 5;
-    to[3] = a + b * 2 + c * 4, to[4] = a * 4 - b * 2 + c, to[5] = c * 15;
+    const Shorts a = g[0], b = g[1], c = g[2], ends = a + c, twice = b + b;
+    to[0] = times<15>(a), to[1] = times<-5>(ends + b), to[2] = times<5>(ends - b);
+    to[3] = ends + twice + times<3>(c), to[4] = ends - twice + times<3>(a), to[5] = times<15>(c);
   }
   static LITE_INLINE void outputs(const Words (&m)[6], Words (&to)[4]) {
     const Words even = m[1] + m[2], odd = m[1] - m[2];
@@ -105,7 +115,7 @@ struct QuantizedTransforms {
         LITE_UNROLL for (int y = 0; y < Y::kPoints; ++y) {
           LITE_UNROLL for (int x = 0; x < X::kPoints; ++x) {
             const auto* from = reinterpret_cast<const float*>(pixels[X::kPoints * y + x]);
-            row[x] = Shorts(Words(load(from + at, lanes)) >> 8 * part & 0x00ff00ff);
+            row[x] = unsigned_pair(Words(load(from + at, lanes)), part);
           }
           X::inputs(row, rows[y]);
         }

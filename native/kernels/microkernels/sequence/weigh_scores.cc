@@ -52,7 +52,7 @@ LITE_INLINE void exponentiate(const ScoreRows& s, const Tail& tail, int64_t row)
       store(out + r * s.stride + column, x);
       sums[r].add(x);
     };
-    const int64_t end = smaller(limit, tail.start);
+    const int64_t end = smaller(limit, s.length);
     for (; at + kVectorsAtOnce * kLanes <= end; at += kVectorsAtOnce * kLanes) {
       Vec x[kRows][kVectorsAtOnce];
       LITE_EACH_ROW LITE_UNROLL for (int v = 0; v < kVectorsAtOnce; ++v) {
