@@ -49,24 +49,17 @@ LITE_INLINE void start_from_bias(Vec (&sums)[kRows][kVectors], const RegisterEpi
   }
 }
 
-// Everything that follows the bias. Left alone, the compiler would fuse multiplies and adds
-// differently in each tile size, and a result would depend on how the threads share the work.
 template <int kRows, int kVectors, class AnyRegion>
-LITE_INLINE void apply_epilogue(Vec (&sums)[kRows][kVectors], const RegisterEpilogue& epilogue,
-                                const AnyRegion& region) {
-  auto add = [&](const float* residual) __attribute__((always_inline)) {
-    if (!residual) return;
-    region.each_vector(residual, sums,
-                       [](Vec& sum, const float* at, auto lanes)
-                           __attribute__((always_inline)) { sum += load(at, lanes); });
-  };
-  add(epilogue.residual_before);
-  if (kHasRegisterPrelu && epilogue.slope.data) {
-    LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const Vec slope = region.read(epilogue.slope, v, 1);
-      LITE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = prelu(sums[r][v], slope);
-    }
-  }
+LITE_INLINE void add_residual(Vec (&sums)[kRows][kVectors], const float* residual,
+                              const AnyRegion& region) {
+  if (!residual) return;
+  region.each_vector(residual, sums,
+                     [](Vec& sum, const float* at, auto lanes)
+                         __attribute__((always_inline)) { sum += load(at, lanes); });
+}
+
+template <int kRows, int kVectors>
+LITE_INLINE void activate(Vec (&sums)[kRows][kVectors], const RegisterEpilogue& epilogue) {
   if (epilogue.activation == Activation::kClamp) {
     Vec low = splat(epilogue.low), high = splat(epilogue.high);
     if constexpr (kLanes > 4 && kRows * kVectors > 8) {
@@ -82,13 +75,28 @@ LITE_INLINE void apply_epilogue(Vec (&sums)[kRows][kVectors], const RegisterEpil
       keep_in_register(sums[r][v]);
     }
   }
+}
+
+// Everything that follows the bias. Left alone, the compiler would fuse multiplies and adds
+// differently in each tile size, and a result would depend on how the threads share the work.
+template <int kRows, int kVectors, class AnyRegion>
+LITE_INLINE void apply_epilogue(Vec (&sums)[kRows][kVectors], const RegisterEpilogue& epilogue,
+                                const AnyRegion& region) {
+  add_residual(sums, epilogue.residual_before, region);
+  if (kHasRegisterPrelu && epilogue.slope.data) {
+    LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const Vec slope = region.read(epilogue.slope, v, 1);
+      LITE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = prelu(sums[r][v], slope);
+    }
+  }
+  activate(sums, epilogue);
   if (epilogue.scale.data || epilogue.shift.data) {
     LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
       Vec scale = region.read(epilogue.scale, v, 1), shift = region.read(epilogue.shift, v, -0.f);
       LITE_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = fma(sums[r][v], scale, shift);
     }
   }
-  add(epilogue.residual_after);
+  add_residual(sums, epilogue.residual_after, region);
 }
 
 template <int kRows, int kVectors, class Last>

@@ -158,11 +158,7 @@ struct Requantization {
            f.activation == Activation::kNone && !f.scale.data && !f.shift.data && !f.residual_after;
   }
   [[gnu::always_inline]] bool scales_to_bytes() const { return is_plain() && !addend; }
-  // Whether sums become floats with no addend, and no activation but a clamp.
-  [[gnu::always_inline]] bool makes_plain_floats() const {
-    return !quantizes && !addend && !epilogue.slope.data &&
-           epilogue.activation != Activation::kHardSwish;
-  }
+  [[gnu::always_inline]] bool suits_rows() const { return !addend && !epilogue.slope.data; }
 };
 
 // Whole vectors are read.

@@ -110,7 +110,7 @@ struct ByteScaling {
 template <int kVectors>
 LITE_INLINE uint8_t* plan_bytes(const QuantizedGemm& p, int64_t column,
                                 ByteScaling<kVectors>& scaling, bool may = true) {
-  if (p.output && (kMasksBytes ? p.output->quantizes : (may && column + kPanel <= p.columns))) {
+  if (p.output && (kMasksBytes ? p.output->is_plain() : (may && column + kPanel <= p.columns))) {
     scaling.read(*p.output, column, [&](const float* from, Vec(&to)[kVectors]) {
       LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
         const Part lanes(int(smaller(larger(p.columns - column - v * kLanes, 0), kLanes)));

@@ -8,10 +8,10 @@
 #include "kernels/microkernels/quantized/api.h"
 #include "kernels/microkernels/quantized/byte_scaling.h"
 #include "kernels/microkernels/quantized/float16_tiles.h"
-#include "kernels/microkernels/quantized/float_scaling.h"
 #include "kernels/microkernels/quantized/matrix_tiles.h"
 #include "kernels/microkernels/quantized/packing.h"
 #include "kernels/microkernels/quantized/requantize.h"
+#include "kernels/microkernels/quantized/row_scaling.h"
 #include "kernels/microkernels/quantized/short_sums.h"
 #include "kernels/microkernels/quantized/tile_size.h"
 #include "kernels/microkernels/quantized/wasm_tiles.h"
@@ -25,7 +25,7 @@ namespace {
 
 struct BroadcastWords {
   using Lanes = void;  // Or the product that takes its inputs from a vector's lanes.
-  [[maybe_unused]] static constexpr bool kMakesBytes = false, kMakesFloats = false;
+  [[maybe_unused]] static constexpr bool kMakesBytes = false, kScalesRows = false;
 };
 
 struct WholeWords : BroadcastWords {
@@ -74,12 +74,12 @@ struct Dot : WholeWords {
 };
 
 // Narrower sets have no registers to spare for it.
-constexpr bool kTilesMakeFloats = kLanes == kPanel;
+constexpr bool kTilesScaleRows = kLanes == kPanel;
 
-// Its two tallest tiles can turn their own sums into floats.
+// Its two tallest tiles can do any job that `suits_rows`.
 template <class Method>
-struct ToFloats : Method {
-  static constexpr bool kMakesFloats = kTilesMakeFloats;
+struct ScalingRows : Method {
+  static constexpr bool kScalesRows = kTilesScaleRows;
 };
 
 #ifdef LITE_BYTE_SCALING
@@ -108,9 +108,9 @@ struct Strip {
   ByteScaling<kMaxVectors> scaling;
   int64_t columns;
   const uint8_t* addend = nullptr;
-  FloatScaling<kMaxVectors> floats;
+  RowScaling<kMaxVectors> rows;
 #endif
-  bool makes_floats = false;
+  bool scales_rows = false;
 };
 
 // `word_of(r)` is where the word of row r lies that meets this part of the run at `b`.
@@ -195,9 +195,11 @@ template <class Method, int kRows, int kVectors>
         continue;
       }
     }
-    if constexpr (Method::kMakesFloats && kRows + 1 >= kMaxRows && kVectors == kMaxVectors) {
-      if (strip.makes_floats) {
-        strip.floats.store(sums, *p.output, row);
+    if constexpr (Method::kScalesRows && kRows + 1 >= kMaxRows && kVectors == kMaxVectors) {
+      if (strip.scales_rows) {
+        NanWatch watch;
+        strip.rows.store<true>(sums, *p.output, row, watch);
+        if (watch.has_seen()) report(p.output->fault, Fault::kNanQuantized);
         continue;
       }
     }
@@ -264,9 +266,13 @@ LITE_INLINE void pick_tiles(const QuantizedGemm& p, Strip& strip, int64_t row, i
     strip.bytes = plan_bytes(p, column, strip.scaling, height + 1 >= kMaxRows);
     if (kMasksBytes) strip.columns = columns;
     if (kMasksBytes && strip.bytes && p.output->addend) strip.addend = p.output->addend + column;
-    strip.makes_floats = kTilesMakeFloats && p.output && !p.output->quantizes &&
-                         columns == kMaxVectors * kLanes && height + 1 >= kMaxRows;
-    if (strip.makes_floats) strip.floats.read(*p.output, column, strip.scaling.starts);
+    strip.scales_rows = kTilesScaleRows && p.output && !p.output->is_plain() &&
+                        columns == kMaxVectors * kLanes && height + 1 >= kMaxRows;
+    if (strip.scales_rows) {
+      strip.rows.read(*p.output, column);
+      LITE_UNROLL for (int v = 0; v < kMaxVectors; ++v) strip.scaling.starts[v] =
+          strip.rows.start(*p.output, v);
+    }
 #endif
     if (p.next_a) {
       strip.ahead = uintptr_t(p.next_a), strip.ahead_step = 4 * kMaxRows;
@@ -287,7 +293,7 @@ LITE_INLINE void pick_tiles(const QuantizedGemm& p, Strip& strip, int64_t row, i
         row += fitting * own;
       }
     }
-    if (p.output && !strip.bytes && !strip.makes_floats) {
+    if (p.output && !strip.bytes && !strip.scales_rows) {
       requantize_columns(*p.output, {p.c, p.c_stride, 0, p.rows, column}, columns);
     }
   }
@@ -353,10 +359,8 @@ GemmConfig on_bytes(decltype(GemmConfig::pack) pack, uint32_t input_shift,
                     const WinogradConfig* winograd) {
   GemmConfig config{multiply<ToBytes<Method>>, pack, 1, input_shift, winograd};
   config.byte_strip = ToBytes<Method>::kMakesBytes ? kMaxVectors * kLanes : 0;
-  if constexpr (Method::kMakesFloats) {
-    config.finishes = [](const Requantization& job) {
-      return job.makes_plain_floats() || job.is_plain();
-    };
+  if constexpr (Method::kScalesRows) {
+    config.finishes = [](const Requantization& job) { return job.suits_rows() || job.is_plain(); };
   }
   return config;
 }
@@ -419,7 +423,7 @@ GemmConfig with_dots([[maybe_unused]] bool is_bfloat) {
 #endif
   if (is_bfloat) return {};
   GemmConfig config =
-      on_bytes<ToFloats<Dot<add_quads>>>(nullptr, 0, &kWinograd<Dot<add_dot_pairs>, 200>);
+      on_bytes<ScalingRows<Dot<add_quads>>>(nullptr, 0, &kWinograd<Dot<add_dot_pairs>, 200>);
   config.multiply_windows = multiply_windows<Dot<add_quads>>;
   return config;
 #else

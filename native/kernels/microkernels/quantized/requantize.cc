@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "kernels/microkernels/functions.h"
-#include "kernels/microkernels/register_epilogue.h"
+#include "kernels/microkernels/quantized/row_scaling.h"
 
 namespace lite::LITE_ISA {
 namespace {
@@ -82,7 +82,9 @@ class Requantizer {
 };
 
 template <class Last>
-[[gnu::noinline]] void requantize_column(const Requantization& job, SumColumn sums, Last lanes) {
+[[gnu::noinline]] void requantize_column(const Requantization& job, const SumColumn& first,
+                                         Last lanes) {
+  SumColumn sums = first;
   constexpr int kRows = kSumRows<Last>;
   const Requantizer<Last> requantizer(job, sums.column, lanes);
   NanWatch watch;
@@ -112,7 +114,8 @@ template <class Last>
 
 // For a plain job.
 template <bool kHasAddend, int kVectors = kGroupVectors>
-[[gnu::noinline]] void requantize_group(const Requantization& job, SumColumn sums) {
+[[gnu::noinline]] void requantize_group(const Requantization& job, const SumColumn& block) {
+  SumColumn sums = block;
   static_assert(kGroupVectors == 4);
   auto of = [&](int v) __attribute__((always_inline)) {
     return Requantizer<Whole>(job, sums.column + v % kVectors * kLanes, {});
@@ -148,51 +151,28 @@ template <bool kHasAddend, int kVectors = kGroupVectors>
 }
 
 // A few columns at a time, since a wide output's rows evict each other from the L1 cache.
-template <bool kHasIntegers, int kVectors = kPanel / kLanes>
-void requantize_panel(const Requantization& shared, const SumBlock& block, int64_t column) {
+template <bool kHasIntegers, int kVectors>
+[[gnu::noinline]] void requantize_rows(const Requantization& shared, const SumColumn& block) {
   const Requantization job = shared;
-  const RegisterEpilogue& f = job.epilogue;
-  const Region<kVectors, Whole> region{column, 0, 0, 0, {}};
-  Vec scales[kVectors], biases[kVectors], factors[kVectors], shifts[kVectors];
-  Words weight_sums[kVectors];
-  LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
-    scales[v] = region.read(job.scales, v, 1), biases[v] = region.read(f.bias, v, 0);
-    factors[v] = region.read(f.scale, v, 1), shifts[v] = region.read(f.shift, v, -0.f);
-    weight_sums[v] = job.weight_sums ? read<Words>(job.weight_sums + column + v * kLanes) : Words{};
-  }
-  const Vec low = splat(f.low), high = splat(f.high);
-  const bool clamps = f.activation == Activation::kClamp, rescales = f.scale.data || f.shift.data;
-  const uint32_t* sums = block.data + column;
-  const int64_t stride = block.stride, rows = block.rows;
-  for (int64_t row = 0; row < rows; ++row, sums += stride, column += job.stride) {
-    Vec x[kVectors];
-    auto each = [&](const auto& make) __attribute__((always_inline)) {
-      LITE_UNROLL for (int v = 0; v < kVectors; ++v) x[v] = make(v);
-    };
-    each([&](int v) { return read<Vec>(sums + v * kLanes); });
-    if constexpr (kHasIntegers) {
-      const QuantizationParams own =
-          job.row_params ? job.row_params[row] : QuantizationParams{1, 0};
-      const uint32_t zero_point = job.zero_point + own.zero_point;
-      each([&](int v) { return to_floats(Words(x[v]) - weight_sums[v] * zero_point) * own.scale; });
-    }
-    each([&](int v) { return fma(x[v], scales[v], biases[v]); });
-    auto add = [&](const float* residual) __attribute__((always_inline)) {
-      if (residual) each([&](int v) { return x[v] + load(residual + column + v * kLanes); });
-    };
-    add(f.residual_before);
-    if (clamps) each([&](int v) { return clamp(x[v], low, high); });
-    if (rescales) each([&](int v) { return fma(x[v], factors[v], shifts[v]); });
-    add(f.residual_after);
+  RowScaling<kVectors> scaling;
+  scaling.read(job, block.column);
+  Words starts[kVectors], sums[1][kVectors];
+  LITE_UNROLL for (int v = 0; v < kVectors; ++v) starts[v] = scaling.start(job, v);
+  NanWatch watch;
+  const uint32_t* from = block.data;
+  const int64_t stride = block.stride, end = block.row + block.rows;
+  for (int64_t row = block.row; row < end; ++row, from += stride) {
     LITE_UNROLL for (int v = 0; v < kVectors; ++v) {
-      store(static_cast<float*>(job.out) + column + v * kLanes, x[v]);
+      sums[0][v] = read<Words>(from + v * kLanes) + (kHasIntegers ? starts[v] : Words{});
     }
+    scaling.template store<kHasIntegers>(sums, job, row, watch);
   }
+  if (watch.has_seen()) report(job.fault, Fault::kNanQuantized);
 }
 
 }  // namespace
 
-void requantize_columns(const Requantization& job, SumColumn sums, int64_t count) {
+void requantize_columns(const Requantization& job, SumColumn&& sums, int64_t count) {
   auto skip = [&](int lanes) { count -= lanes, sums.data += lanes, sums.column += lanes; };
   for (const bool in_groups = job.is_plain(); in_groups && count >= kGroupLanes;
        skip(kGroupLanes)) {
@@ -202,6 +182,16 @@ void requantize_columns(const Requantization& job, SumColumn sums, int64_t count
     if (count >= kPanel && job.is_plain()) {
       job.addend ? requantize_group<true, 2>(job, sums) : requantize_group<false, 2>(job, sums);
       skip(kPanel);
+    }
+  }
+  for (; job.suits_rows() && count >= kGroupLanes; skip(kGroupLanes)) {
+    job.weight_sums ? requantize_rows<true, kGroupVectors>(job, sums)
+                    : requantize_rows<false, kGroupVectors>(job, sums);
+  }
+  if constexpr (kLanes > 4) {
+    if (job.suits_rows() && count >= 2 * kLanes) {
+      job.weight_sums ? requantize_rows<true, 2>(job, sums) : requantize_rows<false, 2>(job, sums);
+      skip(2 * kLanes);
     }
   }
   for (; count >= kLanes; skip(kLanes)) requantize_column(job, sums, Whole{});
@@ -222,20 +212,7 @@ void take_off_zero_points(uint32_t* sums, int64_t stride, int64_t rows, int64_t 
 }
 
 void requantize(const Requantization& job, const SumBlock& block) {
-  int64_t done = 0;
-  if constexpr (kLanes == kPanel) {  // One vector would not pay for what each row tests and loads.
-    for (; job.makes_plain_floats() && done + kGroupLanes <= block.columns; done += kGroupLanes) {
-      (job.weight_sums ? requantize_panel<true, kGroupVectors>
-                       : requantize_panel<false, kGroupVectors>)(job, block, done);
-    }
-  }
-  for (; job.makes_plain_floats() && done + kPanel <= block.columns; done += kPanel) {
-    (job.weight_sums ? requantize_panel<true> : requantize_panel<false>)(job, block, done);
-  }
-  // A copy of these arguments would wait for all those stores to reach the cache.
-  if (done == block.columns) return;
-  requantize_columns(job, {block.data + done, block.stride, 0, block.rows, done},
-                     block.columns - done);
+  requantize_columns(job, {block.data, block.stride, 0, block.rows, 0}, block.columns);
 }
 
 }  // namespace lite::LITE_ISA

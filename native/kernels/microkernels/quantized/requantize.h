@@ -15,7 +15,8 @@ struct SumColumn {
 // The most that are requantized at once, and so the quickest.
 constexpr int kGroupVectors = 4, kGroupLanes = kGroupVectors * kLanes;
 
-void requantize_columns(const Requantization& job, SumColumn sums, int64_t count);
+// By reference, since a copy would wait for the sums' stores to reach the cache.
+void requantize_columns(const Requantization& job, SumColumn&& sums, int64_t count);
 
 LITE_INLINE Words widen_signed(const int8_t* from, Part lanes) {
   return Words(Bits(widen(reinterpret_cast<const uint8_t*>(from), lanes) << 24) >> 24);

@@ -64,7 +64,7 @@ constexpr Widening kWidening{widen_runs<Method>, kWidensInTile ? widen_in_tile<M
 // Whether the float32 GEMM's last steps, a scale, a shift and a residual, are all that the job has.
 bool suits_register_epilogue(const Requantization& job) {
   const RegisterEpilogue& f = job.epilogue;
-  return job.makes_plain_floats() && f.activation == Activation::kNone && !f.scale.data &&
+  return job.suits_rows() && !job.quantizes && f.activation == Activation::kNone && !f.scale.data &&
          !f.shift.data && !(f.residual_before && f.residual_after);
 }
 
