@@ -215,6 +215,34 @@ def test_a_factor_that_is_nan_makes_no_byte(factors, isa):
             run_case(case)
 
 
+@pytest.mark.parametrize("column", [0, 63, 64, 95, 96, 114])
+@pytest.mark.parametrize("rows", [3, 29])
+def test_a_nan_makes_no_byte_in_any_width_of_strip(rows, column, isa):
+    case, residual = byte_outputs.dense(RNG, rows, 20, 115), floats(RNG, rows, 115)
+    residual[0, ::7] = np.inf
+    param = replace(case.param, epilogue=_steps(ops.Fn.ADD, ops.Fn.ADD))
+    case = Case(param, [*case.inputs, residual], case.constants)
+    assert_matches(run_case(case), expected_of(case), case)
+    residual[-1, column] = np.nan
+    with pytest.raises(lite.LiteError, match="cannot quantize a NaN"):
+        run_case(case)
+
+
+@pytest.mark.parametrize("activation", [ops.Fn.HARD_SWISH, ops.Fn.GELU], ids=str)
+@pytest.mark.parametrize("shape", [(), (115,), (29, 1), (29, 115)], ids=str)
+@pytest.mark.parametrize("last", ["MUL ADD", "MUL", "ADD", "ADD MUL"])
+def test_activations_are_scaled_and_shifted_to_bytes(last, shape, activation, isa):
+    case = byte_outputs.dense(RNG, 29, 20, 115)
+    case = byte_outputs.with_factors(case, case.inputs[2] / 32, RNG.uniform(-2, 2, 115))
+    fns = [ops.Fn[name] for name in last.split()]
+    extras = [np.asarray(RNG.uniform(3, 30, shape), "f") for _ in fns]
+    first = 2 + len(extras)
+    steps = [ops.Step(ops.Fn.ADD, (0, 1)), ops.Step(activation, (first,))]
+    steps += [ops.Step(fn, (first + 1 + i, 2 + i)) for i, fn in enumerate(fns)]
+    case = Case(replace(case.param, epilogue=tuple(steps)), [*case.inputs, *extras], case.constants)
+    assert_matches(run_case(case), expected_of(case), case)
+
+
 def test_small_pairs_match_reference(isa, monkeypatch):
     monkeypatch.setenv("LITE_DOT_PRODUCTS", "0")
     for case in cases("quantized_conv", 40):

@@ -43,6 +43,21 @@ const Operands& QuantizedOutput::view(int thread, const Operands& operands, void
   return own.operands;
 }
 
+// Returns the number of the channelwise input that the step applies to the one before, or else 0.
+size_t QuantizedOutput::take_last_step(Fn fn, std::vector<Step>& steps, const Operands& operands,
+                                       size_t first_extra) {
+  const int64_t extras = operands.inputs.size() - first_extra, before = extras + steps.size() - 1;
+  const Step& step = steps.back();
+  if (steps.size() < 2 || step.fn != fn || step.args.size() != 2 || step.dtype != DType::kFloat32 ||
+      step.args[0] != before || step.args[1] < 1 || step.args[1] > extras)
+    return 0;
+  const size_t input = first_extra + step.args[1] - 1;
+  const Shape& shape = operands.inputs[input]->shape;
+  if (shape.count() != shape.from_end(0)) return 0;
+  steps.pop_back();
+  return input;
+}
+
 uint64_t QuantizedOutput::plan(const Form& form, const Operands& operands, HostContext& context) {
   const Tensor& out = *operands.outputs[0];
   const int64_t channels = out.shape.from_end(0);
@@ -71,10 +86,15 @@ uint64_t QuantizedOutput::plan(const Form& form, const Operands& operands, HostC
   microkernels_ = &context.microkernels;
   views_.resize(context.pool.threads());
   epilogues_.resize(views_.size());
-  for (size_t thread = 0; thread == 0 || (is_buffered_ && thread < views_.size()); ++thread) {
-    epilogues_[thread].plan(form.epilogue, view(int(thread), operands, nullptr), next,
-                            *microkernels_);
-    is_buffered_ = out.dtype == DType::kUint8 && epilogues_[0].has_rest();
+  epilogues_[0].plan(form.epilogue, view(0, operands, nullptr), next, *microkernels_);
+  is_buffered_ = out.dtype == DType::kUint8 && epilogues_[0].has_rest();
+  if (is_buffered_) {
+    std::vector<Step> steps = form.epilogue;
+    last_shift_ = take_last_step(Fn::kAdd, steps, operands, next);
+    last_scale_ = take_last_step(Fn::kMul, steps, operands, next);
+    for (size_t thread = 0; thread < views_.size(); ++thread) {
+      epilogues_[thread].plan(steps, view(int(thread), operands, nullptr), next, *microkernels_);
+    }
   }
   // With room for the last row's last vector.
   const uint64_t floats = checked_product(form.max_rows, channels) + kPanel;
@@ -133,6 +153,13 @@ void QuantizedOutput::close(const Area& area, int thread, char* scratch) {
   if (!is_buffered_) return;
   if (epilogue.fault() != Fault::kNone) report(&fault_, epilogue.fault());
   Requantization job{};
+  auto values = [&](size_t input) -> Channelwise {
+    const Tensor& own = *operands_->inputs[input];
+    const int64_t step = own.shape.count() > 1;
+    return {own.floats() + area.column * step, step};
+  };
+  if (last_scale_) job.scales = values(last_scale_);
+  if (last_shift_) job.epilogue.bias = values(last_shift_);
   job.quantizes = true;
   job.fault = &fault_;
   job.stride = requantization_.stride;

@@ -42,12 +42,16 @@ class QuantizedOutput {
     Operands operands;
   };
   const Operands& view(int thread, const Operands& operands, void* floats);
+  size_t take_last_step(Fn fn, std::vector<Step>& steps, const Operands& operands,
+                        size_t first_extra);
 
   // Inputs' numbers, or 0 if they are absent.
   size_t sums_ = 0, zero_point_ = 0, weight_zero_points_ = 0, addend_ = 0;
   // An epilogue that does not fit in registers runs on a block of floats before they are quantized.
   // It is then bound to each thread's own block.
   bool is_buffered_ = false;
+  // The inputs by which that block is last scaled and shifted, which is done as it is quantized.
+  size_t last_scale_ = 0, last_shift_ = 0;
   Fault fault_ = Fault::kNone;
   std::vector<Epilogue> epilogues_;
   std::vector<View> views_;
