@@ -51,7 +51,7 @@ class ConvChain : public HostKernel<ConvChain, ConvChainParam> {
   static constexpr const char* kName = "depth_first";
   static constexpr size_t kInputs = 1;
 
-  void prepare(const Operands& operands) override {
+  [[gnu::cold]] void prepare(const Operands& operands) override {
     const size_t count = param_.layers.size(), inputs = operands.inputs.size();
     expect_fit(count > 0 && count <= kMaxFusedLayers);
     alone_ = std::make_shared<HostContext>(1, microkernels());

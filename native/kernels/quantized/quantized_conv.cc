@@ -36,8 +36,8 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
 
   std::string name() const override {
     if (widens_for_winograd_) return join("widening_winograd/", microkernels().name);
-    if (uses_winograd_) return join("int8_winograd/", microkernels().name);
-    if (reads_windows_) return join("int8_indirect/", microkernels().name);
+    if (uses_winograd()) return join("int8_winograd/", microkernels().name);
+    if (reads_windows()) return join("int8_indirect/", microkernels().name);
     if (has_small_pairs_ && products_ == Products::kPlain) {
       return join("int8_pairs/", microkernels().name);
     }
@@ -85,20 +85,20 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     widens_for_winograd_ =
         !is_gemm() && widened_winograd_.plan(g_, param_, operands, config_, context());
     if (widens_for_winograd_) return widened_winograd_.scratch_bytes();
-    uses_winograd_ = param_.arithmetic == Arithmetic::kInt8 &&
+    uses_winograd_ = kHasIntegerWinograd && param_.arithmetic == Arithmetic::kInt8 &&
                      winograd_.plan(g_, param_.groups, param_.has_weight_zero_points,
                                     config_.winograd, output_bytes, context());
-    if (param_.has_weight_zero_points && !uses_winograd_) fill_with_ones(ones_, depth_, 1);
-    const bool may_sum_in_shorts = !uses_winograd_ && !param_.has_weight_zero_points;
+    if (param_.has_weight_zero_points && !uses_winograd()) fill_with_ones(ones_, depth_, 1);
+    const bool may_sum_in_shorts = !uses_winograd() && !param_.has_weight_zero_points;
     short_sums_.plan(may_sum_in_shorts ? config_.short_sums : nullptr, weights, depth_, outputs_,
                      rows);
     plan_blocks();
-    return uses_winograd_ ? winograd_.scratch_bytes() : plan_scratch(output_bytes);
+    return uses_winograd() ? winograd_.scratch_bytes() : plan_scratch(output_bytes);
   }
 
   int64_t grain() const override {
     return widens_for_winograd_ ? widened_winograd_.grain()
-           : uses_winograd_     ? winograd_.grain()
+           : uses_winograd()    ? winograd_.grain()
                                 : 1;
   }
 
@@ -110,7 +110,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     if (widens_for_winograd_)
       return widened_winograd_.run(operands, scratch, out_rows, resumes, context());
     output_.bind(operands);
-    if (uses_winograd_) {
+    if (uses_winograd()) {
       winograd_.run(operands, scratch, out_rows, resumes, output_, context());
     } else {
       run_directly(operands, scratch, out_rows);
@@ -160,6 +160,8 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     float* deep_panels;
   };
 
+  bool uses_winograd() const { return kHasIntegerWinograd && uses_winograd_; }
+  bool reads_windows() const { return kReadsWindows && reads_windows_; }
   bool is_gemm() const { return param_.window.kernel.empty(); }
   bool is_integer() const { return sums_integers(param_.arithmetic); }
   bool is_dynamic() const { return param_.arithmetic == Arithmetic::kInt8Dynamic; }
@@ -167,7 +169,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   bool sums_in_blocks() const { return !is_integer() && depth_ > kMaxChain; }
   bool widens_weights() const { return !is_integer() && products_ == Products::kPlain; }
   int64_t piece_rows() const {
-    if (reads_windows_) return kWindowRows;
+    if (reads_windows()) return kWindowRows;
     if (widens_weights() || config_.short_sums) return kTallRows;
     return keeps_sums_ ? kMaxBlockRows : kPieceRows;
   }
@@ -237,10 +239,10 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
         (is_tall ? kBlockBytes : kChunkBytes << (keeps_sums_ && !gathers_)) / row_bytes / 6 * 6;
     height_ = std::clamp(fitting, widens_weights() ? kTallRows : kTileRows,
                          streams_ ? kMaxBlockRows : piece_rows());
-    if (reads_windows_) height_ = piece_rows();
+    if (reads_windows()) height_ = piece_rows();
     // Threads that share a block's columns each pack its rows, and so share rows if they can.
     const bool by_columns = threads > 1 && shares_by_channels(rows, outputs_, threads) &&
-                            (!reads_windows_ || shares_fairly(outputs_, kStrip, threads));
+                            (!reads_windows() || shares_fairly(outputs_, kStrip, threads));
     // A tall block takes a thread's whole share of rows, but weights are widened only once.
     const bool keeps_rows_whole = by_columns || (streams_ && !is_integer());
     const int64_t bands = keeps_rows_whole ? 1 : is_tall ? threads : tasks;
@@ -248,7 +250,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     height_ = std::min(height_, std::max(fair, strips > 1 ? kTileRows : 6));
     const int64_t down = ceil_div(rows, height_);
     // Few columns are shared evenly only in panels, but windows meet only whole strips.
-    const int64_t unit = by_columns && strips < tasks && !reads_windows_ ? kPanel : kStrip;
+    const int64_t unit = by_columns && strips < tasks && !reads_windows() ? kPanel : kStrip;
     const int64_t parts = ceil_div(unit == kStrip ? tasks : ceil_div<int64_t>(tasks, 2), down);
     width_ = round_up(ceil_div(outputs_, parts), unit);
     across_ = ceil_div(outputs_, width_);
@@ -265,9 +267,9 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
         sizeof(Held),
         gathers_ && (is_dynamic() || config_.pack) ? chunk * item_size_ : 0,
         is_dynamic() && config_.pack ? chunk : 0,
-        kReadsWindows && reads_windows_ ? windows_.scratch_bytes(height_)
-        : is_packed                     ? checked_product(height_, row_bytes_) + 128
-                                        : 0,
+        reads_windows() ? windows_.scratch_bytes(height_)
+        : is_packed     ? checked_product(height_, row_bytes_) + 128
+                        : 0,
         height_ * int64_t(sizeof(QuantizationParams)),
         (1 + sums_in_blocks()) * piece_rows() * piece_columns(piece_rows()) *
             int64_t(sizeof(uint32_t)),
@@ -302,7 +304,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
   }
 
   const char* pack(const char* x, int64_t group, const Area& area, const Scratch& own) const {
-    if (kReadsWindows && reads_windows_) {
+    if (reads_windows()) {
       const Span pixels{area.row, area.row + area.rows};
       return windows_.fill(x, pixels, output_.zero_point(), own.packed), own.packed;
     }
@@ -353,7 +355,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     weights += group * round_up(outputs_, kPanel) * column_bytes_;
     auto sums = reinterpret_cast<uint32_t*>(own.sums);
     const int64_t height = even_part(area.rows, piece_rows(), 6);
-    const bool may_finish = !reads_windows_ && !param_.has_weight_zero_points && !sums_in_blocks();
+    const bool may_finish = !reads_windows() && !param_.has_weight_zero_points && !sums_in_blocks();
     // Bytes that come straight from the registers need no narrow pieces.
     const bool makes_bytes = may_finish && config_.byte_strip && !is_dynamic() &&
                              output_.open(area, thread, own.output).scales_to_bytes();
@@ -384,7 +386,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
           const ShortSums sizes = short_sums_.at(own.short_sums, own.held->centre, panel);
           gemm.short_sums = &sizes;
           short_sums_.config()->multiply(gemm);
-        } else if (reads_windows_) {
+        } else if (reads_windows()) {
           gemm.windows = reinterpret_cast<const ImageWindows*>(own.held->rows);
           config_.multiply_windows(gemm);
         } else {

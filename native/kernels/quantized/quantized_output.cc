@@ -58,7 +58,8 @@ size_t QuantizedOutput::take_last_step(Fn fn, std::vector<Step>& steps, const Op
   return input;
 }
 
-uint64_t QuantizedOutput::plan(const Form& form, const Operands& operands, HostContext& context) {
+[[gnu::cold]] uint64_t QuantizedOutput::plan(const Form& form, const Operands& operands,
+                                             HostContext& context) {
   const Tensor& out = *operands.outputs[0];
   const int64_t channels = out.shape.from_end(0);
   size_t next = 2;

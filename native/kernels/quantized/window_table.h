@@ -8,7 +8,7 @@
 
 namespace lite {
 
-// Only these sets have a `multiply_windows`, so other builds leave this out.
+// Other sets have no `multiply_windows`, so their builds leave this out.
 #ifdef __x86_64__
 constexpr bool kReadsWindows = true;
 #else

@@ -9,9 +9,12 @@
 namespace lite::LITE_ISA {
 namespace {
 
+// With four lanes, few jobs are left for one vector at a time.
+constexpr int kMostSumRows = kLanes > 4 ? 8 : kIsRarelyUsed ? 2 : 4;
 // Where a partial vector costs a call, more rows of them would only add code.
 template <class Last>
-constexpr int kSumRows = std::is_same_v<Last, Whole> || std::is_same_v<Last, FreePart> ? 8 : 2;
+constexpr int kSumRows =
+    std::is_same_v<Last, Whole> || std::is_same_v<Last, FreePart> ? kMostSumRows : 2;
 
 // Holds what one vector of channels needs.
 template <class Last>
