@@ -17,6 +17,7 @@ namespace lite {
 namespace {
 
 constexpr int64_t kTileRows = 24, kStrip = 4 * kPanel, kTasksPerThread = 4;
+constexpr double kTaskCycles = 200000;
 // The rows of a piece. Weights that are widened for each, or planned in shorts, must meet more.
 constexpr int64_t kPieceRows = QuantizedWinograd::kMaxRows, kTallRows = 144;
 // Windows are sorted within a piece, which is therefore a whole block.
@@ -26,7 +27,8 @@ constexpr int64_t kChunkBytes = 16 << 10;
 // With fewer rows, products of matrices are mostly idle.
 constexpr int64_t kMatrixRows = 6;
 constexpr int64_t kShallow = 192;
-// Weights that stay in the L2 cache meet few rows at a time. Others are read once for many.
+// Weights that stay in the L2 cache meet few rows at a time. Others are read once for many, and
+// so are all that outgrow the L1 cache where the rows need no gathering.
 constexpr int64_t kResidentBytes = 256 << 10, kBlockBytes = 256 << 10, kMaxBlockRows = 288;
 
 class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, WindowKernel> {
@@ -113,13 +115,13 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     if (uses_winograd()) {
       winograd_.run(operands, scratch, out_rows, resumes, output_, context());
     } else {
-      run_directly(operands, scratch, out_rows);
+      run_directly(operands, scratch, out_rows, resumes);
     }
     output_.check();
   }
 
  private:
-  void run_directly(const Operands& operands, char* scratch, Span out_rows) {
+  void run_directly(const Operands& operands, char* scratch, Span out_rows, bool resumes) {
     const Span rows{out_rows.begin * g_.x.out, out_rows.end * g_.x.out};
     const int64_t height = even_part(rows.size(), height_, 6);
     const int64_t down = ceil_div(rows.size(), height);
@@ -136,7 +138,9 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
                           const Area area{row, std::min(height, rows.end - row), column,
                                           std::min(width_, outputs_ - column)};
                           if (own.held->block != block) {
-                            *own.held = {block, pack(operands.inputs[0]->raw(), group, area, own)};
+                            const bool is_first = !resumes && own.held->block < 0;
+                            *own.held = {block, pack(operands.inputs[0]->raw(), group, area, own),
+                                         false, is_first};
                             if (short_sums_.config()) measure_inputs(area.rows, own);
                             if (param_.has_weight_zero_points) sum_windows(area.rows, own);
                           }
@@ -150,7 +154,8 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     int64_t block;
     const char* rows;
     bool sums_in_shorts = false;
-    uint32_t centre = 0;  // What that takes off them.
+    bool is_first = false;  // The thread has yet to read the weights.
+    uint32_t centre = 0;    // What that takes off them.
   };
   struct Scratch {
     Held* held;
@@ -229,10 +234,13 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
     const int64_t row_bytes = std::max<int64_t>(row_bytes_, 1);
     const double vectors = double(param_.groups) * double(ceil_div(outputs_, kPanel));
     cycles_ = vectors * double(std::max<int64_t>(rows, 3)) * (double(row_bytes) / 4 + 4);
-    const int threads = pool().threads_for(cycles_);
-    const int64_t tasks =
-        ceil_div<int64_t>(threads > 1 ? threads * kTasksPerThread : 1, param_.groups);
-    streams_ = outputs_ * column_bytes_ > kResidentBytes;
+    // The pool shares even a smaller op, if the last one has spread the data over the cores.
+    const int threads = pool().threads_for(3 * cycles_);
+    const int64_t each =
+        std::clamp<int64_t>(int64_t(cycles_ / threads / kTaskCycles), 1, kTasksPerThread);
+    const int64_t tasks = ceil_div<int64_t>(threads > 1 ? threads * each : 1, param_.groups);
+    const bool is_wide = is_integer() && !gathers_ && strips > 1;
+    streams_ = outputs_ * column_bytes_ > (is_wide ? kChunkBytes * 2 : kResidentBytes);
     // Each block plans its sums in shorts anew, and so is as tall as if it streamed.
     const bool is_tall = streams_ || short_sums_.config();
     const int64_t fitting =
@@ -370,7 +378,7 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
                            runs_,
                            own.held->rows + done * row_bytes_,
                            weights + column * column_bytes_,
-                           streams_ ? done == 0 : piece.row == 0,
+                           done == 0 && (streams_ || own.held->is_first),
                            sums,
                            stride};
         gemm.deep_panels = own.deep_panels;
