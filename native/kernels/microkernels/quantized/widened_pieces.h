@@ -42,6 +42,8 @@ void widen_in_tile(const Gemm& p, const char* from, int64_t panel_bytes, bool re
         const Words run = Method::load_run(from + panel * panel_bytes + lane * Method::kRunBytes);
         weights[v] = Vec(Method::part(run, part));
         store(to + panel * panel_stride + lane, weights[v]);
+        // Stores that go from panel to panel would each wait for their line.
+        if (kLanes == kPanel) __builtin_prefetch(to + panel * panel_stride + 8 * kPanel);
       }
       LITE_EACH_SUM add_product(sums[r][v], splat(a[r * a_stride]), weights[v]);
       asm volatile("" : "+r"(from));  // Each part loads its run again, for want of registers.
