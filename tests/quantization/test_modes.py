@@ -6,6 +6,9 @@ import pytest
 import lite
 from lite import _native
 from lite.ir.types import DType
+from lite.kernels.reference import quantized as reference_layers
+from lite.ops import Fn
+from lite.passes.quantization.snapping import ROUNDER
 from lite.passes.quantization.weights import to_small_pairs
 from tests.quantization.models import (
     Maker,
@@ -165,3 +168,20 @@ def test_the_same_source_gives_the_same_bytes(tmp_path):
         return (tmp_path / "model.lite").read_bytes()
 
     assert converted() == converted()
+
+
+def test_int8_layers_get_factors_that_spare_a_conversion(tmp_path):
+    convert(cnn(), tmp_path, quantize="int8", calibration=images(16), max_error=np.inf)
+    seen = []
+
+    def remember(param, sums, given, result=reference_layers._result):
+        is_plain = [step.fn for step in param.epilogue] == [Fn.ADD] and not param.has_addend
+        if is_plain and param.dtype == DType.UINT8:
+            seen.append(given.extras[0] - ROUNDER * given.scales.astype(np.float64))
+        return result(param, sums, given)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reference_layers, "_result", remember)
+        lite.load(tmp_path / "model.lite", targets=["reference"]).run(images(1)[0])
+    offsets = np.concatenate(seen)
+    np.testing.assert_array_equal(offsets.astype(np.float32), offsets)

@@ -82,6 +82,8 @@ def byte_output_cases():
         # Half a group takes two rows at once, and a last group may start within a panel.
         for height, channels in [(1, 32), (5, 40), (3, 60), (6, 100), (9, 120), (55, 20), (51, 96)]:
             yield depthwise(rng, 4, channels, stride, 1, height=height, batch=3)
+    # With VNNI these windows are read in place, and those along an edge skip its padding.
+    yield conv(rng, (1, 13, 13, 32), 64, ops.Window((3, 3), (2, 2), (1, 1), (1, 1), (1, 1)), 0)
     # A bias with so fine a part cannot take a rounder's product off, so the sums must be converted.
     for case in dense(rng, 23, 28, 80), *(depthwise(rng, 9, 96, stride, 1) for stride in (1, 2)):
         yield with_factors(case, case.inputs[2], case.inputs[5] + 2.0**-14)

@@ -313,8 +313,8 @@ class QuantizedConv : public HostKernel<QuantizedConv, QuantizedConvParam, Windo
 
   const char* pack(const char* x, int64_t group, const Area& area, const Scratch& own) const {
     if (reads_windows()) {
-      const Span pixels{area.row, area.row + area.rows};
-      return windows_.fill(x, pixels, output_.zero_point(), own.packed), own.packed;
+      windows_.fill(x, {area.row, area.row + area.rows}, output_.zero_point(), own.packed);
+      return own.packed;
     }
     const bool is_changed = is_dynamic() || config_.pack;
     if (!gathers_ && !is_changed) return x + area.row * depth_ * item_size_;

@@ -39,8 +39,7 @@ int64_t WindowTable::scratch_bytes(int64_t pixels) const {
   return sizeof(ImageWindows) + (2 * pixels + kTile) * sizeof(ImageWindow) + g_.inputs;
 }
 
-const ImageWindows* WindowTable::fill(const char* images, Span pixels, uint8_t zero_point,
-                                      char* scratch) const {
+void WindowTable::fill(const char* images, Span pixels, uint8_t zero_point, char* scratch) const {
   const int64_t count = pixels.size();
   auto table = reinterpret_cast<ImageWindows*>(scratch);
   auto sorted = reinterpret_cast<ImageWindow*>(table + 1), in_order = sorted + count + kTile;
@@ -61,7 +60,6 @@ const ImageWindows* WindowTable::fill(const char* images, Span pixels, uint8_t z
   const uint32_t all = bits_of({0, taps});
   const uint32_t joined = g_.x.dilation == 1 ? all & ~(first_column_ << (g_.x.taps - 1)) : 0;
   *table = {sorted, tap_offsets_.data(), padding, g_.inputs, joined, zero_point ? all : 0};
-  return table;
 }
 
 // Each edge takes whole tiles of the windows that are left. In this order, each also gets a corner.

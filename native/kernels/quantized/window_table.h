@@ -22,9 +22,8 @@ class WindowTable {
   // Returns whether it suits the convolution.
   bool plan(const Geometry& geometry, int64_t groups, const GemmConfig& config);
   int64_t scratch_bytes(int64_t pixels) const;
-  // The result lies in `scratch`.
-  const ImageWindows* fill(const char* images, Span pixels, uint8_t zero_point,
-                           char* scratch) const;
+  // The scratch then starts with their `ImageWindows`.
+  void fill(const char* images, Span pixels, uint8_t zero_point, char* scratch) const;
 
  private:
   void sort_by_edges(ImageWindow* from, int64_t count, ImageWindow* to) const;

@@ -157,6 +157,8 @@ template <int kStride, bool kIsPaired>
                 : slide<2>(d, group, window, kZeros, read_row, finish);
 }
 
+#undef LITE_EACH_VECTOR
+
 }  // namespace
 }  // namespace lite::LITE_ISA
 
