@@ -6,13 +6,6 @@
 
 namespace lite {
 
-// Other sets have no `WinogradConfig`, so their builds leave this out.
-#if defined(__x86_64__) || defined(__wasm__)
-constexpr bool kHasIntegerWinograd = true;
-#else
-constexpr bool kHasIntegerWinograd = false;
-#endif
-
 // A 3x3, 1x3 or 1x5 convolution of quantized values with up to four times fewer multiplies, and the
 // very same sums.
 class QuantizedWinograd {

@@ -8,13 +8,6 @@
 
 namespace lite {
 
-// Other sets have no `multiply_windows`, so their builds leave this out.
-#ifdef __x86_64__
-constexpr bool kReadsWindows = true;
-#else
-constexpr bool kReadsWindows = false;
-#endif
-
 // Where the zero point is 0, padding adds nothing. Windows along one edge then share tiles, which
 // leave those taps out: a sixth of the work of a 3x3 layer on 7x7 pixels.
 class WindowTable {

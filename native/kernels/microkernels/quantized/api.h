@@ -130,6 +130,15 @@ struct GemmConfig {
   void (*multiply_windows)(const QuantizedGemm&) = nullptr;  // Of whole strips.
 };
 
+// Whether any config has a `winograd`, or a `multiply_windows`. Other builds leave out their plans.
+#if defined(__x86_64__)
+constexpr bool kHasIntegerWinograd = true, kReadsWindows = true;
+#elif defined(__wasm__)
+constexpr bool kHasIntegerWinograd = true, kReadsWindows = false;
+#else
+constexpr bool kHasIntegerWinograd = false, kReadsWindows = false;
+#endif
+
 struct QuantizationParams {
   float scale;
   uint32_t zero_point;
