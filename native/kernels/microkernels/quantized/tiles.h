@@ -113,9 +113,10 @@ template <class Method, int kRows, int kVectors>
     }
 #endif
     const int64_t left = uint64_t(end - b) / kStep * kParts * 4;
-    const char* ends[kMaxRows];
+    constexpr int kUpper = kRows < kMaxRows ? kRows : kMaxRows;
+    const char* ends[kUpper];
     a += left;
-    LITE_UNROLL for (int r = 0; r < kRows && r < kMaxRows; ++r, advance(a, row_bytes)) ends[r] = a;
+    LITE_UNROLL for (int r = 0; r < kUpper; ++r, advance(a, row_bytes)) ends[r] = a;
     // A double tile's lower rows share the addresses of the upper, and have a count of their own.
     int64_t lower = kMaxRows * row_bytes - left;
     for (int64_t at = -left; at; at += kParts * 4, lower += kParts * 4, b += kStep) {
@@ -126,7 +127,7 @@ template <class Method, int kRows, int kVectors>
       }
       LITE_UNROLL for (int part = 0; part < kParts; ++part) {
         add_part<Method>(sums, b, panel_bytes, part, [&](int r) {
-          return ends[r % kMaxRows] + (r < kMaxRows ? at : lower) + part * 4;
+          return ends[r % kUpper] + (r < kUpper ? at : lower) + part * 4;
         });
         // For want of registers, each part loads its run again.
         if constexpr (kParts > 1) asm volatile("" : "+r"(b));
