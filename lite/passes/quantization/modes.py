@@ -101,10 +101,11 @@ def quantize(
     precisions |= dict.fromkeys(matrices, mode)
     activations = _activation_params(precisions, observed)
     quantizer = Quantizer(graph, costs.sizes, observed, activations, matrices)
+    phases = (*qdq.PHASES, (snapping_rule(graph),))
 
     def without(kept: Collection[Layer], in_float16: bool) -> Graph:
         result = quantizer.apply(_keeping(precisions, kept, in_float16))
-        run_phases(result, (*qdq.PHASES, (snapping_rule(graph),)))
+        run_phases(result, phases)
         return result
 
     fallback = Fallback({}, {})

@@ -10,7 +10,7 @@ namespace lite::LITE_ISA {
 namespace {
 
 // With AVX-512, half a group's channels fill a vector by taking two rows at once.
-constexpr bool kPairsRows = kLanes == kPanel;
+constexpr bool kHasHalfGroups = kLanes == kPanel;
 constexpr int kHalfGroup = kGroupLanes / 2;
 
 // Calls `finish` with the sums of each pixel of a row. `read_row(r, at)` gives a kernel row's
@@ -55,7 +55,7 @@ LITE_INLINE void slide(const QuantizedDepthwiseRows& d, const Group& group, Grou
 
 LITE_INLINE bool suits_groups(const QuantizedDepthwiseRows& d) {
   return d.taps == 3 && d.row_count == 3 && d.dilation == 1 && d.stride <= 2 && !d.zero_points &&
-         d.channels >= (kPairsRows ? kHalfGroup : kGroupLanes);
+         d.channels >= (kHasHalfGroups ? kHalfGroup : kGroupLanes);
 }
 
 LITE_INLINE const char* weights_of(const QuantizedDepthwiseRows& d, uint64_t channel) {
@@ -106,7 +106,7 @@ template <int kStride, bool kIsPaired>
 [[gnu::noinline]] int64_t group_to_bytes(const QuantizedDepthwiseRows& d, const Requantization& job,
                                          int64_t x, int64_t pixels, int64_t first) {
   const bool is_paired =
-      kPairsRows && (d.channels - first <= kHalfGroup || d.channels < kGroupLanes);
+      kHasHalfGroups && (d.channels - first <= kHalfGroup || d.channels < kGroupLanes);
   const int64_t lanes = is_paired ? kHalfGroup : kGroupLanes;
   const Group group{x, pixels, smaller(first, d.channels - lanes)};
   if (group.channel % 4) return 0;
@@ -114,7 +114,7 @@ template <int kStride, bool kIsPaired>
   scaling.read(job, group.channel, [&](const float* from, Vec(&to)[kGroupVectors]) {
     Vec own[kGroupVectors];
     LITE_EACH_VECTOR own[v] = load(from + (v * kLanes & (lanes - 1)));
-    GroupWindow::read_all(kPairsRows ? reinterpret_cast<const float*>(own) : from, to);
+    GroupWindow::read_all(kHasHalfGroups ? reinterpret_cast<const float*>(own) : from, to);
   });
   if (!GroupWindow::prepare(scaling)) return 0;
   const char* panels = weights_of(d, group.channel);
@@ -131,7 +131,8 @@ template <int kStride, bool kIsPaired>
   }
 #ifdef LITE_WIDE_PAIRS
   const auto whole = d.stride == 1 ? slide_to_bytes<1, false> : slide_to_bytes<2, false>;
-  const auto half = d.stride == 1 ? slide_to_bytes<1, kPairsRows> : slide_to_bytes<2, kPairsRows>;
+  const auto half =
+      d.stride == 1 ? slide_to_bytes<1, kHasHalfGroups> : slide_to_bytes<2, kHasHalfGroups>;
   (is_paired ? half : whole)(d, group, panels, scaling);
 #else
   const auto offset = d.stride == 1 ? slide_in_order<1, true> : slide_in_order<2, true>;
